@@ -1,0 +1,126 @@
+"""Give Python functions to any language model, run its calls, and see why a call went wrong."""
+
+from typing import TYPE_CHECKING
+
+from toolbind._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from toolbind.agent.agent import create_agent, create_react_agent
+    from toolbind.agent.approval import Command
+    from toolbind.errors import (
+        ApprovalRequiredError,
+        AuthenticationError,
+        ConfigurationError,
+        ContextLengthError,
+        MissingExtraError,
+        ModelConnectionError,
+        ModelError,
+        ModelTimeoutError,
+        QuotaError,
+        RateLimitError,
+        RunLimitError,
+        StoreError,
+        StructuredOutputError,
+        ThreadBusyError,
+        ToolArgumentError,
+        ToolbindError,
+        ToolDefinitionError,
+        ToolException,
+    )
+    from toolbind.messages import (
+        AIMessage,
+        AIMessageChunk,
+        BaseMessage,
+        HumanMessage,
+        SystemMessage,
+        ToolCall,
+        ToolMessage,
+    )
+    from toolbind.models import (
+        ChatAnthropic,
+        ChatDeepSeek,
+        ChatOpenAI,
+        ChatTongyi,
+        init_chat_model,
+        register_provider,
+    )
+    from toolbind.models.local import ChatLocal
+    from toolbind.store.memory import InMemorySaver, MemorySaver
+    from toolbind.store.sqlite import SqliteSaver
+    from toolbind.tools import (
+        BaseTool,
+        StructuredTool,
+        Tool,
+        ToolRuntime,
+        convert_to_openai_function,
+        convert_to_openai_tool,
+        tool,
+    )
+    from toolbind.tools.index import ToolIndex
+
+__all__ = [
+    "AIMessage",
+    "AIMessageChunk",
+    "ApprovalRequiredError",
+    "AuthenticationError",
+    "BaseMessage",
+    "BaseTool",
+    "ChatAnthropic",
+    "ChatDeepSeek",
+    "ChatLocal",
+    "ChatOpenAI",
+    "ChatTongyi",
+    "Command",
+    "ConfigurationError",
+    "ContextLengthError",
+    "HumanMessage",
+    "InMemorySaver",
+    "MemorySaver",
+    "MissingExtraError",
+    "ModelConnectionError",
+    "ModelError",
+    "ModelTimeoutError",
+    "QuotaError",
+    "RateLimitError",
+    "RunLimitError",
+    "SqliteSaver",
+    "StoreError",
+    "StructuredOutputError",
+    "StructuredTool",
+    "SystemMessage",
+    "ThreadBusyError",
+    "Tool",
+    "ToolArgumentError",
+    "ToolCall",
+    "ToolDefinitionError",
+    "ToolException",
+    "ToolIndex",
+    "ToolMessage",
+    "ToolRuntime",
+    "ToolbindError",
+    "convert_to_openai_function",
+    "convert_to_openai_tool",
+    "create_agent",
+    "create_react_agent",
+    "init_chat_model",
+    "register_provider",
+    "tool",
+]
+
+_HOMES = {
+    "agent.agent": "create_agent create_react_agent",
+    "agent.approval": "Command",
+    "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
+    "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunLimitError StoreError "
+    "StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError ToolException",
+    "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage",
+    "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
+    "models.local": "ChatLocal",
+    "store.memory": "InMemorySaver MemorySaver",
+    "store.sqlite": "SqliteSaver",
+    "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool",
+    "tools.index": "ToolIndex",
+}
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

@@ -1,0 +1,133 @@
+"""Crossing between sync and async code.
+
+The threads here are daemons with no upper bound, unlike `concurrent.futures`: a hung tool must neither starve other
+runs nor keep the process from exiting.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import asyncio
+
+T = TypeVar("T")
+Done = Callable[[Any, BaseException | None], None]
+_Job = tuple[contextvars.Context, Callable[[], Any], Done]
+
+_IDLE_SECONDS = 30
+_idle: list[SimpleQueue[_Job]] = []
+_loop: asyncio.AbstractEventLoop | None = None
+_loop_lock = threading.Lock()
+
+
+def start_thread(function: Callable[[], Any], done: Done) -> None:
+    """Run `function` on a thread, with the caller's contextvars, then call `done(result, error)` there."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_work, args=(inbox,), name="toolbind-worker", daemon=True).start()
+    inbox.put((contextvars.copy_context(), function, done))
+
+
+def _work(inbox: SimpleQueue[_Job]) -> None:
+    while True:
+        try:
+            _do(inbox, *inbox.get(timeout=_IDLE_SECONDS))
+        except Empty:
+            with suppress(ValueError):  # Already taken off the list: a job is on its way.
+                _idle.remove(inbox)
+                return
+
+
+def _do(inbox: SimpleQueue[_Job], context: contextvars.Context, function: Callable[[], Any], done: Done) -> None:
+    result, failure = None, None
+    try:
+        result = context.run(function)
+    except BaseException as error:
+        failure = error
+    _idle.append(inbox)  # Before `done`, so that the caller's next job finds this thread.
+    done(result, failure)
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """Await a blocking function. Cancelling stops the wait, not the function."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[tuple[T, BaseException | None]] = loop.create_future()
+
+    def settle(outcome: tuple[T, BaseException | None]) -> None:
+        if not future.done():
+            future.set_result(outcome)
+
+    def done(result: T, error: BaseException | None) -> None:
+        with suppress(RuntimeError):  # The loop closed while the function ran.
+            loop.call_soon_threadsafe(settle, (result, error))
+
+    start_thread(function, done)
+    result, error = await future
+    if isinstance(error, StopIteration):  # A coroutine cannot raise it.
+        raise RuntimeError("StopIteration") from error
+    if error:
+        raise error
+    return result
+
+
+def run_blocking(
+    awaitable: Awaitable[T], *, timeout: float | None = None, loop: asyncio.AbstractEventLoop | None = None
+) -> T:
+    """Wait for async work from sync code, also inside a running loop. A timeout or Ctrl-C cancels the work.
+
+    It runs on `loop`, by default one shared background loop, so that async clients survive from call to call.
+    """
+    import asyncio
+
+    async def wait() -> tuple[Any, BaseException | None]:
+        try:
+            return await awaitable, None
+        except (KeyboardInterrupt, SystemExit) as error:  # Raised in a task, these would stop the loop.
+            return None, error
+
+    loop = loop or _background_loop()
+    if asyncio._get_running_loop() is loop:  # Blocking this loop on itself would never end.
+        outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        start_thread(lambda: asyncio.run(asyncio.wait_for(awaitable, timeout)), lambda *done: outcomes.put(done))
+        result, error = outcomes.get()
+    else:
+        future = asyncio.run_coroutine_threadsafe(wait(), loop)
+        try:
+            result, error = future.result(timeout)
+        finally:
+            future.cancel()
+    if error:
+        raise error
+    return result  # type: ignore[no-any-return]
+
+
+def _background_loop() -> asyncio.AbstractEventLoop:
+    import asyncio
+
+    global _loop
+    with _loop_lock:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="toolbind-loop", daemon=True).start()
+        return _loop
+
+
+def _forget_threads() -> None:
+    global _loop
+    _idle.clear()
+    _loop = None
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -1,0 +1,49 @@
+"""Keeps every test away from outside services, the user's keys and the user's data."""
+
+import ipaddress
+import os
+import socket
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_KEPT = ("TOOLBIND_THREADS",)
+for _name in list(os.environ):
+    if _name not in _KEPT and (
+        _name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or _name.startswith(("TOOLBIND_", "LANGSMITH_"))
+    ):
+        del os.environ[_name]
+os.environ.pop("HF_TOKEN", None)
+
+
+@pytest.fixture(autouse=True)
+def private_data_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TOOLBIND_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(request, monkeypatch):
+    """Tests marked `real` may download models; no other test resolves an outside name."""
+    if request.node.get_closest_marker("real"):
+        return
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        name = host.decode() if isinstance(host, bytes) else host
+        if name not in (None, "", "localhost") and not _is_loopback(name):
+            pytest.fail(f"A test tried to reach {name}")
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+def _is_loopback(name):
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False
