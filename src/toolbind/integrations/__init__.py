@@ -1,0 +1,1 @@
+"""Bridges to other systems: MCP, LangChain, OpenTelemetry and Temporal."""
