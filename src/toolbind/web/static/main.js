@@ -1,0 +1,54 @@
+// The page's frame, and the routes between its views: #/chat/ID, #/threads, #/runs/ID and #/tools/NAME.
+import { call } from "./api.js";
+import { chatView } from "./chat.js";
+import { fill, h, icon } from "./dom.js";
+import { label, switchLanguage, text } from "./i18n.js";
+import { runsView } from "./runs.js";
+import { toolsView } from "./tools.js";
+import { problem } from "./widgets.js";
+
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  dataset.theme = dataset.theme === "dark" ? "light" : "dark";
+  localStorage.setItem("toolbind.theme", dataset.theme);
+}
+
+function start(agent) {
+  const views = { chat: chatView(agent), runs: runsView(agent), tools: toolsView(agent) };
+  const tabs = Object.fromEntries(Object.keys(views).map((name) => [name, h("a.tab", null, icon(name), text(`tab.${name}`))]));
+
+  function route() {
+    const [, place, id = ""] = location.hash.split("/");
+    const active = Object.hasOwn(views, place) ? place : "chat";
+    for (const [name, view] of Object.entries(views)) view.element.hidden = name !== active;
+    views[active].show(decodeURIComponent(id), place === "threads");
+    for (const [name, tab] of Object.entries(tabs)) {
+      tab.href = views[name].address();
+      tab.ariaCurrent = name === active ? "page" : null;
+    }
+  }
+
+  const onLanguage = () => {
+    switchLanguage();
+    route();
+  };
+  const header = h(
+    "header.top",
+    null,
+    h("div.brand", null, h("img", { src: "static/logo.svg", alt: "", width: 26, height: 26 }), h("h1", null, agent.name)),
+    h("nav.tabs", null, Object.values(tabs)),
+    h(
+      "div.settings",
+      null,
+      [agent.model, agent.user].map((fact) => fact && h("span.fact", { title: fact }, fact)),
+      h("button.button.quiet", { onclick: onLanguage }, text("language.other")),
+      h("button.icon-button.theme", { ...label("theme"), onclick: switchTheme }, icon("sun"), icon("moon")),
+    ),
+  );
+  document.title = agent.name;
+  fill(document.body, header, h("main", null, Object.values(views).map((view) => view.element)));
+  addEventListener("hashchange", route);
+  route();
+}
+
+call("GET", "agent").then(start, (error) => fill(document.body, h("main.page", null, problem(error.message))));
