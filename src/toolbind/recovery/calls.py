@@ -1,0 +1,51 @@
+"""What goes into recovery, what comes out, and the reasons for which a call is refused."""
+
+from typing import Any, NamedTuple
+
+from toolbind.messages import InvalidToolCall, ToolCall
+
+MAX_CHARS = 32_000_000
+MAX_DEPTH = 100
+MAX_CALLS = 1_000
+
+
+class RawCall(NamedTuple):
+    """A call as it came off the wire. `extra` is the provider's own data, such as a signature."""
+
+    name: str | None
+    arguments: Any
+    id: str | None = None
+    extra: dict[str, Any] | None = None
+
+
+class Recovered(NamedTuple):
+    text: str
+    tool_calls: list[ToolCall]
+    invalid_tool_calls: list[InvalidToolCall]
+    repairs: list[dict[str, Any]]
+    extras: dict[str, dict[str, Any]]
+
+
+class Refusal(Exception):
+    """A call must not run. The message is for the model, and `position` is where reading stopped."""
+
+    def __init__(self, reason: str, position: int = 0) -> None:
+        super().__init__(reason)
+        self.position = position
+
+
+class Incomplete(Refusal):
+    """The text ends before the call does."""
+
+    def __init__(self, position: int = 0) -> None:
+        super().__init__("its arguments stop before their end", position)
+
+
+class TooDeep(Refusal):
+    def __init__(self, position: int = 0) -> None:
+        super().__init__(f"its arguments are nested more than {MAX_DEPTH} levels deep", position)
+
+
+class TooLong(Refusal):
+    def __init__(self, position: int = 0) -> None:
+        super().__init__(f"it is longer than {MAX_CHARS:,} characters", position)
