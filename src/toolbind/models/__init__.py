@@ -1,0 +1,31 @@
+"""Chat models: one interface over hosted providers, self-hosted servers and the embedded model."""
+
+from typing import TYPE_CHECKING
+
+from toolbind._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from toolbind.models.base import ChatModel
+    from toolbind.models.factory import init_chat_model
+    from toolbind.models.providers import register_provider
+    from toolbind.models.remote import ChatAnthropic, ChatDeepSeek, ChatOpenAI, ChatTongyi
+
+__all__ = [
+    "ChatAnthropic",
+    "ChatDeepSeek",
+    "ChatModel",
+    "ChatOpenAI",
+    "ChatTongyi",
+    "init_chat_model",
+    "register_provider",
+]
+
+_HOMES = {
+    "base": "ChatModel",
+    "factory": "init_chat_model",
+    "providers": "register_provider",
+    "remote": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
+}
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

@@ -1,0 +1,179 @@
+"""`ChatModel`: everything that is the same for every model. A subclass only turns a `Request` into a `Reply`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import AsyncGenerator, Collection, Generator, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from toolbind.errors import ConfigurationError
+from toolbind.events import Span
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
+from toolbind.models.batching import Batching, Config
+from toolbind.models.relay import apulled, generated_in_thread, pulled
+from toolbind.models.request import OnDelta, Reply, Request
+from toolbind.models.toolset import Toolset
+from toolbind.models.turn import OnChunk, Turn, raw_of
+
+if TYPE_CHECKING:
+    from toolbind.models.structured import StructuredModel
+
+# These may hold credentials, so they stay out of events.
+_PRIVATE_OPTIONS = ("extra_headers", "extra_body")
+
+
+class ChatModel(Batching[AIMessage]):
+    """A model with its bound tools and options. It never changes, so threads and event loops can share it."""
+
+    option_names: ClassVar[Collection[str]] = (
+        *("temperature", "top_p", "max_tokens", "stop", "seed"),
+        *("strict", "parallel_tool_calls"),
+    )
+    """What the constructor, `bind` and `invoke` pass on to `Request.options`."""
+    portable_names: ClassVar[bool] = False
+    """Whether tool names such as "math.add" or "查天气" are mapped to plain ones and back."""
+
+    def __init__(self, provider: str, model_name: str, *, recovery: bool = True, **options: Any) -> None:
+        self.provider = provider
+        self.model_name = model_name
+        self.recovery = recovery
+        self._options = self._read_options(options)
+        self._toolset = Toolset((), portable_names=self.portable_names, recovery=recovery)
+        self._tool_choice: str | None = None
+
+    @abstractmethod
+    def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
+        """Return the whole reply. If `request.stream`, also give `on_delta` its text piece by piece, in order.
+
+        Slow work should call `on_delta` even when not streaming: it raises once the caller has been cancelled.
+        """
+
+    async def _agenerate(self, request: Request, on_delta: OnDelta) -> Reply:
+        return await generated_in_thread(partial(self._generate, request), on_delta)
+
+    def bind_tools(self, tools: Iterable[Any], *, tool_choice: Any = None, **options: Any) -> Self:
+        """A copy that offers `tools` in place of any bound before.
+
+        `tool_choice` is "auto", "none", "any" (or "required") or a tool's name. Useful options are `strict` and
+        `parallel_tool_calls`.
+        """
+        bound = self._copy(options)
+        bound._toolset = Toolset(tools, portable_names=self.portable_names, recovery=self.recovery)
+        bound._tool_choice = bound._toolset.read_choice(tool_choice)
+        return bound
+
+    def bind(self, **options: Any) -> Self:
+        """A copy with these options changed."""
+        if "tools" in options:
+            return self.bind_tools(options.pop("tools") or (), **options)
+        choice = (
+            self._toolset.read_choice(options.pop("tool_choice")) if "tool_choice" in options else self._tool_choice
+        )
+        bound = self._copy(options)
+        bound._tool_choice = choice
+        return bound
+
+    def with_structured_output(
+        self,
+        schema: Any = None,
+        *,
+        method: str = "function_calling",
+        include_raw: bool = False,
+        strict: bool | None = None,
+    ) -> StructuredModel:
+        """A model that answers with a checked value of `schema`: a Pydantic model, TypedDict, dataclass or JSON Schema.
+
+        An answer that does not fit goes back to the model with the reason, up to twice.
+        """
+        from toolbind.models.structured import StructuredModel
+
+        return StructuredModel(self, schema, method=method, include_raw=include_raw, strict=strict)
+
+    def invoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
+        """Answer a question or a list of messages."""
+        return self._with(options).complete(as_messages(input))
+
+    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
+        return await self._with(options).acomplete(as_messages(input))
+
+    def stream(self, input: Any, config: Config = None, **options: Any) -> Generator[AIMessageChunk]:
+        """Yield the reply in chunks that add up to it. The last one carries the calls and the usage."""
+        return pulled(partial(self._with(options).complete, as_messages(input)))
+
+    def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncGenerator[AIMessageChunk]:
+        return apulled(partial(self._with(options).acomplete, as_messages(input)))
+
+    def complete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
+        """The whole reply, streamed to `on_chunk` if that is given. An exception from it aborts the request."""
+        turn, request, span = self._begin(messages, on_chunk)
+        with span:
+            return self._finish(turn, self._generate(request, turn.on_delta), span)
+
+    async def acomplete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
+        turn, request, span = self._begin(messages, on_chunk)
+        with span:
+            return self._finish(turn, await self._agenerate(request, turn.on_delta), span)
+
+    def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
+        turn = Turn(messages, self._toolset, on_chunk)
+        request = Request(turn.history, self._toolset.wire_specs, self._tool_choice, self._options, bool(on_chunk))
+        options = {name: value for name, value in self._options.items() if name not in _PRIVATE_OPTIONS}
+        if self._tool_choice:
+            options["tool_choice"] = self._tool_choice
+        span = Span(
+            "model",
+            provider=self.provider,
+            model=self.model_name,
+            messages=turn.history,
+            tools=self._toolset.specs,
+            stream=request.stream,
+            options=options,
+        )
+        return turn, request, span
+
+    def _finish(self, turn: Turn, reply: Reply, span: Span) -> AIMessage:
+        message = turn.finish(reply, self.provider, self.model_name)
+        if span:
+            span.end(message=message, raw=raw_of(reply))
+        return message
+
+    def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel | None:
+        """A copy that the server holds to JSON (of `spec`, where it can), or None if it has no such mode."""
+        return None
+
+    def _read_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        if unknown := [name for name in options if name not in self.option_names]:
+            raise ConfigurationError(
+                f"{type(self).__name__} has no option {', '.join(map(repr, unknown))}. "
+                f"Its options are: {', '.join(self._valid_options())}."
+            )
+        read = {name: value for name, value in options.items() if value is not None}
+        if isinstance(read.get("stop"), str):
+            read["stop"] = [read["stop"]]
+        return read
+
+    def _valid_options(self) -> list[str]:
+        import inspect
+
+        if hasattr(self, "_options"):  # Past the constructor.
+            return ["tool_choice", *self.option_names]
+        classes = [cls for cls in type(self).__mro__ if issubclass(cls, ChatModel)]
+        parameters = [p for cls in classes for p in inspect.signature(cls.__init__).parameters.values()]
+        names = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY or p.name == "model"]
+        return list(dict.fromkeys([*names, *self.option_names]))
+
+    def _with(self, options: dict[str, Any]) -> Self:
+        return self.bind(**options) if options else self
+
+    def _copy(self, options: Mapping[str, Any]) -> Self:
+        """A shallow copy: clients, weights and scripts are shared."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        if options:
+            copy._options = {**self._options, **self._read_options(options)}
+        return copy
+
+    def __repr__(self) -> str:
+        tools = f", tools={[spec['name'] for spec in self._toolset.specs]}" if self._toolset.specs else ""
+        return f"{type(self).__name__}(model={self.model_name!r}, provider={self.provider!r}{tools})"

@@ -1,0 +1,88 @@
+"""One call of a model: from its pieces to chunks, and from its reply to a recovered message."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from toolbind.models.history import valid_history
+from toolbind.models.request import Reply
+from toolbind.models.toolset import Toolset
+
+OnChunk = Callable[[AIMessageChunk], None]
+
+
+class Turn:
+    def __init__(self, messages: Sequence[BaseMessage], toolset: Toolset, on_chunk: OnChunk | None) -> None:
+        self.history, self._taken_ids = valid_history(messages, toolset.wire_names)
+        self._given = messages
+        self._toolset = toolset
+        self._on_chunk = on_chunk
+        self._text_shown = self._reasoning_shown = 0
+        if on_chunk:
+            self._filter = toolset.recovery.text_filter().feed
+
+    def on_delta(self, text: str, reasoning: str = "", /) -> None:
+        if self._on_chunk is None:
+            return
+        if reasoning:
+            self._reasoning_shown += len(reasoning)
+            self._on_chunk(AIMessageChunk(additional_kwargs={"reasoning_content": reasoning}))
+        if text and (text := self._filter(text)):
+            self._text_shown += len(text)
+            self._on_chunk(AIMessageChunk(text))
+
+    def finish(self, reply: Reply, provider: str, model_name: str) -> AIMessage:
+        """Recover the reply's calls, and stream whatever has not been shown."""
+        toolset, calls = self._toolset, reply.calls
+        if toolset.real_names:  # A model may use the real name, which it has read in a prompt or an error.
+            wire_of = {name: wire for wire, name in toolset.real_names.items()}
+            calls = [call._replace(name=wire_of.get(str(call.name), call.name)) for call in calls]
+        found = toolset.recovery.recover(
+            reply.text,
+            calls,
+            cut_off=reply.finish_reason == "length",
+            untrusted=(message.text for message in self._given if isinstance(message, ToolMessage)),
+            taken_ids=self._taken_ids,
+        )
+        if toolset.real_names:
+            for call in (*found.tool_calls, *found.invalid_tool_calls):
+                call["name"] = toolset.real_names.get(call["name"], call["name"])
+        metadata: dict[str, Any] = {
+            "model_provider": provider,
+            "model_name": model_name,
+            "finish_reason": reply.finish_reason,
+            **(reply.metadata or {}),
+        }
+        if found.repairs:
+            metadata["repairs"] = found.repairs
+        extras: dict[str, Any] = {}
+        if reply.reasoning:
+            extras["reasoning_content"] = reply.reasoning
+        if reply.replay or found.extras:
+            extras["replay"] = {**(reply.replay or {}), **({"calls": found.extras} if found.extras else {})}
+        message = AIMessage(
+            found.text, usage_metadata=reply.usage, additional_kwargs=extras, response_metadata=metadata
+        )
+        message.tool_calls, message.invalid_tool_calls = found.tool_calls, found.invalid_tool_calls
+        if self._on_chunk:
+            self._stream_the_rest(message, self._on_chunk)
+        return message
+
+    def _stream_the_rest(self, message: AIMessage, on_chunk: OnChunk) -> None:
+        extras = dict(message.additional_kwargs)
+        self.on_delta("", extras.pop("reasoning_content", "")[self._reasoning_shown :])
+        if text := message.text[self._text_shown :]:
+            on_chunk(AIMessageChunk(text))
+        last = AIMessageChunk()
+        vars(last).update(vars(message), content="", additional_kwargs=extras)
+        on_chunk(last)
+
+
+def raw_of(reply: Reply) -> Any:
+    """The reply before recovery, as JSON data."""
+    if reply.raw is not None:
+        return reply.raw
+    calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in reply.calls]
+    return {"content": reply.text, "tool_calls": calls, "finish_reason": reply.finish_reason}
