@@ -1,0 +1,3 @@
+from toolbind.cli import main
+
+main()

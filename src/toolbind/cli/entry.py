@@ -1,0 +1,110 @@
+"""From the command line to one subcommand, and from its errors to an exit status.
+
+`toolbind --help` is answered here, before typer or any of the library is imported.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from toolbind.cli.commands import COMMANDS, load_command, overview
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    """Run `toolbind` with these arguments, by default the process's own, and exit."""
+    _accept_any_text()
+    try:
+        status = _dispatch([_as_typed(argument) for argument in (sys.argv[1:] if argv is None else argv)])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED and argv is None:
+        _exit_soon()
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int | str | None:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "help"):
+        print(overview())
+        return 0
+    if name in ("-V", "--version"):
+        from importlib.metadata import version
+
+        print(f"toolbind {version('toolbind')}")
+        return 0
+    if name not in COMMANDS:
+        from difflib import get_close_matches
+
+        hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, COMMANDS, n=1))
+        print(f"Error: toolbind has no command {name!r}.{hint} See: toolbind --help", file=sys.stderr)
+        return 2
+    return _run(name, arguments[1:])
+
+
+def _run(name: str, arguments: list[str]) -> int | str | None:
+    from toolbind.cli.terminal import brief_logging, say_error
+    from toolbind.errors import ToolbindError
+
+    try:
+        with brief_logging():
+            _read_dotenv()
+            load_command(name).main(arguments, prog_name=f"toolbind {name}", help_option_names=["-h", "--help"])
+    except SystemExit as stop:
+        return stop.code
+    except (ToolbindError, OSError) as error:
+        if os.environ.get("TOOLBIND_DEBUG"):
+            raise
+        say_error(error)
+        return 1
+    return 0
+
+
+def _read_dotenv() -> None:
+    """Only this folder's file: one further up may belong to another project. The environment wins."""
+    from pathlib import Path
+
+    from toolbind.errors import ConfigurationError
+
+    path = Path(".env")
+    if path.is_file():
+        from dotenv import load_dotenv
+
+        try:
+            load_dotenv(path, encoding="utf-8-sig")
+        except ValueError as error:
+            raise ConfigurationError(f"{path.resolve()} is not UTF-8 text. Save it again as UTF-8.") from error
+
+
+def _accept_any_text() -> None:
+    """A stream whose encoding has no Chinese becomes UTF-8, and none fails on a character."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if "中".encode(stream.encoding, "ignore") else "utf-8"
+            errors = "replace" if stream is sys.stdin else "backslashreplace"
+            if (encoding, errors) != (stream.encoding, stream.errors):
+                stream.reconfigure(encoding=encoding, errors=errors)
+
+
+def _as_typed(argument: str) -> str:
+    """In such a locale Python misreads UTF-8 arguments too. A file's name must stay as the system spells it."""
+    if argument.isascii() or "中".encode(sys.getfilesystemencoding(), "ignore") or os.path.lexists(argument):
+        return argument
+    try:
+        return os.fsencode(argument).decode()
+    except UnicodeError:
+        return argument
+
+
+def _exit_soon() -> None:
+    """After Ctrl-C, clean-up gets a moment, but a thread that a tool started cannot keep the process alive."""
+    import threading
+
+    timer = threading.Timer(1.0, os._exit, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
