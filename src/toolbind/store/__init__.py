@@ -1,0 +1,1 @@
+"""Threads and traces, in SQLite and in memory."""

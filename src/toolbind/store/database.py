@@ -1,0 +1,161 @@
+"""One SQLite file, shared by threads and processes: opening, versions, transactions and errors."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakSet
+
+from toolbind.errors import StoreError
+
+_DAMAGED = "Choose another path, or move this file away; toolbind has not changed it."
+_NO_ROOM = "Free some disk space and try again; what was stored before is intact."
+_NO_ACCESS = "Check that the path is a file that you may write, in a folder that you may write."
+_ADVICE = {
+    sqlite3.SQLITE_BUSY: "Another program holds it; try again when that has finished.",
+    sqlite3.SQLITE_CANTOPEN: _NO_ACCESS,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_FULL: _NO_ROOM,
+    sqlite3.SQLITE_IOERR: f"The disk may be full. {_NO_ROOM}",
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_READONLY: _NO_ACCESS,
+}
+
+
+class Schema(NamedTuple):
+    """`migrations[n]` takes the tables from version n to n + 1. Add to the end; never change a released one."""
+
+    name: str
+    migrations: tuple[str, ...]
+
+
+class Database:
+    """Connects on first use. The version is kept in a table, since the file may also be an application's own."""
+
+    def __init__(self, path: Path | None, schema: Schema, *, sync: bool, wait_seconds: float = 30) -> None:
+        self.path = path
+        self._schema = schema
+        self._sync = sync
+        self._wait_seconds = wait_seconds
+        self._connection: sqlite3.Connection | None = None
+        self._guard = threading.RLock()
+        _databases.add(self)
+
+    @contextmanager
+    def connected(self) -> Iterator[sqlite3.Connection]:
+        """The connection, for this thread alone, with its failures explained."""
+        with self._guard:
+            try:
+                self._connection = self._connection or self._connect()
+                yield self._connection
+            except (sqlite3.Error, OSError) as error:
+                advice = _NO_ACCESS if isinstance(error, OSError) else _ADVICE.get(_code(error), "")
+                raise StoreError(f"Cannot use {self.path} for {self._schema.name}: {error}. {advice}") from error
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        with self.connected() as connection, _transaction(connection, write):
+            self._version(connection)  # A newer process may have migrated the file meanwhile.
+            yield connection
+
+    def close(self) -> None:
+        """Let go of the file, until the next use."""
+        with self._guard:
+            if self._connection and self.path:
+                self._connection.close()
+                self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.path:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # SQLite gives its side files the same mode.
+                self.path.touch(mode=0o600, exist_ok=False)
+        connection = sqlite3.connect(
+            self.path or ":memory:", self._wait_seconds, isolation_level=None, check_same_thread=False
+        )
+        try:
+            self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        is_current = self._version(connection) == len(self._schema.migrations)
+        deadline = time.monotonic() + self._wait_seconds
+        while True:  # SQLite does not wait for a lock here, and processes that start together collide.
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._sync else 'NORMAL'}")
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+        if not is_current:
+            with _transaction(connection, write=True):
+                self._migrate(connection)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        name, migrations = self._schema
+        connection.execute("CREATE TABLE IF NOT EXISTS toolbind_versions (name TEXT PRIMARY KEY, version INTEGER)")
+        for migration in migrations[self._version(connection) :]:
+            for statement in migration.split(";"):  # executescript would commit.
+                connection.execute(statement)
+        connection.execute("REPLACE INTO toolbind_versions VALUES (?, ?)", (name, len(migrations)))
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        name, migrations = self._schema
+        if not connection.execute("PRAGMA table_info(toolbind_versions)").fetchall():
+            return 0
+        rows = connection.execute("SELECT version FROM toolbind_versions WHERE name = ?", (name,)).fetchall()
+        version: int = rows[0][0] if rows else 0
+        if version > len(migrations):
+            raise StoreError(
+                f"{self.path} holds {name} of version {version}, from a newer toolbind; this one reads up to version "
+                f"{len(migrations)}. Upgrade toolbind to open it; nothing was changed."
+            )
+        return version
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
+    try:
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield
+        connection.commit()
+    finally:
+        connection.rollback()
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+_databases: WeakSet[Database] = WeakSet()
+_forking: list[Database] = []
+
+
+def _before_fork() -> None:
+    """A connection that crosses a fork can damage its file, so each side opens its own afterwards."""
+    for database in list(_databases):
+        database._guard.acquire()
+        _forking.append(database)
+        database.close()
+
+
+def _after_fork() -> None:
+    while _forking:
+        _forking.pop()._guard.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -1,0 +1,112 @@
+"""Threads in a SQLite file."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Self
+
+from toolbind.errors import ConfigurationError, StoreError
+from toolbind.store.database import Database, Schema
+from toolbind.store.locks import ThreadLocks, file_locks
+
+SCHEMA = Schema(
+    "threads",
+    (
+        """
+        CREATE TABLE toolbind_threads (id TEXT PRIMARY KEY, updated_at REAL NOT NULL) WITHOUT ROWID;
+        CREATE TABLE toolbind_records (
+            position INTEGER PRIMARY KEY,
+            thread_id TEXT NOT NULL REFERENCES toolbind_threads ON DELETE CASCADE,
+            record TEXT NOT NULL
+        );
+        CREATE INDEX toolbind_records_by_thread ON toolbind_records (thread_id)
+        """,
+    ),
+)
+
+
+class SqliteSaver:
+    """Keeps threads in a file that several processes may share. Each step is on disk before the next begins.
+
+    Give a path, or an open `sqlite3.Connection`: that only names the file, and stays the caller's to use and close.
+    """
+
+    blocking = True
+
+    def __init__(self, conn: str | os.PathLike[str] | sqlite3.Connection) -> None:
+        self.path = _path_of(conn)
+        self._database = Database(self.path, SCHEMA, sync=True)
+        self._locks = ThreadLocks()
+        self.setup()
+
+    @classmethod
+    def from_conn_string(cls, conn_string: str | os.PathLike[str]) -> Self:
+        """LangGraph's spelling, with or without `with`."""
+        return cls(conn_string)
+
+    def setup(self) -> None:
+        """Open the file and make the tables. The constructor has done so already."""
+        with self._database.connected():
+            pass
+
+    def read(self, thread_id: str) -> list[dict[str, Any]]:
+        with self._database.transaction(write=False) as connection:
+            rows = connection.execute(
+                "SELECT record FROM toolbind_records WHERE thread_id = ? ORDER BY position", (thread_id,)
+            ).fetchall()
+        try:
+            return [json.loads(record) for (record,) in rows]
+        except ValueError as error:
+            raise StoreError(f"The thread {thread_id!r} in {self.path} is damaged. Use another thread.") from error
+
+    def append(self, thread_id: str, record: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT INTO toolbind_threads VALUES (?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at",
+                (thread_id, time.time()),
+            )
+            connection.execute("INSERT INTO toolbind_records (thread_id, record) VALUES (?, ?)", (thread_id, record))
+
+    def lock(self, thread_id: str) -> AbstractContextManager[None]:
+        return (file_locks(self.path) if self.path else self._locks).hold(thread_id)
+
+    def list_threads(self) -> list[tuple[str, float]]:
+        """Each thread's id and the Unix time of its last change, newest first."""
+        with self._database.transaction(write=False) as connection:
+            return connection.execute("SELECT id, updated_at FROM toolbind_threads ORDER BY updated_at DESC").fetchall()
+
+    def delete_thread(self, thread_id: str) -> None:
+        """Forget a thread. Raises `ThreadBusyError` while a run holds it."""
+        with self.lock(thread_id := str(thread_id)), self._database.transaction() as connection:
+            connection.execute("DELETE FROM toolbind_threads WHERE id = ?", (thread_id,))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"SqliteSaver({str(self.path or ':memory:')!r})"
+
+
+def _path_of(given: object) -> Path | None:
+    if isinstance(given, sqlite3.Connection):
+        cursor = given.cursor()
+        cursor.row_factory = None
+        given = os.fsdecode(cursor.execute("PRAGMA database_list").fetchone()[2]) or ":memory:"
+    if not isinstance(given, str | os.PathLike) or not given:
+        raise ConfigurationError(f"SqliteSaver takes a file's path or a sqlite3 connection, not {given!r:.80}.")
+    name = os.fspath(given).removeprefix("sqlite:///")
+    if "://" in name:
+        raise ConfigurationError('SqliteSaver takes a file\'s path, such as "threads.db", not the address of a server.')
+    return None if name == ":memory:" else Path(name).expanduser().resolve()
