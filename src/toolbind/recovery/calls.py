@@ -29,8 +29,11 @@ class Recovered(NamedTuple):
 class Refusal(Exception):
     """A call must not run. The message is for the model, and `position` is where reading stopped."""
 
-    def __init__(self, reason: str, position: int = 0) -> None:
+    def __init__(
+        self, reason: str, position: int = 0, advice: str = "Send it again, with one complete JSON object as arguments."
+    ) -> None:
         super().__init__(reason)
+        self.advice = advice
         self.position = position
 
 

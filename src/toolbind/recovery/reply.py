@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from toolbind.messages import new_call_id
-from toolbind.recovery.calls import MAX_CHARS, Incomplete, RawCall, Recovered, Refusal, TooDeep, TooLong
+from toolbind.recovery.calls import MAX_CHARS, Incomplete, RawCall, Recovered, Refusal, TooLong
+from toolbind.recovery.ledger import Ledger
 from toolbind.recovery.offered import Offered
-from toolbind.recovery.strict_json import check_depth, read_strict, same
-
-_NO_NAME = "unknown"
+from toolbind.recovery.strict_json import check_depth, read_strict
 
 
 class TextFilter(Protocol):
@@ -41,18 +38,27 @@ class Recovery:
         taken_ids: Container[str] = (),
     ) -> Recovered:
         """`cut_off`: the reply hit the length limit. `untrusted`: tool results, read only if the text holds a call."""
-        if not (self._scans_text and ("<" in text or "{" in text or "[" in text)) and not calls:
+        may_hold_calls = self._scans_text and ("<" in text or "{" in text or "[" in text)
+        if not (calls or may_hold_calls):
             return Recovered(text, [], [], [], {})
-        ledger = _Ledger(calls, taken_ids, cut_off)
+        ledger = Ledger(taken_ids, cut_off)
         for index, call in enumerate(calls, 1):
             self._add_native(ledger, call, is_last=index == len(calls))
+        if may_hold_calls:
+            from toolbind.recovery.text.scan import recover_text
+
+            text = recover_text(text, self._offered, ledger, untrusted)
         return Recovered(text, ledger.valid, ledger.invalid, ledger.repairs, ledger.extras)
 
     def text_filter(self) -> TextFilter:
         """A filter for one streamed reply."""
-        return _Unfiltered()
+        if not self._scans_text:
+            return _Unfiltered()
+        from toolbind.recovery.text.stream import MarkupFilter
 
-    def _add_native(self, ledger: _Ledger, call: RawCall, *, is_last: bool) -> None:
+        return MarkupFilter(self._offered)
+
+    def _add_native(self, ledger: Ledger, call: RawCall, *, is_last: bool) -> None:
         name = call.name if isinstance(call.name, str) else ""
         if self._enabled and name not in self._offered.schemas:
             name = self._offered.match(name if name.strip() else str(call.id)) or name  # Kimi's ids hold the name.
@@ -64,17 +70,17 @@ class Recovery:
         except Refusal as refusal:
             ledger.refuse(name, call.arguments, refusal, call)
             return
-        for args in found:
-            if self._enabled and call.id and ledger.has(call.id, name, args):
-                ledger.note("repeated_call", call.id, call.arguments)
-                continue
-            call_id = ledger.accept(name, args, call)
-            if name != call.name:
-                ledger.note("name", call_id, call.name)
-            for kind in dict.fromkeys(kinds) if kinds else ():
+        if self._enabled and call.id and (earlier := ledger.find_resent(call.id, name, found[0])) and len(found) == 1:
+            ledger.note("repeated_call", earlier, call.arguments)
+            return
+        call_id = ledger.accept(name, found[0], call)
+        if name != call.name:
+            ledger.note("name", call_id, call.name)
+        if kinds:
+            for kind in dict.fromkeys(kinds):
                 ledger.note(kind, call_id, call.arguments)
-            # The other calls that were glued into this one get ids of their own, and not a copy each of the original.
-            call, kinds = _ADDED._replace(name=name) if len(found) > 1 else call, []
+            for args in found[1:]:
+                ledger.accept(name, args)
 
     def _read_arguments(
         self, raw: Any, name: str, kinds: list[str], cut_off: bool, is_last: bool
@@ -107,67 +113,6 @@ class Recovery:
         return repair(raw, name, self._offered, kinds, cut_off=may_be_unsent)
 
 
-_ADDED = RawCall(None, None)
-
-
-class _Ledger:
-    """The calls of one reply, each under an id of its own."""
-
-    def __init__(self, calls: Sequence[RawCall], taken_ids: Container[str], cut_off: bool) -> None:
-        self.valid: list[Any] = []
-        self.invalid: list[Any] = []
-        self.repairs: list[dict[str, Any]] = []
-        self.extras: dict[str, dict[str, Any]] = {}
-        self.cut_off = cut_off
-        self._taken_ids = taken_ids
-        self._by_wire_id: dict[str, Any] = {}
-
-    def accept(self, name: str, args: dict[str, Any], call: RawCall = _ADDED) -> str:
-        entry = {"name": name, "args": args, "id": "", "type": "tool_call"}
-        self.valid.append(entry)
-        return self._give_id(entry, call)
-
-    def refuse(self, name: str, original: Any, refusal: Refusal, call: RawCall = _ADDED) -> str:
-        if self.cut_off and isinstance(refusal, Incomplete):
-            error = "the reply hit the length limit before the call was complete. Send it again, shorter or in parts."
-        else:
-            error = f"{refusal}. Send it again, with one complete JSON object as its arguments."
-        if not isinstance(original, str):
-            original = "" if original is None or isinstance(refusal, TooDeep) else _as_text(original)
-        entry = {
-            "name": name.strip() or _NO_NAME,
-            "args": original,
-            "id": "",
-            "error": f"This call was not run: {error}",
-            "type": "invalid_tool_call",
-        }
-        self.invalid.append(entry)
-        return self._give_id(entry, call)
-
-    def note(self, kind: str, call_id: str | None, original: Any) -> None:
-        self.repairs.append({"kind": kind, "tool_call_id": call_id, "original": original})
-
-    def has(self, wire_id: str, name: str, args: dict[str, Any]) -> bool:
-        entry = self._by_wire_id.get(str(wire_id))
-        return entry is not None and entry["name"] == name and same(entry["args"], args)
-
-    def _give_id(self, entry: dict[str, Any], call: RawCall) -> str:
-        call_id = wire_id = "" if call.id is None else str(call.id)
-        if not wire_id.strip() or wire_id in self._by_wire_id or wire_id in self._taken_ids:
-            call_id = new_call_id()
-            if call.arguments is not None or call.id is not None:
-                self.note("id", call_id, call.id)
-        self._by_wire_id[wire_id] = entry
-        entry["id"] = call_id
-        if call.extra:
-            self.extras[call_id] = call.extra
-        return call_id
-
-
 class _Unfiltered:
     def feed(self, delta: str) -> str:
         return delta
-
-
-def _as_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)

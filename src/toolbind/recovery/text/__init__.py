@@ -1,0 +1,1 @@
+"""Calls that a model wrote into its text, because the server did not parse them."""
