@@ -13,7 +13,7 @@ LABEL_KEYS = frozenset(("id", "type", "index"))
 
 _EMPTY = frozenset(("", "null", "none", "nil", "undefined", "()", '""', "''"))
 _TAG = re.compile(r"<[^<>{}\"]{1,60}>|\[/?[A-Z_]{1,20}\]|```\w{0,10}")
-_START = re.compile(rf"[{re.escape(OPEN_OBJECT + OPEN_ARRAY)}]")
+_START = re.compile(rf"(?!{_TAG.pattern})[{re.escape(OPEN_OBJECT + OPEN_ARRAY)}]")
 # Text around the object is dropped only if it cannot be a piece of the arguments.
 _PIECE = re.compile(r"[{}\[\]｛｝\"=]|\A\s*[,，]\s*\S")
 _MAX_RESENT_TRIES = 16
@@ -137,7 +137,7 @@ def _after_false_starts(text: str) -> Any:
 def _wrapper_key(value: dict[str, Any], name: str, offered: Offered) -> str | None:
     """The key under which the real arguments sit, if `value` is only a wrapper."""
     shape = offered.shape(name)
-    if shape.has_keys_for(value):
+    if shape.has_keys_for(value) or value.get("type") == "object":  # The second is the schema, repeated back.
         return None
     key = next((key for key in (*ARGUMENT_KEYS, "function", name) if key in value), None)
     if key is None or key in shape.properties or not value.keys() - LABEL_KEYS <= {key, "name"}:

@@ -38,7 +38,7 @@ class Recovery:
         taken_ids: Container[str] = (),
     ) -> Recovered:
         """`cut_off`: the reply hit the length limit. `untrusted`: tool results, read only if the text holds a call."""
-        may_hold_calls = self._scans_text and ("<" in text or "{" in text or "[" in text)
+        may_hold_calls = self._scans_text and ("<" in text or "{" in text or "[" in text) and self._has_marker(text)
         if not (calls or may_hold_calls):
             return Recovered(text, [], [], [], {})
         ledger = Ledger(taken_ids, cut_off)
@@ -58,10 +58,16 @@ class Recovery:
 
         return MarkupFilter(self._offered)
 
+    def _has_marker(self, text: str) -> bool:
+        from toolbind.recovery.text.prose import Prose
+
+        return Prose(self._offered).next_call(text, 0, len(text))[1]
+
     def _add_native(self, ledger: Ledger, call: RawCall, *, is_last: bool) -> None:
         name = call.name if isinstance(call.name, str) else ""
         if self._enabled and name not in self._offered.schemas:
-            name = self._offered.match(name if name.strip() else str(call.id)) or name  # Kimi's ids hold the name.
+            is_in_id = not name.strip() and str(call.id).startswith("functions.")  # Kimi's form: functions.f:0
+            name = self._offered.match(str(call.id) if is_in_id else name) or name
         kinds: list[str] = []
         try:
             if not name.strip():

@@ -123,7 +123,7 @@ class Shape:
 
     @cached_property
     def _items(self) -> list[Shape]:
-        schemas = [*self._array.get("prefixItems", ()), self._array.get("items")]
+        schemas = [*(self._array.get("prefixItems") or ()), self._array.get("items")]
         return [Shape(schema, self._root) for schema in schemas]
 
     def _item(self, index: int) -> Shape:

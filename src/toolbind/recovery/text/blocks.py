@@ -1,20 +1,29 @@
 """Reads one stretch of call markup: its wrappers and the calls inside them, in any format."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-from toolbind.recovery.arguments import ARGUMENT_KEYS, LABEL_KEYS
 from toolbind.recovery.calls import MAX_CALLS, MAX_CHARS, Incomplete, Refusal, TooLong
 from toolbind.recovery.loose_json import Reader, put
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.shapes import Shape
+from toolbind.recovery.text.call_objects import TextCall, call_from_object
 from toolbind.recovery.text.elements import DSML, GLM, KIMI, QWEN, read_elements, skip_space
-from toolbind.recovery.text.markers import BARE_START, BEFORE_JSON, CLOSERS, END_OF_TURN, HEADS, OPENERS, any_of
+from toolbind.recovery.text.markers import (
+    BARE_START,
+    BEFORE_JSON,
+    CLOSERS,
+    END_OF_TURN,
+    HEADS,
+    OPENERS,
+    THINKING,
+    any_of,
+)
 
 _OPENERS = re.compile(rf"(?:\s*+{any_of(OPENERS)})++")
 _CLOSERS = re.compile(rf"(?:[\s;,}}\]]*+{any_of(CLOSERS)})++")
 _TRAILER = re.compile(rf"\s*+(?:{any_of(END_OF_TURN)}|[<\[][^>\]\s]{{0,40}}\Z)")
-_WRAPPER = re.compile(rf"(?=[<\[])(?:(?P<closer>{any_of(CLOSERS)})|{any_of((*OPENERS, *HEADS))})")
+_BOUNDARY = re.compile(rf"(?=[<\[◁])(?:(?P<closer>{any_of(CLOSERS)})|{any_of((*OPENERS, *HEADS, *THINKING.values()))})")
 _HEAD = re.compile(any_of(HEADS))
 _BETWEEN_CALLS = re.compile(r"[\s;,]*+")
 _BARE_START = re.compile(BARE_START)
@@ -26,15 +35,6 @@ _NAME_IN_JSON = re.compile(r"""name["'”]?\s*+[:：]\s*+["'“]([\w.:/-]{1,200}
 _UNFINISHED = re.compile(r"([\w.:-]{0,200}+)\s*+([<\[`][^\n]{0,80}+)?\Z")
 # After an unescaped quote, an object can seem to close early. What is left of it then follows.
 _LEFTOVER = re.compile(r'[^<{"]*+"[^<{}]*+\}')
-
-
-class TextCall(NamedTuple):
-    name: str
-    arguments: Any
-    source: str
-    id: str | None = None
-    refusal: Refusal | None = None
-    is_exact: bool = True  # It has a name, arguments, and nothing else.
 
 
 class Block:
@@ -133,7 +133,8 @@ class Block:
             self.is_marked = True
             return self._add({}, name.start(), closers.end(), call_id)
         fence = _FENCE.match(text, start)
-        if not (separator or fence or text.startswith("{", start)):
+        is_sure = separator and self._offered.match(self._name)
+        if not (is_sure or fence or text.startswith("{", start)):
             return None
         self.is_marked = True
         args, end = self._read_value(fence.end() if fence else start)
@@ -149,28 +150,8 @@ class Block:
         self.says_none = value in ([], {})
         source = self._text[start:end]
         items = value if isinstance(value, list) else [value] if value else []
-        self.calls += [self._from_object(item, source) for item in items[: MAX_CALLS + 1]]
+        self.calls += [call_from_object(item, source, self._offered) for item in items[: MAX_CALLS + 1]]
         return end
-
-    def _from_object(self, value: Any, source: str) -> TextCall:
-        if isinstance(value, dict) and isinstance(value.get("function"), dict):
-            value = {**value["function"], **{key: item for key, item in value.items() if key != "function"}}
-        if not isinstance(value, dict) or not isinstance(name := value.get("name"), str):
-            return TextCall("", None, source, refusal=Refusal("it names no tool"), is_exact=False)
-        rest = {key: item for key, item in value.items() if key != "name"}
-        parameters = self._offered.shape(self._offered.match(name)).properties
-        key = next(
-            (key for key in ARGUMENT_KEYS if key in rest and (key in ARGUMENT_KEYS[:2] or key not in parameters)), None
-        )
-        if key is None:  # The arguments stand beside the name.
-            return TextCall(
-                name, {k: v for k, v in rest.items() if k in parameters or k not in LABEL_KEYS}, source, is_exact=False
-            )
-        others = rest.keys() - LABEL_KEYS - {key}
-        is_split = others & {*parameters, *ARGUMENT_KEYS}
-        refusal = Refusal(f"some of its arguments stand outside {key!r}") if is_split else None
-        call_id = value["id"] if isinstance(value.get("id"), str) else None
-        return TextCall(name, rest[key], source, call_id, refusal, is_exact=not others)
 
     def _read_python(self, start: int) -> int:
         self._check_size(start)
@@ -211,17 +192,15 @@ class Block:
         self.read_to = max(refusal.position, start)
         if not (self._name or isinstance(refusal, Incomplete | TooLong) or _BARE_START.match(text, start)):
             return
-        if not self.is_marked and (following := _BARE_START.search(text, self.read_to)):
-            wrapper = _WRAPPER.search(text, self.read_to, following.start())
-        else:
-            wrapper = _WRAPPER.search(text, self.read_to)
-        is_closed = wrapper is not None and wrapper["closer"] is not None
-        self.is_marked |= is_closed
+        following = None if self.is_marked else _BARE_START.search(text, self.read_to)
+        boundary = _BOUNDARY.search(text, self.read_to, following.start() if following else len(text))
+        closer = boundary if boundary and boundary["closer"] else None
+        self.is_marked |= closer is not None
         self.end = len(text) if self.is_marked else self.read_to
-        if wrapper and is_closed and not _WRAPPER.search(text, start + 1, wrapper.start()):
-            self.end = wrapper.start()
+        if closer and not _BOUNDARY.search(text, start + 1, closer.start()):
+            self.end = closer.start()
             self._take(_CLOSERS)
-        self.calls.append(TextCall(self._name, None, text[start : self.end], refusal=refusal))
+        self.calls.append(TextCall(self._name, None, text[start : self.read_to], refusal=refusal))
 
     def _add(self, args: Any, start: int, end: int, call_id: str | None = None) -> int:
         self.calls.append(TextCall(self._name, args, self._text[start:end], call_id))

@@ -9,7 +9,8 @@ from toolbind.recovery.calls import MAX_CALLS, Incomplete, RawCall, Refusal
 from toolbind.recovery.ledger import FOUND, Ledger
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.strict_json import read_strict, same
-from toolbind.recovery.text.blocks import Block, TextCall
+from toolbind.recovery.text.blocks import Block
+from toolbind.recovery.text.call_objects import TextCall
 from toolbind.recovery.text.markers import THINKING, any_of
 from toolbind.recovery.text.prose import Prose
 
@@ -108,10 +109,12 @@ def _is_bare_call(call: TextCall, offered: Offered) -> bool:
         return isinstance(call.refusal, Incomplete) and bool(_ARGUMENTS_KEY.search(call.source))
     if not call.source.lstrip("[ \t\r\n").startswith("{"):
         return True  # No answer is a Python list of calls to offered tools.
+    shape = offered.shape(name)
     try:
-        return all(offered.shape(name).fits(args) for args in repair(call.arguments, name, offered, []))
+        args = shape.convert(call.arguments)
     except Refusal:
         return False
+    return isinstance(args, dict) and shape.fits(args)
 
 
 def _is_json_answer(text: str) -> bool:
@@ -145,13 +148,12 @@ def _essence(text: str) -> str:
 
 def _add(call: TextCall, original: str, offered: Offered, ledger: Ledger, native: list[ToolCall] | None) -> None:
     name = offered.match(call.name)
-    kinds = ["text_call"]
     try:
         if call.refusal:
             raise call.refusal
         if name is None:
             raise Refusal(f"no tool is named {call.name[:80]!r}", advice="Use one of the tools on offer.")
-        found = repair(call.arguments, name, offered, kinds)
+        found = repair(call.arguments, name, offered, [])
         if native is not None:
             # It may be a second call or a garbled echo of the first. Only the model knows.
             if not all(any(c["name"] == name and same(c["args"], args) for c in native) for args in found):

@@ -1,0 +1,41 @@
+"""A call found in text, and how one is read from `{"name": ..., "arguments": ...}`."""
+
+from typing import Any, NamedTuple
+
+from toolbind.recovery.arguments import ARGUMENT_KEYS, LABEL_KEYS
+from toolbind.recovery.calls import Refusal
+from toolbind.recovery.offered import Offered
+
+_USUAL_KEYS = ("arguments", "parameters")
+
+
+class TextCall(NamedTuple):
+    name: str
+    arguments: Any
+    source: str
+    id: str | None = None
+    refusal: Refusal | None = None
+    is_exact: bool = True  # It has a name, arguments under a usual key, and nothing else.
+
+
+def call_from_object(value: Any, source: str, offered: Offered) -> TextCall:
+    if isinstance(value, dict) and isinstance(value.get("function"), dict):
+        value = {**value["function"], **{key: item for key, item in value.items() if key != "function"}}
+    if not isinstance(value, dict) or not isinstance(name := value.get("name"), str):
+        return TextCall("", None, source, refusal=Refusal("it names no tool"), is_exact=False)
+    rest = {key: item for key, item in value.items() if key != "name"}
+    parameters = offered.shape(offered.match(name)).properties
+    key = next((key for key in ARGUMENT_KEYS if key in rest and (key in _USUAL_KEYS or key not in parameters)), None)
+    if key is None:  # The arguments stand beside the name.
+        args = {key: item for key, item in rest.items() if key in parameters or key not in LABEL_KEYS}
+        return TextCall(name, args, source, is_exact=False)
+    others = rest.keys() - {key}
+    is_split = (others - LABEL_KEYS) & {*parameters, *ARGUMENT_KEYS}
+    return TextCall(
+        name,
+        rest[key],
+        source,
+        id=rest["id"] if isinstance(rest.get("id"), str) else None,
+        refusal=Refusal(f"some of its arguments stand outside {key!r}") if is_split else None,
+        is_exact=key in _USUAL_KEYS and others <= LABEL_KEYS and rest.get("type", "function") == "function",
+    )

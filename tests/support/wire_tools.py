@@ -1,0 +1,37 @@
+"""The five tools of tests/wire.jsonl, as plain schemas, and shortcuts for recovering a reply with them."""
+
+from toolbind.recovery import RawCall, Recovery
+
+STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
+
+
+def schema(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+SCHEMAS = {
+    "get_weather": schema("city", city=STRING, unit={"type": "string", "enum": ["celsius", "fahrenheit"]}),
+    "add": schema("a", "b", a=INTEGER, b=INTEGER),
+    "get_time": schema(),
+    "search_orders": schema(
+        "filters",
+        filters={"type": "object", "additionalProperties": {"anyOf": [STRING, INTEGER]}},
+        tags={"anyOf": [{"type": "array", "items": STRING}, NULL]},
+        limit=INTEGER,
+    ),
+    "write_note": schema("path", "text", path=STRING, text=STRING),
+}
+RECOVERY = Recovery(SCHEMAS)
+
+
+def native(name, arguments, recovery=RECOVERY, **options):
+    return recovery.recover("", [RawCall(name, arguments, "call_1")], **options)
+
+
+def calls_of(recovered):
+    return [(call["name"], call["args"]) for call in recovered.tool_calls]
+
+
+def streamed(pieces, recovery=RECOVERY):
+    text_filter = recovery.text_filter()
+    return "".join(text_filter.feed(piece) for piece in pieces)
