@@ -1,20 +1,23 @@
-"""Testing agents and tools with no model: `ScriptedModel` gives the replies that you write."""
+"""Testing agents and tools with no model: give the replies that you write, or those of a recorded run."""
 
 from __future__ import annotations
 
 import json
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, Self
 
-from toolbind.errors import ConfigurationError
-from toolbind.messages import AIMessage, BaseMessage, new_call_id
+from toolbind import errors
+from toolbind.errors import ConfigurationError, ModelError
+from toolbind.messages import AIMessage, BaseMessage, as_message, new_call_id
 from toolbind.models.base import ChatModel
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.recovery import RawCall
 
-__all__ = ["ScriptedModel"]
+__all__ = ["ScriptedModel", "replay"]
 
 _PIECE_CHARS = 4
 
@@ -69,6 +72,41 @@ class ScriptedModel(ChatModel):
                     f"{request.messages[-1]!r:.200}."
                 )
             return self._replies.popleft()
+
+
+def replay(run: str | os.PathLike[str] | None = None, *, trace: str | os.PathLike[str] | None = None) -> ScriptedModel:
+    """A model that repeats a recorded run's replies and errors, so that today's tools meet the same calls.
+
+    `run` is a file saved from `toolbind trace show --json`, or a run's id in the trace file `trace` (by default the
+    user's own), or None for the latest run there.
+    """
+    from toolbind.store.traces import FORMAT_VERSION, TraceStore
+
+    if run is None or (isinstance(run, str) and run.isalnum() and not Path(run).is_file()):
+        recorded = TraceStore(trace).get(run, requests=False)
+    else:
+        try:
+            recorded = json.loads(Path(run).read_bytes())
+        except (OSError, ValueError) as error:
+            raise ConfigurationError(f"Cannot read a recorded run from {run}: {error}") from error
+        if not isinstance(recorded, dict) or recorded.get("version") != FORMAT_VERSION or "spans" not in recorded:
+            raise ConfigurationError(
+                f"{run} is not a run of format {FORMAT_VERSION}. Save one with: toolbind trace show ID --json > FILE"
+            )
+    calls = [span for span in recorded["spans"] if span["kind"] == "model"]  # Not those that a tool made itself.
+    replies = [_recorded_reply(call) for call in calls if call["message"] or call["error"]]
+    if not replies:
+        raise ConfigurationError(f"The run {recorded['id']} has no model reply to replay.")
+    return ScriptedModel(replies)
+
+
+def _recorded_reply(call: Mapping[str, Any]) -> BaseMessage | ModelError:
+    if call["message"]:
+        return as_message(call["message"])
+    kind = getattr(errors, call["error"]["type"], None)
+    if isinstance(kind, type) and issubclass(kind, ModelError):
+        return kind(call["error"]["message"])
+    return ModelError("{type}: {message}".format_map(call["error"]))
 
 
 def _as_reply(scripted: Any, messages: list[BaseMessage]) -> Reply:

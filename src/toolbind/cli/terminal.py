@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 # Control characters, which start escape sequences, and the marks that reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_writing = threading.RLock()
+_status_width = 0
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -37,6 +40,26 @@ def one_line(text: object, limit: int = 200) -> str:
     return line if len(line) <= limit and len(whole) <= limit * 8 else line[: limit - 1] + "…"
 
 
+def call_text(name: str, args: Any, *, limit: int | None = 200) -> str:
+    """A call on one plain line, as in `get_weather(city="北京")`."""
+    if isinstance(args, dict):
+        inside = ", ".join(f"{key}={_json_line(value)}" for key, value in args.items())
+    else:
+        inside = _json_line(args)
+    text = f"{name}({inside})"
+    return one_line(text, limit) if limit else _UNSAFE.sub(_escape, text).replace("\n", "\\n")
+
+
+def _json_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
 def console(*, stderr: bool = False) -> Console:
     """For tables and trees. Markup is off, so that outside text stays text: style with `rich.text.Text`."""
     from rich.console import Console
@@ -46,28 +69,65 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
-def say(text: object, style: str | None = None) -> None:
-    """One plain message on stderr. `style` is bold, dim, red, green, yellow or cyan."""
-    line = plain(text)
-    if style and sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-        console(stderr=True).print(line, style=style, soft_wrap=True)
-    else:
-        print(line, file=sys.stderr, flush=True)
+def say(text: object, style: str | None = None, *, end: str = "\n") -> None:
+    """One plain message on stderr. `style` is one of rich's, such as "dim" or "red"."""
+    with _writing:
+        show_status("")
+        if style and sys.stderr.isatty():
+            console(stderr=True).print(plain(text), style=style, soft_wrap=True, end=end)
+        else:
+            print(plain(text), file=sys.stderr, flush=True, end=end)
 
 
-def describe(error: BaseException) -> str:
-    return str(error) if isinstance(error, ToolbindError) else f"{type(error).__name__}: {error}"
+def show_status(text: str) -> None:
+    """A passing line on a terminal's stderr. The next one, or the next message, replaces it."""
+    global _status_width
+    with _writing:
+        if (text or _status_width) and sys.stderr.isatty():
+            from rich.text import Text
+
+            line = Text(one_line(text))
+            line.truncate(console(stderr=True).width - 1)
+            print(f"\r{' ' * _status_width}\r{line.plain}", end="", file=sys.stderr, flush=True)
+            _status_width = line.cell_len
 
 
-def say_error(error: BaseException) -> None:
-    say(f"Error: {describe(error)}", "red")
+def has_person() -> bool:
+    """Piped input is no person: a stray "y" in it must approve nothing."""
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
-def print_json(data: Any, file: TextIO | None = None) -> None:
+def ask(prompt: str) -> str | None:
+    """One typed line, or None at the end of input."""
+    show_status("")
+    try:
+        if sys.stdout is sys.__stdout__ and sys.stdout.isatty():  # Only then can `input` edit the line.
+            return input(prompt).strip()
+        say(prompt, end="")
+        return input().strip()
+    except EOFError:
+        return None
+
+
+def say_error(error: Exception) -> None:
+    """A line or two. TOOLBIND_DEBUG=1 adds the traceback."""
+    import traceback
+
+    if os.environ.get("TOOLBIND_DEBUG"):
+        say("".join(traceback.format_exception(error)).rstrip(), "dim")
+    if isinstance(error, ToolbindError):
+        say(f"Error: {error}", "red")
+        return
+    say(f"Error: {type(error).__name__}: {one_line(error, 500)}", "red")
+    if (frames := traceback.extract_tb(error.__traceback__)) and not os.environ.get("TOOLBIND_DEBUG"):
+        say(f"Raised in {frames[-1].filename}, line {frames[-1].lineno}. TOOLBIND_DEBUG=1 shows the traceback.", "dim")
+
+
+def print_json(data: Any, file: TextIO | None = None, *, indent: int | None = 2) -> None:
     """JSON that is safe in a terminal and valid in the stream's encoding."""
     file = file or sys.stdout
     is_utf8 = (file.encoding or "utf-8").lower().startswith("utf")
-    text = json.dumps(data, ensure_ascii=not is_utf8, indent=2, default=str)
+    text = json.dumps(data, ensure_ascii=not is_utf8, indent=indent, default=str)
     print(_UNSAFE.sub(_escape, text), file=file, flush=True)
 
 

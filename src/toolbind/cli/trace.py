@@ -1,0 +1,95 @@
+"""`toolbind trace`: list, show, count and prune recorded runs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Context, Option, Typer
+
+from toolbind.cli.options import Json
+from toolbind.cli.terminal import console, plain, print_json, say
+from toolbind.cli.trace_views import model_spans, run_table, run_tree, stats_table
+from toolbind.errors import ConfigurationError
+from toolbind.store.traces import TraceStore
+
+app = Typer()
+File = Annotated[
+    Path | None,
+    Option("--file", metavar="PATH", exists=True, dir_okay=False, help="A trace file other than the user's own."),
+]
+
+
+@app.callback(invoke_without_command=True)
+def list_runs(
+    context: Context,
+    tool: Annotated[str | None, Option(metavar="NAME", help="Only runs that called this tool.")] = None,
+    failed: Annotated[bool, Option("--failed", help="Only runs in which something failed.")] = False,
+    thread: Annotated[str | None, Option(metavar="NAME", help="Only runs on this thread.")] = None,
+    limit: Annotated[int, Option("--limit", "-n", min=1, max=1_000_000, help="How many to list.")] = 20,
+    as_json: Json = False,
+    file: File = None,
+) -> None:
+    """List recorded runs, newest first."""
+    if context.invoked_subcommand:
+        if tool or failed or thread or as_json or file:
+            raise BadParameter(f"options go after the word {context.invoked_subcommand!r}.")
+        return
+    store = TraceStore(file)
+    runs = store.runs(tool=tool, failed=failed or None, thread_id=thread, limit=limit)
+    if as_json:
+        print_json(runs)
+    elif runs:
+        console().print(run_table(runs))
+    else:
+        say("No recorded run matches." if tool or failed or thread else f"No run is recorded in {store.path} yet.")
+
+
+@app.command()
+def show(
+    run_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="A run's id, or its start. Default: the latest.")
+    ] = None,
+    full: Annotated[bool, Option("--full", help="Whole texts, tool schemas, raw replies and tracebacks.")] = False,
+    request: Annotated[int | None, Option(metavar="N", min=1, help="Print the Nth model call's exact request.")] = None,
+    as_json: Json = False,
+    file: File = None,
+) -> None:
+    """Draw one run as a tree."""
+    store = TraceStore(file)
+    run = store.get(run_id, requests=as_json and request is None)
+    if request is not None:
+        calls = list(model_spans(run))
+        if request > len(calls):
+            raise ConfigurationError(f"This run made {len(calls)} model call(s), so it has no request {request}.")
+        for text in dict.fromkeys(store.request_texts(run["id"], calls[request - 1]["id"])):
+            print(plain(text))
+    elif as_json:
+        print_json(run)
+    else:
+        console().print(run_tree(run, full=full))
+
+
+@app.command()
+def stats(as_json: Json = False, file: File = None) -> None:
+    """Count calls, errors, repairs and latency for each tool."""
+    rows = TraceStore(file).stats()
+    if as_json:
+        print_json(rows)
+    elif rows:
+        console().print(stats_table(rows))
+    else:
+        say("No tool call is recorded yet.")
+
+
+@app.command()
+def prune(
+    older_than: Annotated[float | None, Option(metavar="DAYS", min=0, help="Delete runs older than this.")] = None,
+    keep: Annotated[int | None, Option(metavar="N", min=0, max=10**12, help="Keep the newest N runs.")] = None,
+    everything: Annotated[bool, Option("--all", help="Delete every run.")] = False,
+    file: File = None,
+) -> None:
+    """Delete recorded runs, and give their space back."""
+    if everything == (older_than is not None or keep is not None):
+        raise ConfigurationError("Say which runs to delete: --older-than DAYS, --keep N or both, or else --all.")
+    print(f"Deleted {TraceStore(file).prune(older_than_days=older_than, keep=keep)} run(s).")

@@ -1,0 +1,158 @@
+"""Reading and pruning recorded runs. Everything returned is JSON data, described in docs/tracing.md."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from math import ceil
+from statistics import median
+from typing import Any
+
+from toolbind.errors import StoreError
+from toolbind.store.database import Database
+from toolbind.store.paths import traces_path
+from toolbind.store.recorder import flush
+from toolbind.store.trace_schema import SCHEMA, trace_database
+from toolbind.store.trace_tree import span_tree, texts_of
+
+FORMAT_VERSION = 1
+
+_OF_RUN = "FROM toolbind_spans WHERE run = r.id"
+_FAILED = f"EXISTS (SELECT 1 {_OF_RUN} AND failed)"
+_SUMMARY = f"""
+    SELECT id, name, thread_id, question, answer, started, ended - started AS seconds,
+        coalesce(reason, 'unfinished') AS reason, {_FAILED} AS failed,
+        (SELECT name {_OF_RUN} AND kind = 'model' ORDER BY number LIMIT 1) AS model,
+        (SELECT count(*) {_OF_RUN} AND kind = 'model') AS model_calls,
+        (SELECT json_group_array(DISTINCT name) {_OF_RUN} AND kind = 'tool') AS tools,
+        (SELECT sum(input_tokens) {_OF_RUN}) AS input_tokens,
+        (SELECT sum(output_tokens) {_OF_RUN}) AS output_tokens
+    FROM toolbind_runs r
+"""
+_NEWEST = "ORDER BY started DESC, rowid DESC"
+_FILTERS = {
+    "tool": f"EXISTS (SELECT 1 {_OF_RUN} AND kind = 'tool' AND name = :tool)",
+    "failed": f"{_FAILED} = :failed",
+    "failed_tool": f"EXISTS (SELECT 1 {_OF_RUN} AND kind = 'tool' AND name = :failed_tool AND failed)",
+    "thread_id": "thread_id = :thread_id",
+    "thread_prefix": "thread_id >= :thread_prefix AND thread_id < :thread_prefix || char(0x10FFFF)",
+}
+
+
+class TraceStore:
+    """The runs in one trace file, by default the user's own. A file that does not exist holds none."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = traces_path(path)
+
+    def runs(
+        self,
+        *,
+        tool: str | None = None,
+        failed: bool | None = None,
+        thread_id: str | None = None,
+        thread_prefix: str | None = None,
+        limit: int = 20,
+    ) -> list[dict[str, Any]]:
+        """Summaries, newest first. A run has `failed` if it or any call did; with `tool`, if a call of that did."""
+        given = {"tool": tool, "failed": failed, "thread_id": thread_id, "thread_prefix": thread_prefix}
+        given["failed_tool"] = tool if failed else None
+        where = " AND ".join(sql for name, sql in _FILTERS.items() if given[name] is not None) or "1"
+        chosen = f"SELECT id FROM toolbind_runs r WHERE {where} {_NEWEST} LIMIT :limit"
+        with self._reading() as connection:
+            rows = connection.execute(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
+            return [_summary(row) for row in rows]
+
+    def get(self, run_id: str | None = None, *, requests: bool = True) -> dict[str, Any]:
+        """One run as a tree, by its id or the start of it; by default the latest.
+
+        Each request repeats the history, so leave `requests` out for a long run, and ask `request_texts` for one.
+        """
+        with self._reading() as connection:
+            run_id = self._find(connection, run_id)
+            summary = _summary(connection.execute(f"{_SUMMARY} WHERE id = ?", (run_id,)).fetchone())
+            spans = span_tree(connection, run_id, requests=requests)
+        top = spans[0]
+        if top["kind"] == "run":
+            details = {name: top[name] for name in ("error", "notices", "spans")}
+        else:
+            error = spans[-1]["error"] if summary["reason"] == "error" else None
+            details = {"error": error, "notices": [], "spans": spans}
+        return {"version": FORMAT_VERSION, **summary, **details}
+
+    def request_texts(self, run_id: str | None, span_id: str) -> list[str]:
+        """The bodies that one model call sent, exactly, one for each attempt."""
+        with self._reading() as connection:
+            texts = texts_of(connection, self._find(connection, run_id), "request")
+            return [text for note, text in texts if note["span"] == span_id]
+
+    def stats(self) -> list[dict[str, Any]]:
+        """Calls, errors, repairs and latency for each tool, the most called first."""
+        times: defaultdict[str, list[float]] = defaultdict(list)
+        errors: Counter[str] = Counter()
+        with self._reading() as connection:
+            finished = "SELECT name, seconds, failed FROM toolbind_spans WHERE kind = 'tool' AND seconds IS NOT NULL"
+            for name, seconds, failed in connection.execute(finished):
+                times[name].append(seconds)
+                errors[name] += failed
+            repaired = "SELECT subject FROM toolbind_notes WHERE kind = 'repair' AND subject IS NOT NULL"
+            repairs = Counter(name for (name,) in connection.execute(repaired))
+        return [
+            {"tool": name, "calls": len(times[name]), "errors": errors[name], "repairs": repairs[name]}
+            | _latency(sorted(times[name]))
+            for name in sorted({*times, *repairs}, key=lambda name: (-len(times[name]), name))
+        ]
+
+    def prune(self, *, older_than_days: float | None = None, keep: int | None = None) -> int:
+        """Delete runs older than this, but never the newest `keep`; with neither, all. Returns how many."""
+        cutoff = float("inf") if older_than_days is None else time.time() - older_than_days * 86_400
+        kept = f"SELECT id FROM toolbind_runs {_NEWEST} LIMIT ?"
+        with closing(self._database()) as database:
+            with database.transaction() as connection:
+                deletion = f"DELETE FROM toolbind_runs WHERE started < ? AND id NOT IN ({kept})"
+                deleted = connection.execute(deletion, (cutoff, keep or 0)).rowcount
+            if deleted:
+                with database.connected() as connection:
+                    connection.execute("VACUUM")
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return deleted
+
+    def _database(self) -> Database:
+        flush(self.path)
+        return trace_database(self.path, 30) if self.path.exists() else Database(None, SCHEMA, sync=False)
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        with closing(self._database()) as database, database.transaction(write=False) as connection:
+            connection.row_factory = sqlite3.Row
+            yield connection
+
+    def _find(self, connection: sqlite3.Connection, prefix: str | None) -> str:
+        if prefix is None:
+            rows = connection.execute(f"SELECT id FROM toolbind_runs {_NEWEST} LIMIT 1").fetchall()
+            if not rows:
+                raise StoreError(f"No run is recorded in {self.path} yet.")
+        else:
+            starting = "SELECT id FROM toolbind_runs WHERE id >= :start AND id < :start || 'g' LIMIT 2"
+            rows = connection.execute(starting, {"start": prefix.strip().lower()}).fetchall()
+            if not rows:
+                raise StoreError(f"No recorded run has the id {prefix!r}. `toolbind trace` lists them.")
+            if len(rows) > 1:
+                raise StoreError(f"Several runs have an id that starts with {prefix!r}. Give more of it.")
+        return str(rows[0][0])
+
+
+def _summary(row: sqlite3.Row) -> dict[str, Any]:
+    return {**row, "failed": bool(row["failed"]), "tools": json.loads(row["tools"])}
+
+
+def _latency(ordered: list[float]) -> dict[str, float | None]:
+    if not ordered:
+        return dict.fromkeys(("median_seconds", "p95_seconds", "max_seconds"))
+    p95 = ordered[ceil(len(ordered) * 0.95) - 1]
+    return {"median_seconds": median(ordered), "p95_seconds": p95, "max_seconds": ordered[-1]}
