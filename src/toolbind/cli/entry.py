@@ -48,18 +48,16 @@ def _dispatch(arguments: list[str]) -> int | str | None:
 
 
 def _run(name: str, arguments: list[str]) -> int | str | None:
+    from toolbind.cli.notices import showing_notices
     from toolbind.cli.terminal import brief_logging, say_error
-    from toolbind.errors import ToolbindError
 
     try:
-        with brief_logging():
+        with brief_logging(), showing_notices():
             _read_dotenv()
             load_command(name).main(arguments, prog_name=f"toolbind {name}", help_option_names=["-h", "--help"])
     except SystemExit as stop:
         return stop.code
-    except (ToolbindError, OSError) as error:
-        if os.environ.get("TOOLBIND_DEBUG"):
-            raise
+    except Exception as error:
         say_error(error)
         return 1
     return 0

@@ -1,0 +1,104 @@
+"""`toolbind call`: one tool, with no model."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from toolbind.cli.approval import decide
+from toolbind.cli.options import Json, NoTrace, Tools, open_model, wants_trace
+from toolbind.cli.targets import open_tools
+from toolbind.cli.terminal import plain, print_json, reserved_stdout, say
+from toolbind.errors import ApprovalRequiredError, ConfigurationError
+from toolbind.events import listen
+from toolbind.messages import new_call_id
+
+if TYPE_CHECKING:
+    from toolbind.tools import Tool
+
+
+def command(
+    name: Annotated[str, Argument(metavar="TOOL", help="A toolkit name, FILE:NAME, or a name among --tools.")],
+    arguments: Annotated[
+        list[str] | None,
+        Argument(metavar="[ARGUMENTS]...", help="name=value pairs, values in order, one JSON object, or - for stdin."),
+    ] = None,
+    tools: Tools = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Approve the call, if the tool needs approval.")] = False,
+    as_json: Json = False,
+    no_trace: NoTrace = False,
+) -> None:
+    """Run one tool and print the result that a model would get.
+
+    \b
+    toolbind call calculate "175 * 23 + 456"
+    toolbind call my_tools.py:get_weather city=北京
+    """
+    from toolbind.store.recorder import recorder
+
+    sinks = [recorder()] if wants_trace(no_trace) else []
+    words = list(arguments or ())
+    with reserved_stdout() as out, open_tools(tools or [name], model=lambda: open_model(None)) as found:
+        tool = _choose(found, name, words, name_is_target=not tools)
+        args = _read_arguments(tool, [sys.stdin.read().removeprefix("\ufeff")] if words == ["-"] else words)
+        if tool.needs_approval and not yes and decide(tool.name, args)["type"] != "approve":
+            raise ApprovalRequiredError(f"{tool.name} did not run. In a script, approve it with --yes.")
+        with listen(*sinks):
+            call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}
+            result = tool.invoke(call, approved=True)
+        if as_json:
+            outcome = {"result": result.text, "status": result.status, "artifact": result.artifact}
+            print_json({"name": tool.name, "args": args, **outcome}, out)
+        elif result.status == "error":
+            say(result.text, "red")
+        else:
+            print(plain(result.text), file=out)
+    if result.status == "error":
+        raise Exit(1)
+
+
+def _choose(found: list[Tool], name: str, words: list[str], *, name_is_target: bool) -> Tool:
+    """After a file's name, the tool's may follow as a word of its own, which is then taken from `words`."""
+    by_name = {tool.name: tool for tool in found}
+    if name in by_name:
+        return by_name[name]
+    if name_is_target and words and words[0] in by_name:
+        return by_name[words.pop(0)]
+    if name_is_target and len(found) == 1:
+        return found[0]
+    problem = f"Say which tool of {name} to call" if name_is_target else f"There is no tool {name!r}"
+    raise ConfigurationError(f"{problem}. The tools are: {', '.join(by_name)}.")
+
+
+def _read_arguments(tool: Tool, words: list[str]) -> dict[str, Any]:
+    if len(words) == 1 and words[0].lstrip().startswith("{"):
+        try:
+            return dict(json.loads(words[0]))
+        except ValueError as error:
+            raise ConfigurationError(f"The arguments are not valid JSON: {error}. Or write name=value.") from error
+    parameters = tool.parameters.get("properties", {})
+    args: dict[str, Any] = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        if not (equals and (key in parameters or key.isidentifier())):
+            key, text = next((name for name in parameters if name not in args), ""), word
+        if not key or key in args:
+            raise ConfigurationError(
+                f"{word!r} is one value too many for {tool.name}({', '.join(parameters)}). "
+                "Put a value that has spaces in quotes."
+            )
+        args[key] = _value(text, parameters.get(key))
+    return args
+
+
+def _value(text: str, schema: Any) -> Any:
+    """Text stays as typed wherever text is allowed, so that 007 or null can be a string."""
+    options = [schema, *schema.get("anyOf", ())] if isinstance(schema, dict) else []
+    if not any(isinstance(option, dict) and "string" in option.get("type", ()) for option in options):
+        with suppress(ValueError):
+            return json.loads(text)
+    return text
