@@ -15,7 +15,10 @@ export function askForDecision(card, request) {
     function decide(decision) {
       card.rejected = decision.type === "reject";
       if (decision.edited_action) card.call = { ...card.call, args: decision.edited_action.args };
-      fill(controls, card.rejected ? badge("call.rejected", "plain", "cross") : badge("approval.given", "good", "check"));
+      fill(
+        controls,
+        card.rejected ? badge("call.rejected", "plain", "cross") : badge("approval.given", "good", "check"),
+      );
       resolve(decision);
     }
 
@@ -40,7 +43,13 @@ export function askForDecision(card, request) {
         if (isObject(args)) decide({ type: "edit", edited_action: { name: request.name, args } });
         else fill(complaint, problem(t("approval.notObject")));
       };
-      fill(controls, editor, complaint, button(".primary", "check", "approval.confirm", confirm), button("", "back", "cancel", choose));
+      fill(
+        controls,
+        editor,
+        complaint,
+        button(".primary", "check", "approval.confirm", confirm),
+        button("", "back", "cancel", choose),
+      );
       editor.focus();
     }
 

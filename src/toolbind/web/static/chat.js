@@ -103,9 +103,11 @@ function newThreadId() {
 }
 
 function welcome({ tools }) {
-  const shown = tools.slice(0, 6).map(({ name, description }) =>
-    h("a.tile", { href: `#/tools/${encodeURIComponent(name)}` }, h("code", null, name), h("span", null, description)),
-  );
+  const shown = tools
+    .slice(0, 6)
+    .map(({ name, description }) =>
+      h("a.tile", { href: `#/tools/${encodeURIComponent(name)}` }, h("code", null, name), h("span", null, description)),
+    );
   return h(
     "div.welcome",
     null,

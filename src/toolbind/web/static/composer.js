@@ -7,7 +7,11 @@ const IME_KEY_CODE = 229;
 export function composer({ onSend, onStop }) {
   const input = h("textarea", { ...hint("chat.placeholder"), rows: 1, enterkeyhint: "send", oninput: fit, onkeydown });
   const send = h("button.round", { type: "submit", ...label("chat.send") }, icon("send"));
-  const stop = h("button.round", { type: "button", hidden: true, ...label("chat.stop"), onclick: onStop }, icon("stop"));
+  const stop = h(
+    "button.round",
+    { type: "button", hidden: true, ...label("chat.stop"), onclick: onStop },
+    icon("stop"),
+  );
   const element = h("form.composer", { onsubmit }, input, send, stop);
 
   function fit() {

@@ -29,7 +29,9 @@ export function ago(epochSeconds) {
 /** `city="北京", days=3` */
 export function argumentLine(args) {
   const line = isObject(args)
-    ? Object.entries(args).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(", ")
+    ? Object.entries(args)
+        .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+        .join(", ")
     : String(args ?? "");
   return line.slice(0, 300);
 }

@@ -30,7 +30,8 @@ export function translate(root) {
   for (const element of root.querySelectorAll("[data-text], [data-label], [data-hint]")) {
     const keys = element.dataset;
     if (keys.text) element.textContent = t(keys.text);
-    else Object.entries(keys.label ? label(keys.label) : hint(keys.hint)).forEach((pair) => element.setAttribute(...pair));
+    else
+      Object.entries(keys.label ? label(keys.label) : hint(keys.hint)).forEach((pair) => element.setAttribute(...pair));
   }
 }
 

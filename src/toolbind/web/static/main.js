@@ -15,7 +15,9 @@ function switchTheme() {
 
 function start(agent) {
   const views = { chat: chatView(agent), runs: runsView(agent), tools: toolsView(agent) };
-  const tabs = Object.fromEntries(Object.keys(views).map((name) => [name, h("a.tab", null, icon(name), text(`tab.${name}`))]));
+  const tabs = Object.fromEntries(
+    Object.keys(views).map((name) => [name, h("a.tab", null, icon(name), text(`tab.${name}`))]),
+  );
 
   function route() {
     const [, place, id = ""] = location.hash.split("/");
@@ -35,7 +37,12 @@ function start(agent) {
   const header = h(
     "header.top",
     null,
-    h("div.brand", null, h("img", { src: "static/logo.svg", alt: "", width: 26, height: 26 }), h("h1", null, agent.name)),
+    h(
+      "div.brand",
+      null,
+      h("img", { src: "static/logo.svg", alt: "", width: 26, height: 26 }),
+      h("h1", null, agent.name),
+    ),
     h("nav.tabs", null, Object.values(tabs)),
     h(
       "div.settings",
@@ -46,7 +53,15 @@ function start(agent) {
     ),
   );
   document.title = agent.name;
-  fill(document.body, header, h("main", null, Object.values(views).map((view) => view.element)));
+  fill(
+    document.body,
+    header,
+    h(
+      "main",
+      null,
+      Object.values(views).map((view) => view.element),
+    ),
+  );
   addEventListener("hashchange", route);
   route();
 }

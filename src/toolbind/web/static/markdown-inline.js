@@ -27,7 +27,10 @@ export function inline(source, depth = 0) {
   const nodes = [];
   let position = 0;
   for (const match of source.matchAll(TOKEN)) {
-    nodes.push(source.slice(position, match.index), node(match, (inner) => inline(inner, depth + 1)));
+    nodes.push(
+      source.slice(position, match.index),
+      node(match, (inner) => inline(inner, depth + 1)),
+    );
     position = match.index + match[0].length;
   }
   return [...nodes, source.slice(position)];

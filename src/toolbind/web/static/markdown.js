@@ -29,7 +29,7 @@ export class MarkdownView {
 
 function parse(lines, depth) {
   const blocks = [];
-  for (let start = 0; start < lines.length; ) {
+  for (let start = 0; start < lines.length;) {
     if (!lines[start].trim()) {
       start++;
       continue;
@@ -50,7 +50,9 @@ function readerFor(lines, index) {
   if (QUOTE.test(line)) return quote;
   if (ITEM.test(line)) return list;
   const next = lines[index + 1] ?? "";
-  return line.includes("|") && next.includes("|") && cells(next).every((cell) => DIVIDER_CELL.test(cell)) ? table : null;
+  return line.includes("|") && next.includes("|") && cells(next).every((cell) => DIVIDER_CELL.test(cell))
+    ? table
+    : null;
 }
 
 function until(lines, start, ends) {
@@ -100,10 +102,13 @@ function list(lines, start, depth) {
   const isInside = (line) => !line.trim() || line.startsWith("\t") || indentOf(line) > indent + 1;
   const items = [];
   let end = start;
-  for (let item; (item = lines[end]?.match(ITEM)) && /\d/.test(item[2]) === numbered; ) {
+  for (let item; (item = lines[end]?.match(ITEM)) && /\d/.test(item[2]) === numbered;) {
     const [first, width] = [end, item[0].length];
     end = until(lines, first + 1, (line) => !isInside(line));
-    const head = lines[first].slice(width).replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ");
+    const head = lines[first]
+      .slice(width)
+      .replace(/^\[ \] /, "☐ ")
+      .replace(/^\[x\] /i, "☑ ");
     items.push([head, ...lines.slice(first + 1, end).map((line) => dedent(line, width))]);
   }
   const rows = () => items.map((item) => h("li", null, nested(item, depth)));
@@ -117,9 +122,21 @@ function cells(line) {
 
 function table(lines, start) {
   const end = until(lines, start + 2, (line) => !line.includes("|"));
-  const align = cells(lines[start + 1]).map((cell) => (cell.endsWith(":") ? (cell[0] === ":" ? ".center" : ".end") : ""));
-  const row = (tag, line) => h("tr", null, cells(line).map((cell, column) => h(tag + (align[column] ?? ""), null, inline(cell))));
+  const align = cells(lines[start + 1]).map((cell) =>
+    cell.endsWith(":") ? (cell[0] === ":" ? ".center" : ".end") : "",
+  );
+  const row = (tag, line) =>
+    h(
+      "tr",
+      null,
+      cells(line).map((cell, column) => h(tag + (align[column] ?? ""), null, inline(cell))),
+    );
   const head = () => h("thead", null, row("th", lines[start]));
-  const body = () => h("tbody", null, lines.slice(start + 2, end).map((line) => row("td", line)));
+  const body = () =>
+    h(
+      "tbody",
+      null,
+      lines.slice(start + 2, end).map((line) => row("td", line)),
+    );
   return [end, () => h("div.table", { tabindex: 0 }, h("table", null, head(), body()))];
 }

@@ -22,15 +22,30 @@ function typeName(schema) {
 }
 
 function field(name, schema, required) {
-  const types = typeName(schema).split(" | ").filter((type) => type !== "null");
-  const choices = schema.enum ?? schema.anyOf?.find((option) => option.enum)?.enum ?? (types.join() === "boolean" ? [true, false] : null);
+  const types = typeName(schema)
+    .split(" | ")
+    .filter((type) => type !== "null");
+  const choices =
+    schema.enum ??
+    schema.anyOf?.find((option) => option.enum)?.enum ??
+    (types.join() === "boolean" ? [true, false] : null);
   const isText = !choices && types.includes("string");
   const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const fallback = schema.default == null ? "" : shown(schema.default);
   const example = types[0]?.endsWith("[]") ? "[…]" : types[0] === "object" ? "{…}" : "";
   const input = choices
-    ? h("select.field", { name }, h("option", { value: "" }, fallback && `(${fallback})`), choices.map((choice) => h("option", { value: JSON.stringify(choice) }, shown(choice))))
-    : h(`textarea.field${isText ? "" : ".mono"}`, { name, rows: 1, spellcheck: "false", placeholder: fallback || example });
+    ? h(
+        "select.field",
+        { name },
+        h("option", { value: "" }, fallback && `(${fallback})`),
+        choices.map((choice) => h("option", { value: JSON.stringify(choice) }, shown(choice))),
+      )
+    : h(`textarea.field${isText ? "" : ".mono"}`, {
+        name,
+        rows: 1,
+        spellcheck: "false",
+        placeholder: fallback || example,
+      });
 
   function entries() {
     if (!input.value) return [];
@@ -42,7 +57,17 @@ function field(name, schema, required) {
     }
   }
 
-  const head = [h("code", null, name), h("span.type", null, typeName(schema)), required && text("tools.required", "span.required")];
-  const element = h("label.parameter", null, h("span.parameter-head", null, head), schema.description && h("span.muted", null, schema.description), input);
+  const head = [
+    h("code", null, name),
+    h("span.type", null, typeName(schema)),
+    required && text("tools.required", "span.required"),
+  ];
+  const element = h(
+    "label.parameter",
+    null,
+    h("span.parameter-head", null, head),
+    schema.description && h("span.muted", null, schema.description),
+    input,
+  );
   return { element, entries };
 }

@@ -4,7 +4,7 @@ import { fill, h, icon } from "./dom.js";
 import { hint, text } from "./i18n.js";
 import { jsonOrText } from "./json.js";
 import { schemaForm } from "./schema-form.js";
-import { backLink, badge, captioned, codeBlock, emptyState, latestInto, problem, splitView } from "./widgets.js";
+import { backLink, badge, captioned, codeBlock, emptyState, latestInto, panel, problem, splitView } from "./widgets.js";
 
 export function toolsView(agent) {
   const rows = h("ul.rows");
@@ -46,7 +46,10 @@ export function toolsView(agent) {
 }
 
 function toolRow({ name, description, needs_approval, findings }, isChosen) {
-  const marks = [needs_approval && icon("shield"), findings.length > 0 && h("span.badge.warn", null, icon("alert"), findings.length)];
+  const marks = [
+    needs_approval && icon("shield"),
+    findings.length > 0 && h("span.badge.warn", null, icon("alert"), findings.length),
+  ];
   return h(
     "li",
     null,
@@ -61,19 +64,30 @@ function toolRow({ name, description, needs_approval, findings }, isChosen) {
 
 function toolPage(tool) {
   const { name, description, parameters, findings } = tool;
-  const panel = (key, ...content) => h("section.panel", null, text(key, "h3"), content);
   return [
     backLink("tools"),
-    h("div.page-head", null, h("h2", null, h("code", null, name)), tool.needs_approval && badge("call.waiting", "warn", "shield")),
+    h(
+      "div.page-head",
+      null,
+      h("h2", null, h("code", null, name)),
+      tool.needs_approval && badge("call.waiting", "warn", "shield"),
+    ),
     h("p.description", null, description),
-    panel("tools.lint", findings.length ? h("ul.findings", null, findings.map(finding)) : badge("tools.clean", "good", "check")),
-    h("div.side-by-side", null, panel("tools.try", trialForm(tool)), panel("tools.seen", codeBlock({ name, description, parameters }))),
+    panel(
+      "tools.lint",
+      findings.length ? h("ul.findings", null, findings.map(finding)) : badge("tools.clean", "good", "check"),
+    ),
+    h(
+      "div.side-by-side",
+      null,
+      panel("tools.try", trialForm(tool)),
+      panel("tools.seen", codeBlock({ name, description, parameters })),
+    ),
   ];
 }
 
-function finding({ code, severity, message, fix }) {
-  const tone = { error: "bad", warning: "warn" }[severity] ?? "plain";
-  return h("li", null, h(`code.badge.${tone}`, null, code), h("div", null, message, fix && h("div.muted", null, fix)));
+function finding({ rule, message, fix }) {
+  return h("li", null, h("code.badge.warn", null, rule), h("div", null, message, h("div.muted", null, fix)));
 }
 
 function trialForm({ name, parameters }) {
@@ -95,16 +109,31 @@ function trialForm({ name, parameters }) {
   }
 
   function approvalView(args) {
-    const approve = h("button.button.primary", { type: "button", onclick: () => run(() => args, true) }, icon("check"), text("approval.approve"));
+    const approve = h(
+      "button.button.primary",
+      { type: "button", onclick: () => run(() => args, true) },
+      icon("check"),
+      text("approval.approve"),
+    );
     const cancel = h("button.button", { type: "button", onclick: () => fill(outcome) }, text("cancel"));
-    return [badge("call.waiting", "warn", "shield"), codeBlock(args), h("div.approval-controls", null, approve, cancel)];
+    return [
+      badge("call.waiting", "warn", "shield"),
+      codeBlock(args),
+      h("div.approval-controls", null, approve, cancel),
+    ];
   }
 
   const onsubmit = (event) => {
     event.preventDefault();
     run(form.read, false);
   };
-  return h("form.trial", { onsubmit }, form.element, h("div.approval-controls", null, submit, text("tools.real", "span.muted")), outcome);
+  return h(
+    "form.trial",
+    { onsubmit },
+    form.element,
+    h("div.approval-controls", null, submit, text("tools.real", "span.muted")),
+    outcome,
+  );
 }
 
 function resultView({ text: content, failed }) {

@@ -9,13 +9,17 @@ import { copyButton } from "./widgets.js";
 export class Transcript {
   element = h("div.transcript", { role: "log" });
   #unanswered = [];
+  #replies = new Map();
   #reply = null;
 
   add(message, callState = "running") {
-    if (message.role === "user") {
+    if (this.#replies.has(message.id)) {
+      this.#replies.get(message.id).finish(message); // A hook changed a reply that is on show.
+    } else if (message.role === "user") {
       this.element.append(h("div.question", { dir: "auto" }, message.text));
     } else if (message.role === "assistant") {
       this.#openReply().finish(message);
+      this.#replies.set(message.id, this.#reply);
       this.#reply = null;
       for (const call of message.calls) this.#addCard(call, callState);
     } else {
@@ -33,7 +37,8 @@ export class Transcript {
   askForApproval(requests) {
     const free = [...this.#unanswered];
     const decisions = requests.map((request) => {
-      const same = ({ call }) => call.name === request.name && JSON.stringify(call.args) === JSON.stringify(request.args);
+      const same = ({ call }) =>
+        call.name === request.name && JSON.stringify(call.args) === JSON.stringify(request.args);
       const index = free.findIndex(same);
       return askForDecision(index >= 0 ? free.splice(index, 1)[0] : this.#addCard(request, "waiting"), request);
     });
@@ -63,7 +68,13 @@ class Reply {
   #parts = { text: "", reasoning: "" };
   #markdown = new MarkdownView();
   #thoughts = h("div.thoughts");
-  #reasoning = h("details.reasoning", null, h("summary", null, icon("chevron"), text("chat.reasoning")), this.#thoughts);
+  #reasoning = h(
+    "details.reasoning",
+    null,
+    h("summary", null, icon("chevron"), text("chat.reasoning")),
+    this.#thoughts,
+  );
+  #copy = copyButton(() => this.#parts.text);
   #frame = 0;
   element = h("div.reply", { hidden: true }, this.#reasoning, this.#markdown.element);
 
@@ -75,7 +86,7 @@ class Reply {
   finish({ text, reasoning, calls }) {
     this.#parts = { text, reasoning };
     this.#draw();
-    if (text && !calls.length) this.element.append(copyButton(() => text) ?? "");
+    if (text && !calls.length) this.element.append(this.#copy ?? "");
   }
 
   #draw() {

@@ -9,11 +9,16 @@ const MAX_COLOURED_CHARACTERS = 50_000;
 const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
 
 /** Text as it is, or any other value as coloured JSON, with a copy button. */
-export function codeBlock(value) {
+export function codeBlock(value, copied = null) {
   const isText = typeof value === "string";
   const source = isText ? value : prettyJson(value).replace(DIRECTION_CONTROLS, escapeCharacter);
   const content = isText || source.length > MAX_COLOURED_CHARACTERS ? source : colour(source);
-  return h("div.code", null, h("pre", { tabindex: 0 }, h("code", null, content)), copyButton(() => source));
+  return h(
+    "div.code",
+    null,
+    h("pre", { tabindex: 0 }, h("code", null, content)),
+    copyButton(() => copied ?? source),
+  );
 }
 
 function escapeCharacter(character) {
@@ -45,6 +50,10 @@ export function captioned(key, ...content) {
   return h("div.captioned", null, text(key, "div.caption"), content);
 }
 
+export function panel(key, ...content) {
+  return h("section.panel", null, text(key, "h3"), content);
+}
+
 export function problem(message) {
   return h("div.problem", { role: "alert" }, icon("alert"), h("div", null, message));
 }
@@ -54,15 +63,20 @@ export function emptyState(iconName, key) {
 }
 
 /** A `<details>` whose body is built when it is first opened. */
-export function disclosure(selector, summary, build, open = false) {
+export function disclosure(selector, summary, build) {
   const body = h("div.disclosed");
   const ontoggle = () => body.hasChildNodes() || fill(body, build());
-  return h(`details${selector}`, { open, ontoggle }, h("summary", null, icon("chevron"), summary), body);
+  return h(`details${selector}`, { ontoggle }, h("summary", null, icon("chevron"), summary), body);
 }
 
 /** A list beside a detail pane. A phone shows one of the two, chosen by `data-pane`. */
 export function splitView(name, list, detail) {
-  return h(`div.split.${name}`, null, h("aside.list-pane", label(`list.${name}`), list), h("div.detail-pane", null, detail));
+  return h(
+    `div.split.${name}`,
+    null,
+    h("aside.list-pane", label(`list.${name}`), list),
+    h("div.detail-pane", null, detail),
+  );
 }
 
 export function backLink(name) {

@@ -1,0 +1,75 @@
+"""Who sent a request, according to the application, and the threads that are theirs."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from starlette.requests import Request
+
+from toolbind._threads import in_thread
+from toolbind.errors import ConfigurationError
+from toolbind.web.failures import RequestError
+
+ContextFunction = Callable[[Request], Any]
+_USER_FIELDS = ("user_id", "user")
+
+
+@dataclass(frozen=True)
+class Caller:
+    context: Any
+    user: str | None
+    prefix: str
+    """Starts the id of each of this user's threads, and of nobody else's.
+
+    Approvals, traces and the state of tools are all keyed by thread id, so this alone keeps users apart.
+    """
+
+    @property
+    def chat_prefix(self) -> str:
+        return f"{self.prefix}chat-"
+
+    def one_off_config(self, kind: str) -> dict[str, Any]:
+        """The config of a run that continues no thread."""
+        return thread_config(f"{self.prefix}{kind}-{os.urandom(12).hex()}")
+
+
+def thread_config(thread_id: str) -> dict[str, Any]:
+    return {"configurable": {"thread_id": thread_id}}
+
+
+async def identify(request: Request, context_function: ContextFunction | None, app_id: str) -> Caller:
+    context = await _context_of(request, context_function) if context_function else None
+    user = _user_in(context)
+    digest = hashlib.sha256(ascii((app_id, user)).encode()).hexdigest()
+    return Caller(context, user, f"web-{digest[:32]}-")
+
+
+async def _context_of(request: Request, function: ContextFunction) -> Any:
+    bodiless = Request(request.scope)  # So that no field of the body can become the context, even by mistake.
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(bodiless)
+        context = await in_thread(lambda: function(bodiless))
+        return await context if inspect.isawaitable(context) else context
+    except PermissionError as error:
+        raise RequestError(str(error) or "This request is not allowed.", status=403, code="refused") from None
+
+
+def _user_in(context: Any) -> str | None:
+    for field in _USER_FIELDS:
+        user = context.get(field) if isinstance(context, Mapping) else getattr(context, field, None)
+        if user is None:
+            continue
+        if not isinstance(user, str | int | UUID):  # The text of any other object may be the same for two users.
+            raise ConfigurationError(
+                f"The context's {field!r} is a {type(user).__name__}, which cannot name a user. "
+                "Have the context function return a string, an integer or a UUID as 'user_id'."
+            )
+        return str(user)
+    return None

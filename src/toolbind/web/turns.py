@@ -1,0 +1,40 @@
+"""One turn of an agent, as the few kinds of step that clients are shown."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing
+from typing import Any, Literal
+
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from toolbind.web.service import Servable
+
+Step = tuple[Literal["text", "reasoning", "message", "structured", "pause"], Any]
+
+
+async def follow(agent: Servable, input: Any, config: Any, context: Any) -> AsyncGenerator[Step]:
+    """Pieces of a reply come before its whole message. A remote agent or a middleware may send only the latter."""
+    async with aclosing(agent.astream(input, config, context=context, stream_mode=["messages", "updates"])) as stream:
+        async for mode, item in stream:
+            for step in _pieces(item[0]) if mode == "messages" else _updates(item):
+                yield step
+
+
+def _pieces(chunk: BaseMessage) -> Iterator[Step]:
+    if isinstance(chunk, AIMessageChunk):
+        if reasoning := chunk.additional_kwargs.get("reasoning_content"):
+            yield "reasoning", reasoning
+        if chunk.text:
+            yield "text", chunk.text
+
+
+def _updates(updates: Mapping[str, Any]) -> Iterator[Step]:
+    for node, update in updates.items():
+        if node == "__interrupt__":
+            yield "pause", update[0]
+        elif update:
+            for message in update.get("messages", ()):
+                if isinstance(message, AIMessage | ToolMessage):
+                    yield "message", message
+            if "structured_response" in update:
+                yield "structured", update["structured_response"]

@@ -1,0 +1,185 @@
+"""The page's threads and approvals, and keeping users apart."""
+
+from dataclasses import dataclass
+
+import pytest
+from starlette.exceptions import HTTPException
+
+from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
+from toolbind.testing import ScriptedModel
+
+PAY = {"name": "pay", "args": {"amount": 5}}
+APPROVE = [{"type": "approve"}]
+QUESTION = {"messages": [{"role": "user", "content": "hi"}]}
+ANN, BO = {"x-user": "ann"}, {"x-user": "bo"}
+
+
+def by_header(request):
+    return {"user_id": request.headers.get("x-user")}
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def paying_agent(paid):
+    @tool(needs_approval=True)
+    def pay(amount: int) -> str:
+        """Pay."""
+        paid.append(amount)
+        return f"paid {amount}"
+
+    return create_agent(ScriptedModel(lambda messages: PAY if messages[-1].type == "human" else "好了"), [pay])
+
+
+class Remote:
+    """Only what the server may ask of an agent that runs elsewhere. It sends whole messages, never pieces."""
+
+    def __init__(self, agent):
+        agent = agent.with_options(checkpointer=InMemorySaver())
+        self.ainvoke, self.aget_state, self._astream = agent.ainvoke, agent.aget_state, agent.astream
+
+    async def astream(self, input, config, *, context, stream_mode):
+        async for update in self._astream(input, config, context=context):
+            yield "updates", update
+
+
+def test_threads_are_streamed_saved_across_restarts_and_deleted(serve):
+    agent = create_agent(ScriptedModel(lambda messages: f"这是第 {len(messages)} 条消息，请查收"))
+    served = serve(agent)
+    *pieces, whole = served.turn("a", message="第一个\n问题")
+    assert len(pieces) > 1
+    assert "".join(piece["text"] for piece in pieces) == whole["message"]["text"]
+    served.turn("b", message="other")
+    served = serve(agent)
+    assert "3" in served.turn("a", message="again")[-1]["message"]["text"]
+    assert [(row["id"], row["title"]) for row in served.get("/api/threads")["threads"]] == [
+        ("a", "第一个 问题"),
+        ("b", "other"),
+    ]
+    assert [message["role"] for message in served.get("/api/threads/a")["messages"]] == ["user", "assistant"] * 2
+    assert serve(agent, app_id="another").get("/api/threads") == {"threads": []}
+    assert served.http.delete("/api/threads/a").status_code == 204
+    assert served.http.get("/api/threads/a").status_code == 404
+
+
+def test_an_agents_own_checkpointer_is_used_but_its_other_threads_stay_private(serve):
+    agent = create_agent(ScriptedModel(lambda messages: "ok"), checkpointer=InMemorySaver())
+    agent.invoke("private", {"configurable": {"thread_id": "a"}})
+    served = serve(agent)
+    served.turn("b", message="hi")
+    served.http.post("/v1/chat/completions", json=QUESTION).raise_for_status()
+    assert len(agent.checkpointer.list_threads()) == 2
+    assert [row["id"] for row in served.get("/api/threads")["threads"]] == ["b"]
+    assert served.http.get("/api/threads/a").status_code == 404
+
+
+@pytest.mark.parametrize("wrap", [lambda agent: agent, Remote], ids=["local", "remote"])
+def test_an_approval_counts_once_and_only_for_the_call_that_was_shown(serve, paying_agent, paid, wrap):
+    served = serve(wrap(paying_agent))
+    stale = served.turn("t", message="付款")[-1]["approval"]
+    approval = served.turn("t", message="再付一次")[-1]["approval"]
+    assert served.get("/api/threads/t")["approval"] == approval
+    assert served.get("/api/threads")["threads"][0]["title"] == "付款"
+    assert served.http.post("/api/threads/t", json={"approval": stale["id"], "decisions": APPROVE}).status_code == 409
+    for decisions in ([], [{"type": "edit", "edited_action": {"name": "other_tool", "args": {}}}]):
+        answer = {"approval": approval["id"], "decisions": decisions}
+        assert served.http.post("/api/threads/t", json=answer).status_code == 400
+    assert not paid
+    edit = {"type": "edit", "edited_action": {"name": "pay", "args": {"amount": 3}}}
+    assert served.turn("t", approval=approval["id"], decisions=[edit])[-1]["message"]["text"] == "好了"
+    assert served.http.post("/api/threads/t", json={"approval": approval["id"], "decisions": [edit]}).status_code == 409
+    assert paid == [3]
+
+
+def test_a_remote_agents_pause_is_rejected_over_the_openai_route(serve, paying_agent, paid):
+    served = serve(Remote(paying_agent))
+    for stream in (False, True):
+        assert "好了" in served.http.post("/v1/chat/completions", json={**QUESTION, "stream": stream}).text
+    assert not paid
+    assert served.get("/api/tools") == {"tools": []}
+
+
+def test_a_failed_turn_can_be_continued(serve):
+    served = serve(create_agent(ScriptedModel([ModelError("Down."), "Up."])))
+    assert served.turn("t", message="hi")[-1]["error"]["message"] == "Down."
+    assert served.get("/api/threads/t")["unfinished"]
+    assert served.turn("t", resume=True)[-1]["message"]["text"] == "Up."
+    assert not served.get("/api/threads/t")["unfinished"]
+
+
+def test_bad_turns_are_refused(serve):
+    http = serve(create_agent(ScriptedModel([]))).http
+    for thread, body in [("t", {}), ("t", {"message": " "}), ("t", {"message": 1}), ("a.b", {"message": "hi"})]:
+        assert http.post(f"/api/threads/{thread}", json=body).status_code == 400
+    assert http.post("/api/threads/t", json={"resume": True}).status_code == 404
+
+
+def test_each_user_has_their_own_threads_approvals_and_runs(serve, paying_agent, paid):
+    served = serve(paying_agent, context=by_header)
+    approval = served.turn("t", ANN, message="付款")[-1]["approval"]
+    served.http.post("/v1/chat/completions", json=QUESTION, headers=ANN).raise_for_status()
+    runs = served.get("/api/runs", headers=ANN)["runs"]
+    assert len(runs) == 2
+    for other in (BO, {"x-user": "an"}, {"x-user": "None"}, {}):
+        assert served.get("/api/threads", headers=other) == {"threads": []}
+        assert served.get("/api/runs", headers=other) == {"runs": []}
+        for path in ("threads/t", f"runs/{runs[0]['id']}", f"runs/{runs[1]['id'][:4]}"):
+            assert served.http.get(f"/api/{path}", headers=other).status_code == 404
+        answer = {"approval": approval["id"], "decisions": APPROVE}
+        assert served.http.post("/api/threads/t", json=answer, headers=other).status_code == 409
+        served.http.delete("/api/threads/t", headers=other)
+    assert not paid
+    served.turn("t", ANN, approval=approval["id"], decisions=APPROVE)
+    assert paid == [5]
+
+
+def test_tools_get_the_context_and_a_conversation_that_no_other_user_shares(serve):
+    seen = []
+
+    @dataclass
+    class Context:
+        user_id: str
+
+    async def context(request):
+        return Context(request.headers["x-user"])
+
+    @tool
+    def look(runtime: ToolRuntime) -> str:
+        """Look."""
+        seen.append((runtime.context.user_id, runtime.conversation_id))
+        return "ok"
+
+    model = ScriptedModel(lambda messages: {"name": "look", "args": {}} if messages[-1].type == "human" else "ok")
+    served = serve(create_agent(model, [look]), context=context)
+    for headers in (ANN, ANN, BO):
+        served.turn("t", headers, message="hi")
+        served.http.post("/v1/chat/completions", json=QUESTION, headers=headers).raise_for_status()
+    assert [user for user, _ in seen] == ["ann"] * 4 + ["bo"] * 2
+    assert seen[0] == seen[2]
+    assert len({conversation for _, conversation in seen}) == 5
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status"),
+    [
+        (PermissionError("Sign in first."), 403),
+        (HTTPException(401, "Sign in first."), 401),
+        (KeyError("x-user"), 500),
+        ({"user": object()}, 500),
+    ],
+)
+def test_a_context_function_that_refuses_or_fails_lets_nothing_through(serve, outcome, status):
+    def context(request):
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    model = ScriptedModel([])
+    http = serve(create_agent(model), context=context).http
+    for response in (http.post("/v1/chat/completions", json=QUESTION), http.get("/api/threads"), http.get("/api/runs")):
+        assert response.status_code == status
+        assert ("Sign in first." in response.json()["error"]["message"]) == (status < 500)
+    assert not model.requests
