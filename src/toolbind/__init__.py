@@ -7,6 +7,7 @@ from toolbind._lazy import lazy_exports
 if TYPE_CHECKING:
     from toolbind.agent.agent import create_agent, create_react_agent
     from toolbind.agent.approval import Command
+    from toolbind.agent.definition import ToolStrategy
     from toolbind.errors import (
         ApprovalRequiredError,
         AuthenticationError,
@@ -28,10 +29,12 @@ if TYPE_CHECKING:
         ToolException,
     )
     from toolbind.messages import (
+        REMOVE_ALL_MESSAGES,
         AIMessage,
         AIMessageChunk,
         BaseMessage,
         HumanMessage,
+        RemoveMessage,
         SystemMessage,
         ToolCall,
         ToolMessage,
@@ -59,6 +62,7 @@ if TYPE_CHECKING:
     from toolbind.tools.index import ToolIndex
 
 __all__ = [
+    "REMOVE_ALL_MESSAGES",
     "AIMessage",
     "AIMessageChunk",
     "ApprovalRequiredError",
@@ -82,6 +86,7 @@ __all__ = [
     "ModelTimeoutError",
     "QuotaError",
     "RateLimitError",
+    "RemoveMessage",
     "RunLimitError",
     "SqliteSaver",
     "StoreError",
@@ -97,6 +102,7 @@ __all__ = [
     "ToolIndex",
     "ToolMessage",
     "ToolRuntime",
+    "ToolStrategy",
     "ToolbindError",
     "convert_to_openai_function",
     "convert_to_openai_tool",
@@ -110,10 +116,12 @@ __all__ = [
 _HOMES = {
     "agent.agent": "create_agent create_react_agent",
     "agent.approval": "Command",
+    "agent.definition": "ToolStrategy",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunLimitError StoreError "
     "StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError ToolException",
-    "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage",
+    "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
+    "RemoveMessage REMOVE_ALL_MESSAGES",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
     "models.local": "ChatLocal",
     "store.memory": "InMemorySaver MemorySaver",

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextvars
 import os
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -22,6 +23,7 @@ Done = Callable[[Any, BaseException | None], None]
 _Job = tuple[contextvars.Context, Callable[[], Any], Done]
 
 _IDLE_SECONDS = 30
+_WAKE_SECONDS = 0.25
 _idle: list[SimpleQueue[_Job]] = []
 _loop: asyncio.AbstractEventLoop | None = None
 _loop_lock = threading.Lock()
@@ -57,6 +59,59 @@ def _do(inbox: SimpleQueue[_Job], context: contextvars.Context, function: Callab
     done(result, failure)
 
 
+def next_item(queue: SimpleQueue[T], seconds: float | None = None) -> T:
+    """Like `queue.get`, in short waits: on Windows a long one is deaf to Ctrl-C."""
+    deadline = None if seconds is None else time.monotonic() + seconds
+    while True:
+        left = _WAKE_SECONDS if deadline is None else min(_WAKE_SECONDS, deadline - time.monotonic())
+        try:
+            return queue.get(timeout=max(left, 0))
+        except Empty:
+            if left < _WAKE_SECONDS:
+                raise
+
+
+def call_within(function: Callable[[], T], seconds: float | None, late: Callable[[], Exception]) -> T:
+    """Call `function`, or raise `late()` after `seconds` and leave it running."""
+    if seconds is None:
+        return function()
+    outcomes: SimpleQueue[tuple[T, BaseException | None]] = SimpleQueue()
+    start_thread(function, lambda result, error: outcomes.put((result, error)))
+    try:
+        result, error = next_item(outcomes, seconds)
+    except Empty:
+        raise late() from None
+    if error:
+        raise error
+    return result
+
+
+async def await_within(awaitable: Awaitable[T], seconds: float | None, late: Callable[[], Exception]) -> T:
+    """Await, or cancel and raise `late()` after `seconds`. Unlike `wait_for`, it does not wait for the work to stop."""
+    import asyncio
+
+    if seconds is None:
+        return await awaitable
+    task = asyncio.ensure_future(_caught(awaitable))
+    try:
+        await asyncio.wait([task], timeout=seconds)
+    finally:
+        unfinished = task.cancel()
+    if unfinished:
+        raise late()
+    result, error = task.result()
+    if error:
+        raise error
+    return result  # type: ignore[no-any-return]
+
+
+async def _caught(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await awaitable, None
+    except (Exception, KeyboardInterrupt, SystemExit) as error:  # Raised in a task, the last two stop the loop.
+        return None, error
+
+
 async def in_thread(function: Callable[[], T]) -> T:
     """Await a blocking function. Cancelling stops the wait, not the function."""
     import asyncio
@@ -90,19 +145,13 @@ def run_blocking(
     """
     import asyncio
 
-    async def wait() -> tuple[Any, BaseException | None]:
-        try:
-            return await awaitable, None
-        except (KeyboardInterrupt, SystemExit) as error:  # Raised in a task, these would stop the loop.
-            return None, error
-
     loop = loop or _background_loop()
     if asyncio._get_running_loop() is loop:  # Blocking this loop on itself would never end.
         outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
         start_thread(lambda: asyncio.run(asyncio.wait_for(awaitable, timeout)), lambda *done: outcomes.put(done))
         result, error = outcomes.get()
     else:
-        future = asyncio.run_coroutine_threadsafe(wait(), loop)
+        future = asyncio.run_coroutine_threadsafe(_caught(awaitable), loop)
         try:
             result, error = future.result(timeout)
         finally:

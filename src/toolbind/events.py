@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 logger = logging.getLogger("toolbind")
-logger.addHandler(logging.NullHandler())
 
 
 class Event(NamedTuple):

@@ -181,11 +181,20 @@ class ToolMessage(BaseMessage):
         self.status = status
 
 
+class RemoveMessage(BaseMessage):
+    """In a hook's update, removes the message with this `id`, or all of them for `REMOVE_ALL_MESSAGES`."""
+
+    type = "remove"
+
+
+REMOVE_ALL_MESSAGES = "__remove_all__"
+
 _CLASSES: dict[str, type[BaseMessage]] = {
     **dict.fromkeys(("system", "developer"), SystemMessage),
     **dict.fromkeys(("human", "user"), HumanMessage),
     **dict.fromkeys(("ai", "assistant", "aimessagechunk"), AIMessage),
     "tool": ToolMessage,
+    "remove": RemoveMessage,
 }
 _COMMON_FIELDS = ("name", "id", "additional_kwargs", "response_metadata")
 _OWN_FIELDS: dict[type[BaseMessage], tuple[str, ...]] = {

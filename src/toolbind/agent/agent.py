@@ -1,0 +1,166 @@
+"""`create_agent`, and the agent that it returns."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from toolbind._threads import in_thread
+from toolbind.agent import sync_driver
+from toolbind.agent.definition import Definition, Options
+from toolbind.agent.inputs import read_thread_id
+from toolbind.agent.presenter import StateSnapshot, snapshot
+from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.run import Run
+from toolbind.agent.thread import load_state
+from toolbind.agent.work import Executor
+from toolbind.errors import ConfigurationError
+from toolbind.messages import SystemMessage
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from toolbind.agent.checkpoint import Checkpointer
+    from toolbind.events import Sink
+    from toolbind.models.base import ChatModel
+
+Config = Mapping[str, Any] | None
+StreamMode = str | Sequence[str]
+
+
+class Agent:
+    """Holds nothing of any one run, so many threads and tasks can use it at once."""
+
+    def __init__(self, options: Options) -> None:
+        definition = Definition(options)
+        self._executor = Executor(definition)
+        self._options = replace(options, model=definition.model)
+        self._sink = _trace_sink(options.trace)
+        self.name = options.name
+        self.model = definition.model
+        self.tools = list(definition.tools.values())
+        self.middleware = list(options.middleware)
+        self.checkpointer = options.checkpointer
+
+    def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+        """Run to an answer or a pause. `input` is a question, `{"messages": [...]}`, a `Command`, or None to resume."""
+        run = Run(self._executor, self._sink, input, config, context, ())
+        deque(sync_driver.drive(run), maxlen=0)
+        return run.presenter.result(run.loop)
+
+    async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+        from toolbind.agent import async_driver
+
+        run = Run(self._executor, self._sink, input, config, context, ())
+        async for _ in async_driver.drive(run):
+            pass
+        return run.presenter.result(run.loop)
+
+    def stream(
+        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+    ) -> Generator[Any, None, None]:
+        """Run, yielding `values`, `updates` or `messages`; a list of modes yields `(mode, chunk)`."""
+        return sync_driver.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+
+    def astream(
+        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+    ) -> AsyncGenerator[Any, None]:
+        from toolbind.agent import async_driver
+
+        return async_driver.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+
+    def get_state(self, config: Config) -> StateSnapshot:
+        """What is stored of a thread."""
+        if self.checkpointer is None:
+            raise ConfigurationError("This agent stores no state. Give it checkpointer=InMemorySaver().")
+        thread_id = str(read_thread_id(config, required=True))
+        return snapshot(load_state(self.checkpointer, thread_id), thread_id, self._executor.definition.present)
+
+    async def aget_state(self, config: Config) -> StateSnapshot:
+        return await in_thread(partial(self.get_state, config))
+
+    def with_options(self, **options: Any) -> Agent:
+        """The same agent with some of `create_agent`'s arguments changed."""
+        return Agent(replace(self._options, **options))
+
+    def __repr__(self) -> str:
+        return f"Agent(model={self.model!r}, tools={[tool.name for tool in self.tools]})"
+
+
+def create_agent(
+    model: ChatModel | str,
+    tools: Iterable[Any] | None = None,
+    *,
+    system_prompt: str | SystemMessage | None = None,
+    middleware: Iterable[AgentMiddleware] | None = None,
+    response_format: Any = None,
+    state_schema: type | None = None,
+    context_schema: type | None = None,
+    checkpointer: Checkpointer | None = None,
+    name: str | None = None,
+    max_steps: int = 50,
+    max_repeats: int = 6,
+    max_parallel_calls: int = 16,
+    max_result_chars: int | None = None,
+    tool_timeout: float | None = 120,
+    trace: bool | str | PathLike[str] = False,
+) -> Agent:
+    """Make an agent that lets `model` call `tools` until it can answer.
+
+    Args:
+        model: A chat model, or a name such as "deepseek:deepseek-flash" or "local".
+        tools: Tools or plain functions.
+        system_prompt: Sent first in every request, and left out of the returned messages.
+        middleware: Hooks around the run, the model and the tools; see `toolbind.middleware`.
+        response_format: A schema that the answer must fit. The answer comes back as "structured_response".
+        state_schema: A subclass of `AgentState` that declares input keys of your own.
+        context_schema: The class to build from a `context` that is given as a dict.
+        checkpointer: Keeps threads, so that a run can remember, pause and resume.
+        name: Shown in traces, and set on the agent's replies.
+        max_steps: The most model calls in one run.
+        max_repeats: The most rounds in a row that only repeat earlier calls and results.
+        max_parallel_calls: The most calls under way at once.
+        max_result_chars: Where a result is cut for the model (50,000 if None), unless its tool says otherwise.
+        tool_timeout: Seconds that a call may take, unless its tool says otherwise. None waits for ever.
+        trace: True, or a file's path, records every run for `toolbind trace`.
+    """
+    if callable(tools) or isinstance(tools, str) or isinstance(middleware, AgentMiddleware):
+        raise ConfigurationError("tools and middleware are lists, also with one item: create_agent(model, [my_tool]).")
+    return Agent(Options(**{**locals(), "tools": list(tools or ()), "middleware": list(middleware or ())}))
+
+
+def create_react_agent(
+    model: ChatModel | str,
+    tools: Iterable[Any] | None = None,
+    *,
+    prompt: str | SystemMessage | Callable[[dict[str, Any]], Any] | None = None,
+    **options: Any,
+) -> Agent:
+    """LangGraph's name for `create_agent`. As there, streams call the model's step "agent".
+
+    `prompt` is the system prompt, or a function from the state to the messages to send.
+    """
+    if callable(prompt):
+        options["middleware"] = [_PromptFunction(prompt), *options.get("middleware", ())]
+    elif prompt is not None:
+        options["system_prompt"] = prompt
+    return create_agent(model, tools, **options).with_options(model_node="agent")
+
+
+class _PromptFunction(AgentMiddleware):
+    def __init__(self, prompt: Callable[[dict[str, Any]], Any]) -> None:
+        self._prompt = prompt
+
+    def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
+        return handler(request.override(messages=self._prompt(request.state)))
+
+
+def _trace_sink(trace: bool | str | PathLike[str]) -> Sink | None:
+    if not trace:
+        return None
+    from toolbind.store.recorder import recorder
+
+    return recorder(None if trace is True else trace)

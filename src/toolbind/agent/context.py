@@ -1,0 +1,111 @@
+"""The run's context: each step works on a copy, and what it changed is part of its outcome.
+
+Plain dicts and lists are copied, as are the fields of a dataclass, a Pydantic model or a namespace at the top. Any
+other object, such as a connection, is shared.
+"""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+from toolbind.agent.state import ContextChange
+from toolbind.errors import ConfigurationError
+
+
+def make_context(given: Any, schema: type | None) -> Any:
+    if schema is None or not isinstance(given, dict | None) or issubclass(schema, dict):
+        return {} if given is None else changed_copy(given, ())
+    try:
+        return changed_copy(schema(**(given or {})), ())
+    except (TypeError, ValueError) as error:
+        if given is None:
+            return {}
+        raise ConfigurationError(f"The context does not fit {schema.__name__}: {error}") from error
+
+
+def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
+    fields = _fields(context)
+    if fields is None:
+        return context
+    fields = _copy(fields)
+    for change in changes:
+        with suppress(LookupError, TypeError, AttributeError):  # An earlier call removed what this one changed.
+            _apply(fields, change)
+    if type(context) is dict:
+        return fields
+    context = copy.copy(context)
+    if isinstance(context, dict):
+        context.clear()
+        context.update(fields)
+    else:
+        for name, value in fields.items():
+            object.__setattr__(context, name, value)
+    return context
+
+
+def changes_between(before: Any, after: Any) -> list[ContextChange]:
+    return list(_differences(_fields(before) or {}, _fields(after) or {}, []))
+
+
+def _fields(context: Any) -> dict[Any, Any] | None:
+    if isinstance(context, dict):
+        return dict(context)
+    if dataclasses.is_dataclass(context) and not hasattr(context, "__dict__"):
+        return {field.name: getattr(context, field.name) for field in dataclasses.fields(context)}
+    if dataclasses.is_dataclass(context) or isinstance(context, SimpleNamespace) or hasattr(context, "model_dump"):
+        return dict(vars(context))
+    return None
+
+
+def _copy(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _copy(item) for key, item in value.items()}
+    if type(value) is list:
+        return [_copy(item) for item in value]
+    return value
+
+
+def _same(old: Any, new: Any) -> bool:
+    """Like `==`, but it never asks an object of the user's, whose answer may be costly or not a bool."""
+    if old is new:
+        return True
+    if type(old) is not type(new):
+        return False
+    if type(old) is dict:
+        return old.keys() == new.keys() and all(_same(item, new[key]) for key, item in old.items())
+    if type(old) is list:
+        return len(old) == len(new) and all(map(_same, old, new))
+    return type(old) in (str, int, float) and bool(old == new)
+
+
+def _differences(before: dict[Any, Any], after: dict[Any, Any], path: list[Any]) -> Iterator[ContextChange]:
+    for key in before:
+        if key not in after:
+            yield "delete", [*path, key], None
+    for key, new in after.items():
+        old = before.get(key)
+        if key in before and _same(old, new):
+            continue
+        if type(old) is dict and type(new) is dict:
+            yield from _differences(old, new, [*path, key])
+        elif type(old) is list and type(new) is list and _same(old, new[: len(old)]):
+            yield "extend", [*path, key], _copy(new[len(old) :])
+        else:
+            yield "set", [*path, key], _copy(new)
+
+
+def _apply(fields: Any, change: ContextChange) -> None:
+    action, (*parents, key), value = change
+    for parent in parents:
+        fields = fields[parent]
+    if action == "set":
+        fields[key] = _copy(value)
+    elif action == "extend":
+        fields[key].extend(_copy(value))
+    else:
+        del fields[key]

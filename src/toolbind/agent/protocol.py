@@ -1,0 +1,135 @@
+"""What middleware is, and what it is handed."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, TypeVar
+
+from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+
+if TYPE_CHECKING:
+    from toolbind.agent.state import ApprovalRequest
+    from toolbind.models.base import ChatModel
+    from toolbind.tools import Tool, ToolRuntime
+
+ContextT = TypeVar("ContextT")
+Update = dict[str, Any] | None
+
+
+class AgentState(TypedDict):
+    """What hooks see. Subclass it, and name the subclass as `state_schema`, to keep keys of your own."""
+
+    messages: list[BaseMessage]
+    structured_response: NotRequired[Any]
+
+
+@dataclass(slots=True)
+class Runtime(Generic[ContextT]):
+    context: ContextT
+    config: dict[str, Any]
+    streamed: bool = False
+    """Whether part of this step's reply has already reached the caller."""
+
+
+class _AnyTypeArguments:
+    def __class_getitem__(cls, arguments: object) -> type[Self]:
+        """LangChain's classes take one or two type arguments; they mean nothing at run time."""
+        return cls
+
+
+@dataclass(kw_only=True)
+class ModelRequest(_AnyTypeArguments):
+    model: ChatModel
+    messages: list[BaseMessage]
+    system_message: SystemMessage | None
+    tools: list[Tool]
+    tool_choice: Any = None
+    model_settings: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any]
+    runtime: Runtime[Any]
+
+    @property
+    def system_prompt(self) -> str | None:
+        return self.system_message.text if self.system_message else None
+
+    @system_prompt.setter
+    def system_prompt(self, prompt: str | SystemMessage | None) -> None:
+        self.system_message = as_system_message(prompt)
+
+    def override(self, **changes: Any) -> ModelRequest:
+        """A copy with these fields changed."""
+        if "system_prompt" in changes:
+            changes["system_message"] = as_system_message(changes.pop("system_prompt"))
+        return replace(self, **changes)
+
+
+@dataclass
+class ModelResponse(_AnyTypeArguments):
+    result: list[BaseMessage]
+    structured_response: Any = None
+
+
+@dataclass(kw_only=True)
+class ToolCallRequest:
+    tool_call: ToolCall
+    tool: Tool | None
+    """None when the model named a tool that the agent does not have."""
+    state: dict[str, Any]
+    runtime: ToolRuntime[Any]
+
+    def override(self, **changes: Any) -> ToolCallRequest:
+        """A copy with these fields changed."""
+        return replace(self, **changes)
+
+
+class AgentMiddleware(_AnyTypeArguments):
+    """Override the hooks that you need. Each may be sync or async, and works under `invoke` and `ainvoke` alike.
+
+    A hook's name with an `a` in front (`abefore_model`) is its async form, preferred in async runs.
+    """
+
+    tools: Sequence[Any] = ()
+    state_schema: type = AgentState
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def before_agent(self, state: Any, runtime: Runtime[Any]) -> Update | Awaitable[Update]:
+        """Once, as a run starts. Like the next three, it returns None or an update of the state."""
+        return None
+
+    def before_model(self, state: Any, runtime: Runtime[Any]) -> Update | Awaitable[Update]:
+        return None
+
+    def after_model(self, state: Any, runtime: Runtime[Any]) -> Update | Awaitable[Update]:
+        return None
+
+    def after_agent(self, state: Any, runtime: Runtime[Any]) -> Update | Awaitable[Update]:
+        return None
+
+    def wrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
+    ) -> ModelResponse | AIMessage:
+        return handler(request)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage]
+    ) -> ToolMessage:
+        return handler(request)
+
+
+class Reviewer(AgentMiddleware):
+    """Middleware that has the loop pause for a person. Pausing itself belongs to the loop."""
+
+    reviewed_tools: Collection[str] = ()
+
+    def approval_request(self, call: ToolCall, state: dict[str, Any], runtime: Runtime[Any]) -> ApprovalRequest:
+        raise NotImplementedError
+
+
+def as_system_message(prompt: Any) -> SystemMessage | None:
+    if isinstance(prompt, SystemMessage):
+        return prompt
+    return SystemMessage(getattr(prompt, "content", prompt)) if prompt else None

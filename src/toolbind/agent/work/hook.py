@@ -1,0 +1,41 @@
+"""A `before_*` or `after_*` hook."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from toolbind.agent.definition import Definition
+from toolbind.agent.protocol import Runtime
+from toolbind.agent.steps import HookStep, Outcome
+from toolbind.agent.work.scope import Scope, Work
+from toolbind.errors import ConfigurationError
+from toolbind.messages import as_messages
+
+_JUMPS = ("end", "model", "tools")
+
+
+class HookWork(Work):
+    def __init__(self, definition: Definition, scope: Scope, step: HookStep) -> None:
+        super().__init__(definition, scope)
+        self._hook = definition.hooks[step.phase][step.position]
+        self._arguments = definition.view(scope.state), Runtime(self.context, scope.config)
+
+    def run(self) -> Outcome:
+        return self._outcome(self._hook.call(*self._arguments))
+
+    async def arun(self) -> Outcome:
+        return self._outcome(await self._hook.acall(*self._arguments))
+
+    def _outcome(self, update: Any) -> Outcome:
+        if not isinstance(update, Mapping | None):
+            raise ConfigurationError(
+                f'{self._hook.label} returned {update!r:.80}. Return None, or an update such as {{"messages": [...]}}.'
+            )
+        values = dict(update or {})
+        outcome: Outcome = {"messages": as_messages(values.pop("messages", [])), "values": values}
+        if (jump := values.pop("jump_to", None)) is not None:
+            if jump not in _JUMPS:
+                raise ConfigurationError(f"{self._hook.label} cannot jump to {jump!r}, only to: {', '.join(_JUMPS)}.")
+            outcome["jump_to"] = jump
+        return self.with_context(outcome)

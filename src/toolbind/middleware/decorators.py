@@ -1,0 +1,94 @@
+"""Middleware from a single function, sync or async."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol, TypeVar, overload
+
+from toolbind.agent.protocol import AgentMiddleware, AgentState, ModelRequest
+from toolbind.errors import ConfigurationError
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+
+class _Decorator(Protocol):
+    @overload
+    def __call__(self, func: Function, /) -> AgentMiddleware: ...
+
+    @overload
+    def __call__(
+        self,
+        *,
+        state_schema: type = ...,
+        tools: Sequence[Any] = ...,
+        can_jump_to: Sequence[str] = ...,
+        name: str | None = ...,
+    ) -> Callable[[Function], AgentMiddleware]: ...
+
+
+class _FunctionMiddleware(AgentMiddleware):
+    def __init__(self, name: str, hook: str, function: Function, state_schema: type, tools: Sequence[Any]) -> None:
+        self._name = name
+        self.state_schema = state_schema
+        self.tools = tools
+        setattr(self, hook, function)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"<middleware {self._name}>"
+
+
+def _decorator(
+    label: str, *parameters: str, hook: str = "", adapt: Callable[[Function], Function] | None = None
+) -> Any:
+    def decorate(
+        func: Function | None = None,
+        /,
+        *,
+        state_schema: type = AgentState,
+        tools: Sequence[Any] = (),
+        can_jump_to: Sequence[str] = (),
+        name: str | None = None,
+    ) -> Any:
+        if func is None:
+            return partial(decorate, state_schema=state_schema, tools=tools, name=name)
+        name = name or str(getattr(func, "__name__", type(func).__name__))
+        try:
+            inspect.signature(func).bind(*parameters)
+        except TypeError:
+            raise ConfigurationError(f"Under @{label}, {name} must take ({', '.join(parameters)}).") from None
+        return _FunctionMiddleware(name, hook or label, adapt(func) if adapt else func, state_schema, tools)
+
+    decorate.__name__ = decorate.__qualname__ = label
+    decorate.__doc__ = f"Make middleware of a function that takes ({', '.join(parameters)})."
+    return decorate
+
+
+def _setting_the_prompt(make_prompt: Function) -> Function:
+    def wrap(request: ModelRequest, handler: Function) -> Any:
+        return handler(request.override(system_prompt=make_prompt(request)))
+
+    async def awrap(request: ModelRequest, handler: Function) -> Any:
+        return await handler(request.override(system_prompt=await make_prompt(request)))
+
+    return awrap if inspect.iscoroutinefunction(make_prompt) else wrap
+
+
+before_agent: _Decorator = _decorator("before_agent", "state", "runtime")
+before_model: _Decorator = _decorator("before_model", "state", "runtime")
+after_model: _Decorator = _decorator("after_model", "state", "runtime")
+after_agent: _Decorator = _decorator("after_agent", "state", "runtime")
+wrap_model_call: _Decorator = _decorator("wrap_model_call", "request", "handler")
+wrap_tool_call: _Decorator = _decorator("wrap_tool_call", "request", "handler")
+dynamic_prompt: _Decorator = _decorator("dynamic_prompt", "request", hook="wrap_model_call", adapt=_setting_the_prompt)
+
+
+def hook_config(*, can_jump_to: Sequence[str] = ()) -> Callable[[F], F]:
+    """For code from LangChain, whose graph must know a hook's jumps beforehand. Here any hook may jump."""
+    return lambda function: function
