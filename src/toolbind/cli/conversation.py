@@ -13,7 +13,6 @@ from toolbind.cli.options import open_model, wants_trace
 from toolbind.cli.targets import open_tools
 from toolbind.cli.terminal import has_person, print_json, reserved_stdout, say
 from toolbind.errors import ConfigurationError
-from toolbind.events import listen
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 
 if TYPE_CHECKING:
@@ -65,11 +64,8 @@ class Conversation:
         with reserved_stdout() as out:
             streams = out.isatty() and not as_json
             view = LiveView(out, streams=streams)
-            with listen(view):
-                try:
-                    messages = self._run_to_the_end(question, view, streams)
-                finally:
-                    view.end_line()
+            with view.watching():
+                messages = self._run_to_the_end(question, view, streams)
             answer = messages[-1].text if messages else ""
             if as_json:
                 print_json(_report(answer, messages, view.run_id if self._traced else None), out, indent=indent)

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
-from toolbind.cli.terminal import call_text, duration, one_line, plain, say, show_status
-from toolbind.events import Event
+from toolbind.cli.terminal import call_text, duration, one_line, plain, say, show_status, where_raised
+from toolbind.errors import ToolbindError
+from toolbind.events import Event, listen, logger
 from toolbind.messages import AIMessage, BaseMessage
+
+
+def _is_not_shown(record: logging.LogRecord) -> bool:
+    """The log's line for a call would repeat the view's. It stays for someone who asked for the whole log."""
+    return record.funcName != "log_call" or logger.isEnabledFor(logging.DEBUG)
 
 
 class LiveView:
@@ -26,6 +35,16 @@ class LiveView:
         self._streamed: list[str] = []
         self._names: dict[str, str] = {}
         self._lock = threading.RLock()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        logger.addFilter(_is_not_shown)
+        try:
+            with listen(self):
+                yield
+        finally:
+            logger.removeFilter(_is_not_shown)
+            self.end_line()
 
     def __call__(self, event: Event) -> None:
         data = event.data
@@ -83,6 +102,8 @@ class LiveView:
         failed = error is not None or (message is not None and message.status == "error")
         text = one_line(message.text if message else repr(error), 400 if failed else 200)
         self._say(f"← {one_line(name)}: {text}  ({duration(event.data['seconds'])})", "red" if failed else "dim")
+        if isinstance(error, Exception) and not isinstance(error, ToolbindError | TimeoutError) and error.__traceback__:
+            self._say(f"  raised in {where_raised(error)}", "dim")
 
     def _say(self, text: str, style: str) -> None:
         self.end_line()

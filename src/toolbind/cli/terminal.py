@@ -8,9 +8,11 @@ import os
 import re
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from toolbind.errors import ToolbindError
@@ -111,16 +113,23 @@ def ask(prompt: str) -> str | None:
 
 def say_error(error: Exception) -> None:
     """A line or two. TOOLBIND_DEBUG=1 adds the traceback."""
-    import traceback
-
     if os.environ.get("TOOLBIND_DEBUG"):
         say("".join(traceback.format_exception(error)).rstrip(), "dim")
     if isinstance(error, ToolbindError):
         say(f"Error: {error}", "red")
         return
     say(f"Error: {type(error).__name__}: {one_line(error, 500)}", "red")
-    if (frames := traceback.extract_tb(error.__traceback__)) and not os.environ.get("TOOLBIND_DEBUG"):
-        say(f"Raised in {frames[-1].filename}, line {frames[-1].lineno}. TOOLBIND_DEBUG=1 shows the traceback.", "dim")
+    if error.__traceback__ and not os.environ.get("TOOLBIND_DEBUG"):
+        say(f"Raised in {where_raised(error)}. TOOLBIND_DEBUG=1 shows the traceback.", "dim")
+
+
+def where_raised(error: BaseException) -> str:
+    """The last line of the user's own code in the traceback, or else its last line."""
+    frames = traceback.extract_tb(error.__traceback__)
+    installed = (sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", str(Path(__file__).parents[1]), "<")
+    own = [frame for frame in frames if not frame.filename.lower().startswith(tuple(map(str.lower, installed)))]
+    frame = (own or frames)[-1]
+    return f"{frame.filename}, line {frame.lineno}"
 
 
 def print_json(data: Any, file: TextIO | None = None, *, indent: int | None = 2) -> None:

@@ -1,0 +1,34 @@
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toolbind.store.deltas import diff, patch
+
+PIECES = st.lists(st.sampled_from(["a" * 100, "北京" * 70, "ab" * 33, "{}", "x" * 5000, "\n"]), max_size=12).map(
+    "".join
+)
+
+
+@given(PIECES, PIECES)
+def test_a_delta_gives_the_text_back(old, new):
+    assert patch(old, json.loads(json.dumps(diff(old, new)))) == new
+
+
+@pytest.mark.parametrize("change", ["grows", "new prompt", "trimmed", "identical messages"])
+def test_a_step_costs_the_same_however_long_the_history(change):
+    chance = random.Random(0)
+    history = [{"role": "user", "content": chance.randbytes(80).hex()} for _ in range(1000)]
+    if change == "identical messages":
+        history = history[:2] * 500
+
+    def request(length):
+        prompt = f"The time is {length if change == 'new prompt' else 0}. " + "Be brief. " * 20
+        window = history[length - 500 if change == "trimmed" else 0 : length]
+        return json.dumps({"messages": [prompt, *window], "tools": ["schema " * 400]})
+
+    delta = diff(request(998), request(1000))
+    assert patch(request(998), delta) == request(1000)
+    assert len(json.dumps(delta)) < 900
