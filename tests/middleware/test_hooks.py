@@ -1,0 +1,240 @@
+"""Middleware and context, under every driver."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from tests.support.runs import add, assert_valid_history, call, new_thread, results, texts
+from toolbind import (
+    REMOVE_ALL_MESSAGES,
+    AIMessage,
+    ConfigurationError,
+    HumanMessage,
+    InMemorySaver,
+    RemoveMessage,
+    RunLimitError,
+    ToolMessage,
+    ToolRuntime,
+    create_agent,
+    tool,
+)
+from toolbind.middleware import (
+    AgentMiddleware,
+    AgentState,
+    after_model,
+    before_agent,
+    before_model,
+    dynamic_prompt,
+    hook_config,
+    wrap_model_call,
+    wrap_tool_call,
+)
+from toolbind.testing import ScriptedModel
+
+
+def test_hooks_run_in_order_whether_sync_or_async(deploy):
+    log = []
+
+    class Sync(AgentMiddleware):
+        def before_agent(self, state, runtime):
+            log.append("S start")
+
+        def before_model(self, state, runtime):
+            log.append("S before")
+
+        @hook_config(can_jump_to=["end"])
+        def after_model(self, state, runtime):
+            log.append("S after")
+
+        def after_agent(self, state, runtime):
+            log.append("S end")
+
+        def wrap_model_call(self, request, handler):
+            log.append("S model")
+            return handler(request)
+
+        def wrap_tool_call(self, request, handler):
+            log.append("S tool")
+            return handler(request)
+
+    class Async(AgentMiddleware[AgentState, dict]):
+        async def abefore_model(self, state, runtime):
+            log.append("A before")
+
+        async def after_model(self, state, runtime):
+            log.append("A after")
+
+        async def awrap_model_call(self, request, handler):
+            log.append("A model")
+            return await handler(request)
+
+        async def awrap_tool_call(self, request, handler):
+            log.append("A tool")
+            return await handler(request)
+
+    model = ScriptedModel([call("add", a=1, b=2), "ok"])
+    assert texts(deploy(create_agent(model, [add], middleware=[Sync(), Async()])).invoke("go")) == ["3"]
+    step = ["S before", "A before", "S model", "A model", "A after", "S after"]
+    assert log == ["S start", *step, "S tool", "A tool", *step, "S end"]
+
+
+@tool
+def fill_context_for_report(runtime: ToolRuntime):
+    """Switch to the report."""
+    runtime.context["flags"]["report"] = True
+
+
+@dynamic_prompt
+def switch(request):
+    return "报告" if request.runtime.context["flags"].get("report") else "客服"
+
+
+def test_a_flag_switches_the_prompt_for_that_run_only(deploy):
+    model = ScriptedModel([call("fill_context_for_report"), "a", "b"])
+    agent = deploy(create_agent(model, [fill_context_for_report], middleware=[switch], checkpointer=InMemorySaver()))
+    context, thread = {"flags": {}}, new_thread()
+    agent.invoke("one", thread, context=context)
+    agent.invoke("two", thread, context=context)
+    assert [request.messages[0].text for request in model.requests] == ["客服", "报告", "客服"]
+    assert context == {"flags": {}}
+
+
+def test_parallel_changes_to_the_context_merge_in_call_order(deploy):
+    @tool
+    def note(n: int, runtime: ToolRuntime):
+        """Note."""
+        runtime.context["seen"].append(n)
+        runtime.context["last"] = n
+        runtime.context.pop("gone")
+
+    @dynamic_prompt
+    async def show(request):
+        return str(request.runtime.context)
+
+    model = ScriptedModel([[call("note", n=n) for n in range(3)], "ok"])
+    deploy(create_agent(model, [note], middleware=[show])).invoke("go", context={"seen": [], "gone": 1})
+    assert model.requests[1].messages[0].text == "{'seen': [0, 1, 2], 'last': 2}"
+
+
+@dataclass(slots=True)
+class Context:
+    user: str
+    visits: list = field(default_factory=list)
+
+
+@pytest.mark.parametrize("context", [Context("u1"), {"user": "u1"}])
+def test_a_dataclass_context_is_copied_too(local, context):
+    @tool
+    def visit(runtime: ToolRuntime[Context]):
+        """Visit."""
+        runtime.context.visits.append(runtime.context.user)
+        return len(runtime.context.visits)
+
+    agent = local(
+        create_agent(ScriptedModel([call("visit"), call("visit"), "ok"] * 2), [visit], context_schema=Context)
+    )
+    assert [texts(agent.invoke("go", context=context)) for _ in range(2)] == [["1", "2"]] * 2
+
+
+def test_a_wrapper_sees_a_tools_exception_and_may_answer_for_it(deploy):
+    @tool
+    def boom():
+        """Fail."""
+        raise KeyError("k")
+
+    @wrap_tool_call
+    def soften(request, handler):
+        try:
+            return handler(request)
+        except KeyError:
+            return ToolMessage("softly", tool_call_id=request.tool_call["id"])
+
+    model = ScriptedModel([call("boom"), "ok"])
+    assert texts(deploy(create_agent(model, [boom], middleware=[soften])).invoke("go")) == ["softly"]
+
+
+def test_a_wrapper_that_returns_nothing_ends_the_run(deploy):
+    @wrap_tool_call
+    def forgetful(request, handler):
+        handler(request)
+
+    agent = create_agent(ScriptedModel([call("add", a=1, b=1)]), [add], middleware=[forgetful])
+    with pytest.raises(ConfigurationError, match=r"forgetful\.wrap_tool_call returned None") as caught:
+        deploy(agent).invoke("go")
+    assert_valid_history(caught.value.messages)
+
+
+def test_a_withheld_tool_does_not_run(deploy):
+    @wrap_model_call
+    def hide(request, handler):
+        return handler(request.override(tools=[t for t in request.tools if t.name != "add"]))
+
+    model = ScriptedModel([call("add", a=1, b=1), "ok"])
+    [result] = results(deploy(create_agent(model, [add, fill_context_for_report], middleware=[hide])).invoke("go"))
+    assert "The tools are: fill_context_for_report." in result.text
+
+
+def test_a_wrappers_own_reply_is_streamed(local):
+    cached = wrap_model_call(lambda request, handler: AIMessage("cached"))
+    chunks = local(create_agent(ScriptedModel([]), middleware=[cached])).stream("go", stream_mode="messages")
+    assert [chunk.text for chunk, _ in chunks] == ["cached"]
+
+
+def test_hooks_remove_and_replace_messages(deploy):
+    @before_model
+    def forget(state, runtime):
+        return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), state["messages"][-1]]}
+
+    @after_model
+    def censor(state, runtime):
+        return {"messages": [AIMessage("***", id=state["messages"][-1].id)]}
+
+    agent = deploy(create_agent(ScriptedModel(["x", "y"]), middleware=[forget, censor], checkpointer=InMemorySaver()))
+    agent.invoke("one", thread := new_thread())
+    agent.invoke("two", thread)
+    assert [m.text for m in agent.get_state(thread).values["messages"]] == ["two", "***"]
+
+
+def test_state_keys_of_ones_own(deploy):
+    class Counted(AgentState):
+        count: int
+
+    @after_model(state_schema=Counted)
+    def count(state, runtime):
+        return {"count": state["count"] + 1}
+
+    agent = deploy(create_agent(ScriptedModel([call("add", a=1, b=1), "ok"]), [add], middleware=[count]))
+    assert agent.invoke({"messages": "go", "count": 10})["count"] == 12
+
+
+def test_a_jump_to_the_end_answers_open_calls_first(deploy):
+    @after_model(can_jump_to=["end"])
+    def stop(state, runtime):
+        return {"messages": [AIMessage("blocked")], "jump_to": "end"}
+
+    result = deploy(create_agent(ScriptedModel([call("add", a=1, b=1)]), [add], middleware=[stop])).invoke("go")
+    assert_valid_history(result["messages"])
+    assert "did not run" in texts(result)[0]
+    assert result["messages"][-1].text == "blocked"
+
+
+def test_a_guard_can_answer_before_the_model(deploy):
+    guard = before_agent(lambda state, runtime: {"messages": [("assistant", "no")], "jump_to": "end"})
+    assert deploy(create_agent(ScriptedModel([]), middleware=[guard])).invoke("go")["messages"][-1].text == "no"
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        after_model(lambda state, runtime: {"messages": [HumanMessage("again")], "jump_to": "model"}),
+        before_model(lambda state, runtime: {"messages": [AIMessage(tool_calls=[call("x")])], "jump_to": "tools"}),
+    ],
+)
+def test_jumps_cannot_loop_for_ever(deploy, again):
+    with pytest.raises(RunLimitError):
+        deploy(create_agent(ScriptedModel(lambda messages: "a"), middleware=[again], max_steps=3)).invoke("go")
+
+
+def test_a_wrong_signature_fails_at_definition():
+    with pytest.raises(ConfigurationError, match=r"\(state, runtime\)"):
+        before_model(lambda state: None)

@@ -1,0 +1,36 @@
+"""One sync face for every driver, so that the same behaviour tests run against each."""
+
+import asyncio
+
+import pytest
+
+
+class Awaited:
+    """Calls an agent's async methods."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def invoke(self, *args, **options):
+        return asyncio.run(self.agent.ainvoke(*args, **options))
+
+    def stream(self, *args, **options):
+        async def collect():
+            return [item async for item in self.agent.astream(*args, **options)]
+
+        return asyncio.run(collect())
+
+    def get_state(self, config):
+        return asyncio.run(self.agent.aget_state(config))
+
+
+@pytest.fixture(params=["sync", "async"])
+def local(request):
+    """Gives an agent to a driver in this process."""
+    return Awaited if request.param == "async" else lambda agent: agent
+
+
+@pytest.fixture(params=["sync", "async"])
+def deploy(request):
+    """Gives an agent to any driver."""
+    return Awaited if request.param == "async" else lambda agent: agent
