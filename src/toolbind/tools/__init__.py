@@ -1,0 +1,23 @@
+"""From a function to a tool: its schema, the checks on its arguments and result, and the text for the model."""
+
+from toolbind.tools.base import BaseTool, StructuredTool, Tool
+from toolbind.tools.decorator import as_tool, as_tools, tool
+from toolbind.tools.results import error_message, log_call, result_text
+from toolbind.tools.runtime import ToolRuntime
+from toolbind.tools.specs import convert_to_openai_function, convert_to_openai_tool, tool_spec
+
+__all__ = [
+    "BaseTool",
+    "StructuredTool",
+    "Tool",
+    "ToolRuntime",
+    "as_tool",
+    "as_tools",
+    "convert_to_openai_function",
+    "convert_to_openai_tool",
+    "error_message",
+    "log_call",
+    "result_text",
+    "tool",
+    "tool_spec",
+]

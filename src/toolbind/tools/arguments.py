@@ -1,0 +1,215 @@
+"""A tool's arguments: their schema and their validation, from a signature, a class or a JSON Schema."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+from toolbind.errors import ToolArgumentError, ToolDefinitionError
+from toolbind.tools.leniency import Leniency
+from toolbind.tools.plain_types import Check, NotExact, is_plain_value, plain_type
+from toolbind.tools.refusals import Refusal, shown
+from toolbind.tools.schemas import Schema, copy_json, parameters_schema
+from toolbind.tools.signatures import EMPTY, Parameter, is_field
+
+_OPENING_KEYWORDS = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "if", "dependentSchemas")
+
+
+class Arguments:
+    """What the three kinds share: unknown names are refused, clear slips are put right, and the rest is validated."""
+
+    schema: Schema
+    names: Collection[str]
+    """The keywords that the function will get, which aliases make differ from the schema's properties."""
+    accepted: Collection[str]
+    doc = ""
+    is_open = False
+    parses_text = False
+
+    def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
+        """The function's keyword arguments. They share no list or dict with `args`."""
+        if not isinstance(args, Mapping):
+            if args is None or not (self.accepted or self.is_open):
+                return self.validate({}, tool_name)
+            raise ToolArgumentError(f"Invalid arguments for {tool_name}: expected an object, got {shown(args)}.")
+        refusal = Refusal(self.schema)
+        known = {key: value for key, value in args.items() if self.is_open or key in self.accepted}
+        if len(known) < len(args) and self.accepted:  # Models often invent one for a tool that takes none.
+            refusal.unknown([key for key in args if key not in known])
+        leniency = Leniency(self.schema, parse_text=self.parses_text)
+        try:
+            known = leniency.apply(known, self.schema)
+        except (RecursionError, ValueError):
+            raise ToolArgumentError(f"Invalid arguments for {tool_name}: too large or too deeply nested.") from None
+        for path, value in leniency.booleans_as_numbers:
+            refusal.wrong_type(path, value)
+        kwargs = self._check(known, refusal)
+        if refusal:
+            raise ToolArgumentError(f"Invalid arguments for {tool_name}: {refusal}.")
+        return kwargs
+
+    def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class RecordArguments(Arguments):
+    """Arguments declared by a Pydantic model, a dataclass or a TypedDict."""
+
+    def __init__(self, record: Any, namespace: Mapping[str, Any] | None = None) -> None:
+        from toolbind.tools import pydantic_types
+
+        if not pydantic_types.is_record(record):
+            raise ToolDefinitionError(
+                f"A schema is a Pydantic 2 model class, a dataclass, a TypedDict or a JSON Schema, not {record!r:.80}."
+            )
+        try:
+            self.adapter = pydantic_types.type_adapter(record, namespace)
+            self.schema = parameters_schema(pydantic_types.json_schema(self.adapter))
+        except Exception as error:  # Pydantic raises many kinds.
+            raise ToolDefinitionError(f"{record.__name__} has no JSON Schema: {_first_line(error)}") from error
+        if self.schema["type"] != "object" or getattr(record, "__pydantic_root_model__", False):
+            raise ToolDefinitionError(f"{record.__name__} has no named fields, so it cannot hold a tool's arguments.")
+        self.record = record
+        self.doc = pydantic_types.own_docstring(record)
+        self.names = pydantic_types.field_names(record)
+        self.accepted = {*self.schema["properties"], *pydantic_types.accepted_names(record)}
+        self.is_open = getattr(record, "model_config", {}).get("extra") in ("allow", "ignore")
+
+    def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
+        value = _validated(self.adapter.validate_python, args, refusal)
+        if value is None or isinstance(value, dict):
+            return value or {}
+        return {name: getattr(value, name) for name in self.names} | (getattr(value, "model_extra", None) or {})
+
+
+class InferredArguments(Arguments):
+    """Arguments read from a function's signature. Pydantic is loaded only for a type or a value that needs it."""
+
+    def __init__(self, name: str, doc: str, parameters: list[Parameter], namespace: Mapping[str, Any]) -> None:
+        self._model_parts = name, doc, parameters, namespace
+        self._checks: dict[str, Check] | None = None
+        self.names = [parameter.name for parameter in parameters]
+        for parameter in parameters:
+            if parameter.unresolved:
+                raise ToolDefinitionError(
+                    f"The type of the parameter {parameter.name!r} cannot be resolved: {parameter.unresolved}. "
+                    "Define or import it before the tool, and not under TYPE_CHECKING."
+                )
+        self.schema = self._plain_schema(parameters) or self._pydantic_schema()
+        self.accepted = self.schema["properties"].keys()
+        self._required = frozenset(self.schema.get("required", ()))
+
+    @cached_property
+    def model(self) -> Any:
+        from toolbind.tools.pydantic_types import model_of
+
+        return model_of(*self._model_parts)
+
+    def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
+        checks = self._checks
+        if checks and type(args) is dict and args.keys() >= self._required:
+            try:
+                return {name: checks[name](value) for name, value in args.items()}
+            except (NotExact, KeyError, RecursionError):
+                pass
+        return super().validate(args, tool_name)
+
+    def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
+        if self.is_open or not self.names:
+            return args
+        value = _validated(self.model.model_validate, args, refusal)
+        if value is None:
+            return {}
+        # What was not given is left to the function's own default, unless that is a Field.
+        given = value.model_fields_set
+        return {
+            parameter.name: item
+            for parameter, (field, item) in zip(self._model_parts[2], value, strict=True)
+            if field in given or parameter.default is EMPTY or is_field(parameter.default)
+        }
+
+    def _plain_schema(self, parameters: list[Parameter]) -> Schema | None:
+        properties, checks = {}, {}
+        for parameter in parameters:
+            plain = plain_type(parameter.annotation)
+            if plain is None or not (parameter.default is EMPTY or is_plain_value(parameter.default)):
+                return None
+            checks[parameter.name] = plain.check
+            properties[parameter.name] = schema = dict(plain.schema)
+            if parameter.description:
+                schema["description"] = parameter.description
+            if parameter.default is not EMPTY:
+                schema["default"] = copy_json(parameter.default)
+        self._checks = checks
+        required = [parameter.name for parameter in parameters if parameter.default is EMPTY]
+        return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+
+    def _pydantic_schema(self) -> Schema:
+        from toolbind.tools.pydantic_types import json_schema, model_of, type_adapter
+
+        name, doc, parameters, namespace = self._model_parts
+        try:
+            return parameters_schema(json_schema(type_adapter(self.model)))
+        except Exception as error:  # Pydantic raises many kinds, and none names the parameter.
+            for parameter in parameters:
+                try:
+                    json_schema(type_adapter(model_of(name, doc, [parameter], namespace)))
+                except Exception as cause:
+                    raise ToolDefinitionError(
+                        f"A model cannot send the parameter {parameter.name!r}: {_first_line(cause)} Give it a type "
+                        "that JSON can carry, or pass the object through ToolRuntime's context or functools.partial."
+                    ) from cause
+            raise ToolDefinitionError(f"The parameters have no JSON Schema: {_first_line(error)}") from error
+
+
+class SchemaArguments(Arguments):
+    """Arguments declared by a JSON Schema, which may come from a stranger."""
+
+    parses_text = True
+
+    def __init__(self, schema: Schema, needed: Collection[str] = ()) -> None:
+        """`needed` names what the function cannot do without: the schema's default fills it, or it must be given."""
+        import jsonschema_rs
+
+        try:
+            self._validator = jsonschema_rs.validator_for(schema, offline=True)
+            self.schema = parameters_schema(schema)
+        except (ValueError, RecursionError, jsonschema_rs.ReferencingError) as error:
+            raise ToolDefinitionError(
+                f"args_schema is not a valid, self-contained JSON Schema: {_first_line(error)}"
+            ) from error
+        if self.schema["type"] != "object":
+            raise ToolDefinitionError(f'args_schema must have the type "object", not {shown(self.schema["type"])}.')
+        self.doc = str(schema.get("description", ""))
+        self.names = self.accepted = {**self.schema["properties"], **dict.fromkeys(self.schema.get("required", ()))}
+        is_free_form = not self.names and not {"properties", "additionalProperties", "$ref"} & schema.keys()
+        self.is_open = is_free_form or any(self.schema.get(key, False) is not False for key in _OPENING_KEYWORDS)
+        self._needed = {name: inner for name, inner in self.schema["properties"].items() if name in needed}
+
+    def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
+        try:
+            if not self._validator.is_valid(args):
+                refusal.add_json_schema(self._validator.iter_errors(args))
+        except ValueError as error:
+            refusal.wrong((), f"they are not JSON data ({_first_line(error)})", args)
+        for name, inner in self._needed.items():
+            if name not in args and isinstance(inner, dict) and "default" in inner:
+                args[name] = copy_json(inner["default"])
+            elif name not in args:
+                refusal.missing((name,))
+        return args
+
+
+def _validated(validate: Check, args: dict[str, Any], refusal: Refusal) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return validate(args)
+    except ValidationError as error:
+        refusal.add_pydantic(error, args)
+        return None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0].partition(" Set `arbitrary_types_allowed")[0][:300]

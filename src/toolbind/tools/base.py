@@ -1,0 +1,253 @@
+"""The Tool class: its options, and what it tells a model about itself. Running one is in calling.py."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from types import MethodType
+from typing import Any, Literal, Self
+
+from toolbind.errors import ToolDefinitionError
+from toolbind.tools import fields
+from toolbind.tools.calling import Calling
+from toolbind.tools.definition import Definition
+from toolbind.tools.options import check_option, warn
+from toolbind.tools.results import result_checker
+from toolbind.tools.schemas import Schema, copy_json
+from toolbind.tools.signatures import is_async, is_method
+
+# LangChain's switches for what toolbind always does.
+_ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")
+
+
+class _InferredModel:
+    """`args_schema` when none was given: a Pydantic model of the parameters, built when first asked for."""
+
+    def __get__(self, tool: Tool | None, owner: type) -> Any:
+        return self if tool is None else tool._definition.arguments.model  # type: ignore[attr-defined]
+
+
+class Tool(Calling):
+    """A function that a model can call. Make one with `@tool`, with `Tool(name, func, description)`, or by
+    subclassing and writing `_run`, `_arun` or both. docs/tools.md explains each option.
+    """
+
+    name: str = ""
+    description: str = ""
+    func: Callable[..., Any] | None = None
+    coroutine: Callable[..., Any] | None = None
+    args_schema: Any = _InferredModel()
+    return_direct: bool = False
+    response_format: Literal["content", "content_and_artifact"] | str = "content"
+    handle_tool_error: bool | str | Callable[[Any], Any] | None = False
+    handle_validation_error: bool | str | Callable[[Any], Any] | None = False
+    timeout: float | None = None
+    retries: int = 0
+    idempotent: bool = False
+    needs_approval: bool = False
+    polling: bool = False
+    check_result: Any = None
+    max_result_chars: int | None = None
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    extras: dict[str, Any] | None = None
+    verbose: bool = False
+    callbacks: Any = None
+
+    _made_by: Literal["constructor", "from_function", "decorator"] = "constructor"
+    _binds_to_class = False
+
+    def __init__(
+        self,
+        name: str | None = None,
+        func: Callable[..., Any] | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> None:
+        cls = type(self)
+        given = {key: value for key, value in options.items() if key not in _ALWAYS_ON}
+        given.update(name=name, func=func, description=description)
+        given = {key: value for key, value in given.items() if value is not None or key not in _DEFAULT_IF_NONE}
+        if isinstance(func, Tool):  # Calling it as a function would skip its validation and its approval.
+            given = {**func._options(), **{key: value for key, value in given.items() if key != "func"}}
+        declared = fields.declared_fields(cls, Tool) if cls is not Tool else {}
+        defaults = {key: value for key, value in declared.items() if key not in vars(self)}
+        for key, value in fields.field_values(cls, defaults, given, [*declared, *_OPTIONS]).items():
+            setattr(self, key, value)
+        if cls is not Tool:
+            self._check_fields(declared)
+            fields.finish(self)
+        self._define()
+
+    @classmethod
+    def from_function(
+        cls,
+        func: Callable[..., Any] | None = None,
+        coroutine: Callable[..., Any] | str | None = None,
+        name: str | None = None,
+        description: str | None = None,
+        return_direct: bool = False,
+        args_schema: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Make a tool from a function, an async function or both."""
+        if isinstance(coroutine, str):  # LangChain's Tool has another order: func, name, description.
+            coroutine, name, description = None, coroutine, name or description
+        if return_direct is not False:
+            options["return_direct"] = return_direct
+        options.update(name=name, func=func, coroutine=coroutine, description=description, args_schema=args_schema)
+        return cls._made("from_function", options)
+
+    @property
+    def parameters(self) -> Schema:
+        """The JSON Schema of the arguments, as the model gets it. It is shared: do not change it."""
+        return self._definition.arguments.schema
+
+    @property
+    def args(self) -> dict[str, Any]:
+        """Each parameter's schema, with a title as LangChain gives it."""
+        properties: dict[str, Any] = copy_json(self.parameters["properties"])
+        if isinstance(self._given_schema(), dict):
+            return properties
+        return {name: {**inner, "title": name.title().replace("_", " ").strip()} for name, inner in properties.items()}
+
+    @property
+    def tool_call_schema(self) -> Any:
+        return self._given_schema() or self._definition.arguments.model  # type: ignore[attr-defined]
+
+    input_schema = tool_call_schema
+
+    def get_input_schema(self, config: object = None) -> Any:
+        return self.tool_call_schema
+
+    def get_name(self) -> str:
+        return self.name
+
+    @property
+    def is_async(self) -> bool:
+        """Whether the tool has only an async body."""
+        return self._body(False) is None
+
+    @cached_property
+    def source(self) -> tuple[str, int] | None:
+        """The file and line of the tool's function."""
+        return self._definition.signature.source
+
+    @property
+    def documented_parameters(self) -> list[str]:
+        """The names that the docstring describes, right or wrong. Parameters hidden from the model are left out."""
+        return [name for name in self._definition.documented if name not in self._definition.signature.reserved]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+        """A copy with some options changed."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        for key, value in (update or {}).items():
+            if not hasattr(self, key):
+                raise ToolDefinitionError(f"A tool has no option {key!r}. Its options are: {', '.join(_OPTIONS)}.")
+            setattr(copy, key, value)
+        return copy
+
+    def to_langchain(self) -> Any:
+        """This tool as one of LangChain's."""
+        from toolbind.integrations.langchain import to_langchain
+
+        return to_langchain(self)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the function itself, with no validation, approval or trace."""
+        return self._any_body()(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type) -> Self:
+        """A decorated method gives each instance a tool of its own."""
+        target = owner if self._binds_to_class else instance
+        if target is None or not self._is_unbound:
+            return self
+        bound = self.model_copy()
+        bodies = {key: MethodType(body, target) for key in ("func", "coroutine") if (body := getattr(self, key))}
+        vars(bound).update(bodies, _is_unbound=False)
+        return bound
+
+    def __setattr__(self, key: str, value: Any) -> None:
+        check_option(key, value)
+        if key == "check_result":
+            self._result_problem = None if value is None else result_checker(value)
+        super().__setattr__(key, value)
+        if "_definition" in vars(self):
+            if key == "args_schema":
+                self._define()
+            elif key in ("func", "coroutine"):
+                self._bind()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(name={self.name!r}, description={self.description!r})"
+
+    @classmethod
+    def _made(cls, how: Literal["from_function", "decorator"], options: dict[str, Any]) -> Self:
+        tool = cls.__new__(cls)
+        tool._made_by = how
+        cls.__init__(tool, **options)
+        return tool
+
+    def _define(self) -> None:
+        self._sort_bodies()
+        body, schema = self._any_body(), self._given_schema()
+        is_subclass = body in (self._run, self._arun)
+        name = self.name or (type(self).__name__ if is_subclass else "")
+        self._is_unbound = is_method(body)
+        try:
+            self._definition = definition = Definition(
+                body,
+                name,
+                schema,
+                unbound=self._is_unbound,
+                single_input=self._made_by != "decorator" and not is_subclass,
+                doc=type(self).__doc__ if is_subclass else None,
+            )
+            self._bind()
+        except ToolDefinitionError as error:
+            name = name or getattr(body, "__name__", type(body).__name__)
+            raise ToolDefinitionError(f"Cannot define the tool {name!r}. {error}") from error.__cause__
+        if definition.name == "<lambda>":
+            raise ToolDefinitionError('A lambda has no name. Give it one: tool("name", description="...")(function).')
+        if definition.any_key and self._made_by == "constructor":
+            self.parameters["properties"][definition.any_key]["type"] = "string"
+        if not self.name:
+            self.name = definition.name
+        if not self.description:
+            self.description = definition.description
+        if not self.description:
+            warn(f"The tool {self.name!r} has no description, so a model cannot tell when to use it. Add a docstring.")
+
+    def _sort_bodies(self) -> None:
+        """Put an async function given as `func` where it belongs, and unwrap static and class methods."""
+        body: Any = self.func
+        if isinstance(body, staticmethod | classmethod):
+            self._binds_to_class = isinstance(body, classmethod)
+            vars(self)["func"] = body = body.__func__
+        if body is not None and is_async(body):
+            vars(self).update(func=None, coroutine=self.coroutine or body)
+
+    def _check_fields(self, declared: dict[str, Any]) -> None:
+        cls = type(self)
+        if taken := declared.keys() & {"args", "parameters", "is_async"}:
+            raise ToolDefinitionError(f"{cls.__name__} cannot have a field called {min(taken)!r}. Rename it.")
+        unset = [key for key in fields.required_fields(cls, Tool) if key not in vars(self)]
+        if unset and cls.__init__ is Tool.__init__:  # A constructor of its own may set them afterwards.
+            raise ToolDefinitionError(f"{cls.__name__} needs {unset[0]!r}: {cls.__name__}({unset[0]}=...).")
+
+    def _given_schema(self) -> Any:
+        is_inferred = isinstance(inspect.getattr_static(self, "args_schema"), _InferredModel)
+        return None if is_inferred else self.args_schema
+
+    def _options(self) -> dict[str, Any]:
+        options = {key: getattr(self, key) for key in _OPTIONS if key != "args_schema"}
+        options.update(func=self._body(False), coroutine=self._body(True))
+        return options if (schema := self._given_schema()) is None else {**options, "args_schema": schema}
+
+
+_OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
+_DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")
+
+BaseTool = StructuredTool = Tool

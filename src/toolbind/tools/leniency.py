@@ -1,0 +1,118 @@
+"""The slips that have one clear meaning, put right before arguments are validated, at any depth of any schema."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json, follow
+
+Path = tuple[str | int, ...]
+
+
+class Leniency:
+    """Copies arguments, reading `1001` as text where text is wanted and `null` as "not given" where that is allowed.
+
+    `parse_text` also reads "3" as a number, which Pydantic does by itself and JSON Schema does not.
+    """
+
+    def __init__(self, root: Schema, *, parse_text: bool = False) -> None:
+        self.root = root
+        self.parse_text = parse_text
+        self.booleans_as_numbers: list[tuple[Path, bool]] = []
+        """Pydantic would take `true` for 1, which is never what a model meant."""
+
+    def apply(self, value: Any, schema: Any, path: Path = ()) -> Any:
+        options = options_of(schema, self.root)
+        types = types_of(options)
+        if types is None:
+            return copy_json(value)
+        if type(value) in (dict, list):
+            fitting = [option for option in options if JSON_TYPES[type(value)] in (types_of([option]) or ())]
+            if isinstance(value, dict) and len(fitting) > 1:
+                fitting = [option for option in fitting if _has_tags(value, option)]
+            return self._container(value, fitting[0], path) if len(fitting) == 1 else copy_json(value)
+        numeric = types & {"integer", "number"}
+        if type(value) is bool and numeric and "boolean" not in types:
+            self.booleans_as_numbers.append((path, value))
+        elif type(value) in (int, float) and "string" in types and not numeric:
+            # A number for a date or a duration has a meaning of its own.
+            return value if any("format" in option for option in options) else str(value)
+        elif type(value) is float and "number" not in types and numeric and self.parse_text and value.is_integer():
+            return int(value)
+        elif type(value) is str and "string" not in types:
+            # Pydantic reads "3" for an int, but not for a choice among ints.
+            if self.parse_text or any("enum" in option or "const" in option for option in options):
+                return _parsed(value, types)
+        return value
+
+    def _container(self, value: Any, schema: Schema, path: Path) -> Any:
+        if isinstance(value, list):
+            first = schema.get("prefixItems", ())
+            return [
+                self.apply(item, first[index] if index < len(first) else schema.get("items"), (*path, index))
+                for index, item in enumerate(value)
+            ]
+        properties, required = schema.get("properties", {}), schema.get("required", ())
+        others = None if "patternProperties" in schema else schema.get("additionalProperties")
+        return {
+            key: self.apply(item, properties.get(key, others), (*path, key))
+            for key, item in value.items()
+            if item is not None or key in required or key not in properties or self._allows_null(properties[key])
+        }
+
+    def _allows_null(self, schema: Any) -> bool:
+        return "null" in (types_of(options_of(schema, self.root)) or {"null"})
+
+
+def options_of(schema: Any, root: Schema) -> list[Schema]:
+    """The alternatives that a schema offers, with references followed."""
+    options, waiting, seen = [], [schema], set()
+    while waiting:
+        option = waiting.pop()
+        if not isinstance(option, dict):
+            options.append({})
+        elif id(option) not in seen:
+            seen.add(id(option))
+            inner = option.get("anyOf") or option.get("oneOf")
+            if "$ref" in option:
+                waiting.append(follow(option["$ref"], root))
+            elif "type" not in option and (inner or len(option.get("allOf", ())) == 1):
+                waiting += reversed(inner or option["allOf"])
+            else:
+                options.append(option)
+    return options
+
+
+def types_of(options: list[Schema]) -> set[str] | None:
+    """The JSON types that these alternatives allow; None if any value will do."""
+    types: set[str] = set()
+    for option in options:
+        if declared := option.get("type") or ("properties" in option and "object"):
+            types.update([declared] if isinstance(declared, str) else declared)
+        elif choices := choices_of(option):
+            types.update(JSON_TYPES.get(type(choice), "") for choice in choices)
+        else:
+            return None
+    return types or None
+
+
+def choices_of(option: Schema) -> list[Any]:
+    return [option["const"]] if "const" in option else list(option.get("enum", ()))
+
+
+def _has_tags(value: dict[str, Any], option: Schema) -> bool:
+    properties = option.get("properties", {}).items()
+    tags = {name: inner["const"] for name, inner in properties if isinstance(inner, dict) and "const" in inner}
+    return all(value.get(name) == tag for name, tag in tags.items())
+
+
+def _parsed(text: str, types: set[str]) -> Any:
+    word = text.strip().lower()
+    if "boolean" in types and word in ("true", "false"):
+        return word == "true"
+    number = re.fullmatch(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?", word)
+    if number and ("number" in types or ("integer" in types and not number[1])):
+        return json.loads(word)
+    return text

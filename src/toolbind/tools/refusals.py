@@ -1,0 +1,134 @@
+"""Why arguments were refused, briefly enough for a model to correct itself."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from toolbind.tools.leniency import Path, choices_of, options_of
+from toolbind.tools.schemas import Schema
+
+_MOST_PROBLEMS = 8
+_MOST_NAMES = 40
+
+
+class Refusal:
+    """Collects the problems of one call, one for each place in its arguments."""
+
+    def __init__(self, root: Schema) -> None:
+        self.root = root
+        self.problems: dict[Path, str] = {}
+
+    def unknown(self, names: Sequence[Any]) -> None:
+        valid = _listed(map(str, self.root["properties"]), _MOST_NAMES) or "none"
+        self._add(("",), f"unknown argument {_listed(map(shown, names), 5)} (the valid ones are: {valid})")
+
+    def missing(self, path: Path) -> None:
+        self._add(path, f"{_place(path)}: missing, expected {self._expected(path)}")
+
+    def wrong_type(self, path: Path, value: Any) -> None:
+        self.wrong(path, f"expected {self._expected(path)}", value)
+
+    def wrong(self, path: Path, reason: str, value: Any) -> None:
+        reason = _cut(reason, 300)
+        self._add(path, f"{_place(path)}: {reason}, got {shown(value)}" if path else reason)
+
+    def add_pydantic(self, error: Any, value: Any, within: Path = ()) -> None:
+        """Add the problems in a Pydantic ValidationError about the part of `value` at `within`."""
+        for problem in error.errors(include_url=False)[:100]:
+            kind, given = problem["type"], problem["input"]
+            path = _real_path((*within, *problem["loc"]), value)
+            if kind == "missing":
+                self.missing((*path, problem["loc"][-1]))
+            elif kind.endswith("_type") and path and self._schema_at(path):
+                self.wrong_type(path, given)
+            else:
+                reason = problem["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+                self.wrong(path, reason.replace("Input should be", "expected", 1), given)
+
+    def add_json_schema(self, errors: Iterable[Any]) -> None:
+        """Add jsonschema-rs's errors."""
+        for error, _ in zip(errors, range(100), strict=False):
+            path, kind = tuple(error.instance_path), type(error.kind).__name__.rpartition("_")[2]
+            if kind == "Required":
+                self.missing((*path, error.kind.property))
+            elif kind in ("Type", "Enum", "Constant", "AnyOf") and path:
+                self.wrong_type(path, error.instance)
+            else:
+                self.wrong(path, error.message, error.instance)
+
+    def __bool__(self) -> bool:
+        return bool(self.problems)
+
+    def __str__(self) -> str:
+        return _listed(self.problems.values(), _MOST_PROBLEMS, "; ")
+
+    def _add(self, path: Path, text: str) -> None:
+        if len(self.problems) < 100:
+            self.problems.setdefault(path, text)
+
+    def _expected(self, path: Path) -> str:
+        return describe(self._schema_at(path), self.root)
+
+    def _schema_at(self, path: Path) -> Any:
+        schema: Any = self.root
+        for step in path:
+            found = (
+                option.get("items")
+                if isinstance(step, int)
+                else option.get("properties", {}).get(step, option.get("additionalProperties"))
+                for option in options_of(schema, self.root)
+            )
+            schema = next((inner for inner in found if isinstance(inner, dict)), None)
+        return schema
+
+
+def describe(schema: Any, root: Schema, *, nested: bool = False) -> str:
+    """A schema in a few words: `array of string or null`."""
+    words = []
+    for option in options_of(schema, root):
+        kind = option.get("type", "a value")
+        if choices := choices_of(option):
+            words.append(f"one of {_listed(map(shown, choices), _MOST_NAMES)}")
+        elif kind == "array" and option.get("items") and not nested:
+            words.append(f"array of {describe(option['items'], root, nested=True)}")
+        elif option.get("properties"):
+            words.append(f"object with {_listed(option['properties'], 10)}")
+        elif "format" in option:
+            words.append(f"{kind} ({option['format']})")
+        else:
+            words += [kind] if isinstance(kind, str) else kind
+    return _listed(dict.fromkeys(words), 6, " or ")
+
+
+def shown(value: Any) -> str:
+    """A value as the model wrote it, cut short."""
+    try:
+        return _cut(json.dumps(value[:80] if isinstance(value, str) else value, ensure_ascii=False, default=repr), 60)
+    except (TypeError, ValueError, RecursionError):
+        return f"a {type(value).__name__}"
+
+
+def _real_path(location: Sequence[str | int], value: Any) -> Path:
+    """Pydantic's locations also name the branches of a union. Keep only the steps that exist in the value."""
+    path = []
+    for step in location:
+        in_list = isinstance(value, list | tuple) and isinstance(step, int) and step < len(value)
+        if in_list or (isinstance(value, dict) and step in value):
+            path.append(step)
+            value = value[step]
+    return tuple(path)
+
+
+def _place(path: Path) -> str:
+    return _cut("".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip("."), 120)
+
+
+def _listed(items: Iterable[str], most: int, separator: str = ", ") -> str:
+    texts = list(items)
+    return separator.join(texts[:most] + ([f"and {len(texts) - most} more"] if len(texts) > most else []))
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
