@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, InvalidToolCall, ToolMessage
 from toolbind.models.history import valid_history
 from toolbind.models.request import Reply
 from toolbind.models.toolset import Toolset
+from toolbind.recovery import Recovered
 
 OnChunk = Callable[[AIMessageChunk], None]
+
+# With these, the provider itself does not stand by the reply's calls.
+_DISOWNED = ("content_filter", "schema_enforcement_failed")
 
 
 class Turn:
@@ -42,10 +47,12 @@ class Turn:
         found = toolset.recovery.recover(
             reply.text,
             calls,
-            cut_off=reply.finish_reason == "length",
+            cut_off=reply.finish_reason in ("length", "content_filter"),
             untrusted=(message.text for message in self._given if isinstance(message, ToolMessage)),
             taken_ids=self._taken_ids,
         )
+        if reply.finish_reason in _DISOWNED:
+            found = found._replace(tool_calls=[], invalid_tool_calls=_all_refused(found, reply.finish_reason))
         if toolset.real_names:
             for call in (*found.tool_calls, *found.invalid_tool_calls):
                 call["name"] = toolset.real_names.get(call["name"], call["name"])
@@ -78,6 +85,20 @@ class Turn:
         last = AIMessageChunk()
         vars(last).update(vars(message), content="", additional_kwargs=extras)
         on_chunk(last)
+
+
+def _all_refused(found: Recovered, finish_reason: str) -> list[InvalidToolCall]:
+    error = f"This call was not run: the provider ended the reply with {finish_reason!r}."
+    return [
+        {
+            "name": call["name"],
+            "args": call["args"] if isinstance(call["args"], str) else json.dumps(call["args"], ensure_ascii=False),
+            "id": call["id"],
+            "error": error,
+            "type": "invalid_tool_call",
+        }
+        for call in (*found.tool_calls, *found.invalid_tool_calls)
+    ]
 
 
 def raw_of(reply: Reply) -> Any:

@@ -1,0 +1,65 @@
+"""A model from its name."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from toolbind.errors import ConfigurationError
+from toolbind.models.providers import PROVIDERS, find_provider, get_provider
+
+if TYPE_CHECKING:
+    from toolbind.models.base import ChatModel
+
+# A name with no provider, as LangChain allows.
+_FAMILIES = {
+    r"gpt-\d|chatgpt|o\d": "openai",
+    "claude": "anthropic",
+    "deepseek": "deepseek",
+    "qwen|qwq": "dashscope",
+    "ernie": "qianfan",
+    "kimi|moonshot": "kimi",
+    "glm": "glm",
+    "gemini": "gemini",
+}
+_CLASSES = {"deepseek": "ChatDeepSeek", "dashscope": "ChatTongyi", "anthropic": "ChatAnthropic"}
+
+
+def init_chat_model(model: str | None = None, *, model_provider: str | None = None, **options: Any) -> ChatModel:
+    """Make a model from "provider:model", "local" or "local:<repository or GGUF path>". `options` go to its class."""
+    model = model or options.pop("model_name", None)
+    if not isinstance(model, str) or not model.strip():
+        raise ConfigurationError(f'Name a model, such as "deepseek:deepseek-flash" or "local", not {model!r}.')
+    provider, name = _split(model.strip(), model_provider, options)
+    if provider == "local":
+        from toolbind.models.local import ChatLocal
+
+        return ChatLocal(model=name or "local", **options)
+    if not name:
+        raise ConfigurationError(f'{model!r} names a provider but no model. Write "{provider}:MODEL".')
+    from toolbind.models import remote
+
+    provider = provider and get_provider(provider).name
+    chat_class: type[remote.RemoteModel] = getattr(remote, _CLASSES.get(provider, "ChatOpenAI"))
+    return chat_class(name, **{"provider": provider or None, **options})
+
+
+def _split(model: str, provider: str | None, options: dict[str, Any]) -> tuple[str, str]:
+    """The provider ("" for whatever is at `base_url`) and the model's name, which may itself hold a colon."""
+    prefix, name = (part.strip() for part in [*re.split("[:：]", model, maxsplit=1), ""][:2])
+    row = find_provider(prefix)
+    if provider:
+        return provider.lower(), name if name and row and row is find_provider(provider) else model
+    if prefix.lower() == "local":
+        return "local", name
+    if row:
+        return row.name, name
+    if any(options.get(option) for option in ("base_url", "openai_api_base", "api_base")):
+        return "", model
+    family = next((owner for pattern, owner in _FAMILIES.items() if re.match(pattern, model.lower())), None)
+    if family and not name and "/" not in model:
+        return family, model
+    raise ConfigurationError(
+        f'{model!r} names no known provider. Write "provider:model", or give base_url. '
+        f"The providers are: local, {', '.join(PROVIDERS)}."
+    )

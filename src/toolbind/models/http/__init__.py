@@ -1,0 +1,1 @@
+"""The one HTTP layer: connections, event streams, retries and errors, for every wire format."""

@@ -1,0 +1,167 @@
+"""Open connections, shared by every model in the process.
+
+A pool looks at all of its connections on each request, which is quadratic under load. So each request borrows a
+transport of its own, holding one connection, from a stack of idle ones.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import ssl
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from urllib.request import getproxies
+
+import httpx2
+
+from toolbind.errors import ConfigurationError
+from toolbind.models.endpoint import is_loopback
+
+if TYPE_CHECKING:
+    import asyncio
+
+T = TypeVar("T")
+
+_KEEP_SECONDS = 30
+_LIMITS = httpx2.Limits(max_connections=1, keepalive_expiry=_KEEP_SECONDS)
+
+
+class ClientTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
+    """Sends through a whole client: the user's own, or one that chooses a proxy."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        response: httpx2.Response = self._client.send(self._merged(request), stream=True, follow_redirects=False)
+        return response
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response: httpx2.Response = await self._client.send(self._merged(request), stream=True, follow_redirects=False)
+        return response
+
+    def close(self) -> None:
+        self._client.close()
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    def _merged(self, request: httpx2.Request) -> Any:
+        return self._client.build_request(
+            "POST", request.url, headers=request.headers, content=request.content, extensions=request.extensions
+        )
+
+
+class Idle(Generic[T]):
+    """Idle transports by server. Threads need no lock, since each step is one operation on a deque."""
+
+    def __init__(self) -> None:
+        self._stacks: defaultdict[str, deque[tuple[float, T]]] = defaultdict(deque)
+        self._next_sweep = 0.0
+
+    def take(self, server: str) -> T | None:
+        try:
+            return self._stacks[server].pop()[1]
+        except IndexError:
+            return None
+
+    def put(self, server: str, transport: T) -> list[T]:
+        """Returns the transports that have been idle for too long, for the caller to close."""
+        now = time.monotonic()
+        self._stacks[server].append((now, transport))
+        if now < self._next_sweep:
+            return []
+        self._next_sweep = now + 1
+        return self.drain(before=now - _KEEP_SECONDS)
+
+    def drain(self, before: float = float("inf")) -> list[T]:
+        drained = []
+        for stack in list(self._stacks.values()):
+            with suppress(IndexError):
+                while stack[0][0] < before:
+                    drained.append(stack.popleft()[1])
+        return drained
+
+
+class LoopConnections:
+    """An async connection works only on the loop that opened it."""
+
+    def __init__(self) -> None:
+        import asyncio
+
+        self.idle: Idle[httpx2.AsyncBaseTransport] = Idle()
+        # Past the limit on open files, requests take turns rather than fail.
+        open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
+        self.turns = asyncio.Semaphore(open_files * 3 // 4 if open_files > 0 else 8192)
+        self.keeper = self._keep()
+
+    async def _keep(self) -> AsyncGenerator[None]:
+        """`asyncio.run` ends every async generator before it closes the loop; no other hook runs that late."""
+        try:
+            yield
+        finally:
+            for loop in [loop for loop, connections in list(_by_loop.items()) if connections is self]:
+                del _by_loop[loop]
+            for transport in self.idle.drain():
+                await transport.aclose()
+
+
+idle: Idle[httpx2.BaseTransport] = Idle()
+_by_loop: dict[asyncio.AbstractEventLoop, LoopConnections] = {}
+
+
+async def loop_connections(loop: asyncio.AbstractEventLoop) -> LoopConnections:
+    if loop not in _by_loop:
+        for closed in [other for other in list(_by_loop) if other.is_closed()]:
+            _by_loop.pop(closed, None)
+        _by_loop[loop] = LoopConnections()
+        await anext(_by_loop[loop].keeper)
+    return _by_loop[loop]
+
+
+def new_transport(url: httpx2.URL, direct: type[Any], client: type[Any]) -> Any:
+    """`direct` and `client` are httpx2's sync or async classes."""
+    context = _tls_context() if url.scheme == "https" else _unused_context()
+    # A proxy, often set for the whole desktop, cannot reach a server on this machine.
+    if is_loopback(url.host) or not getproxies().keys() & {url.scheme, "all"}:
+        return direct(verify=context, limits=_LIMITS)
+    try:
+        return ClientTransport(client(verify=context, limits=_LIMITS))
+    except (ImportError, ValueError, httpx2.InvalidURL) as error:
+        advice = (
+            "Run: pip install socksio" if isinstance(error, ImportError) else "It must start with http:// or socks5://."
+        )
+        raise ConfigurationError(
+            f"The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY cannot be used. {advice}"
+        ) from None
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+@cache
+def _unused_context() -> ssl.SSLContext:
+    """Trusts nobody, and so loads no certificates: that would add a tenth to the start of a program."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@atexit.register
+def _close_idle() -> None:
+    for transport in idle.drain():
+        transport.close()
+
+
+def _forget_connections() -> None:
+    idle.drain()
+    _by_loop.clear()
+
+
+if hasattr(os, "register_at_fork"):  # A forked child must not read its parent's replies.
+    os.register_at_fork(after_in_child=_forget_connections)

@@ -1,0 +1,123 @@
+"""Reading a provider's refusal: which error it is, what to do next, and whether to try again."""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from toolbind.errors import AuthenticationError, ContextLengthError, ModelError, QuotaError, RateLimitError
+from toolbind.models.codec import encode
+from toolbind.models.endpoint import Endpoint
+
+_TOO_LONG = (
+    r"context.(length|window|size)|maximum context|(prompt|input) is too long|prompt_too_long|exceed_context"
+    r"|range of input length|exceeded model token limit|input token count.*exceeds|prompt exceeds max length"
+)
+_BAD_KEY = r"invalid.api.key|api.key.(not.valid|invalid)|incorrect api key|authentication_error"
+_THROTTLED = r"rate.?limit|slow_down|throttl|too many requests"
+_TRANSIENT = r"overloaded|server_error|api_error|internal|unavailable|timeout"
+_NO_MODEL = r"model.*(not.(exist|found|supported)|invalid|unknown|retired|deprecated)|(invalid|unknown|unsupported|no such).model"
+_HINTS = {
+    "enable-auto-tool-choice": "Start vLLM with --enable-auto-tool-choice --tool-call-parser NAME.",
+    "--jinja": "Start llama-server with --jinja.",
+    "does not support tools": 'Choose a model that has tools, or pass tool_calling="prompted".',
+    "/v1/responses": "Pass use_responses_api=True.",
+    "only support stream": "Pass streaming=True.",
+}
+
+
+class Failure(NamedTuple):
+    kind: type[ModelError]
+    text: str
+    advice: str = ""
+    retry: bool = False
+    status: int | None = None
+    wait: float | None = None
+    """Seconds, if the provider named them."""
+
+
+def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: Endpoint, model: str) -> Failure:
+    """`body` is JSON data or text. Status 200 stands for an error inside a reply."""
+    provider = endpoint.provider
+    message, code = _message_and_code(body)
+    whole = body if isinstance(body, str) else encode(body).decode()
+    wait = _retry_after(headers, whole)
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(pattern, whole[:20_000], re.IGNORECASE))
+
+    text = f"reported an error: {message}" if status == 200 else f"answered {status}: {message}"
+    if status == 200:
+        status = code or (429 if has(_THROTTLED) else 400 if has("invalid") and not has(_TRANSIENT) else 500)
+    kind, advice, retry = ModelError, "", status in (408, 409) or status >= 500
+    if any(map(has, provider.empty_account)) or (status == 402 and wait is None):
+        return Failure(QuotaError, text, "The account has no balance or quota left: top it up.", status=status)
+    if status == 401 or (status < 429 and has(_BAD_KEY)):
+        return Failure(AuthenticationError, text, f"Check the key. {endpoint.key_advice()}", status=status)
+    if status in (402, 429):
+        kind, advice, retry = RateLimitError, "Send fewer requests at once, or raise max_retries.", True
+    elif status == 413 or has(_TOO_LONG):
+        kind, advice, retry = ContextLengthError, "Shorten the history, or offer fewer tools.", False
+    elif hint := next((hint for sign, hint in _HINTS.items() if sign in whole), None):
+        advice, retry = hint, False
+    elif retry:
+        advice = "The fault is the server's; try again later."
+    elif status < 400:
+        advice = f"Redirects are not followed, so that the key stays put. Is base_url {headers.get('location')}?"
+    elif (status in (404, 410) or has("model")) and (successor := _successor(endpoint, model)) and not has("context_"):
+        is_refused = status in (404, 410) or has(_NO_MODEL) or has(re.escape(model))
+        advice = f"The name {model} is retired, or soon will be: try {successor}." if is_refused else ""
+    elif status == 403:
+        kind, advice = AuthenticationError, "Check that the key may use this model from this region."
+    elif has(_NO_MODEL):
+        advice = f"Check the model's name, {model!r}."
+    elif status in (404, 405):
+        advice = "Check the model's name, and base_url, which often ends in /v1."
+    if (told := headers.get("x-should-retry")) in ("true", "false"):
+        retry = told == "true"
+    return Failure(kind, text, advice, retry, status, wait)
+
+
+def _successor(endpoint: Endpoint, model: str) -> str | None:
+    from toolbind.models.providers import PROVIDERS
+
+    # Behind a gateway, the name is all that shows whose model it is.
+    rows = [endpoint.provider, *PROVIDERS.values()]
+    return next(
+        (new for row in rows for old, new in row.successors.items() if re.fullmatch(old, model) and new != model), None
+    )
+
+
+def _message_and_code(body: Any) -> tuple[str, int | None]:
+    """The provider's own words, and the HTTP status that its code stands for."""
+    if isinstance(body, list) and body:  # Gemini
+        body = body[0]
+    error = (body.get("error") or body) if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        text = str(error)
+        return (
+            re.sub(r"<[^<>]*>", " ", text) if text.lstrip().startswith("<") else text
+        ).strip() or "(no message)", None
+    text = str(error.get("message") or error.get("detail") or error.get("msg") or encode(error).decode())
+    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter
+        text += f" ({metadata['raw']})"
+    code = str(error.get("code"))
+    return text, int(code) if re.fullmatch(r"[45]\d\d", code) else None
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    in_body = re.search(r'"retryDelay":"([\d.]+)s"', body)
+    after = headers.get("retry-after")
+    for value, unit in ((headers.get("retry-after-ms"), 0.001), (after, 1), (in_body and in_body[1], 1)):
+        try:
+            if value and math.isfinite(seconds := float(value) * unit):
+                return max(seconds, 0)
+        except ValueError:
+            from email.utils import mktime_tz, parsedate_tz
+
+            if date := parsedate_tz(value):
+                return max(mktime_tz(date) - time.time(), 0)
+    return None

@@ -1,0 +1,75 @@
+"""The options of a model behind HTTP, under every name that LangChain gives them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from toolbind.errors import ConfigurationError
+
+REQUEST_OPTIONS = (
+    *("temperature", "top_p", "top_k", "max_tokens", "stop", "seed", "frequency_penalty", "presence_penalty"),
+    *("reasoning_effort", "reasoning", "thinking", "enable_thinking", "response_format"),
+    *("strict", "parallel_tool_calls", "timeout", "model_kwargs", "extra_body", "extra_headers"),
+)
+_OTHER_NAMES = {
+    "model": "model_name",
+    "api_key": "openai_api_key dashscope_api_key anthropic_api_key deepseek_api_key",
+    "base_url": "openai_api_base api_base anthropic_api_url",
+    "max_tokens": "max_completion_tokens max_output_tokens max_tokens_to_sample",
+    "stop": "stop_sequences",
+    "timeout": "request_timeout default_request_timeout",
+    "extra_headers": "default_headers",
+}
+_USUAL_NAME = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("temperature", "top_p", "frequency_penalty", "presence_penalty", "timeout"), float),
+    **dict.fromkeys(("top_k", "max_tokens", "seed", "max_retries"), int),
+}
+_MAPPINGS = ("reasoning", "thinking", "response_format", "model_kwargs", "extra_body", "extra_headers")
+
+
+def usual_names(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options under their usual names. One that is None, as from `os.getenv`, never hides one that is set."""
+    renamed: dict[str, Any] = {}
+    for given, value in options.items():
+        name = _USUAL_NAME.get(given, given)
+        if renamed.get(name) is None:
+            renamed[name] = value
+        elif value is not None and value != renamed[name]:
+            raise ConfigurationError(f"{name} is given twice, also as {given}, with different values. Keep one.")
+    return renamed
+
+
+def checked(options: dict[str, Any]) -> dict[str, Any]:
+    """Check the types. `model_kwargs` is spread out: what is not an option goes into the body as it is."""
+    for name in _MAPPINGS:
+        if not isinstance(options.get(name, {}), Mapping):
+            raise ConfigurationError(f"{name} takes a dict, not a {type(options[name]).__name__}.")
+    for name, value in options.pop("model_kwargs", {}).items():
+        if name in REQUEST_OPTIONS:
+            options.setdefault(name, value)
+        else:
+            options["extra_body"] = {name: value, **options.get("extra_body", {})}
+    if taken := options.get("extra_body", {}).keys() & {"messages", "input", "stream"}:
+        raise ConfigurationError(f"{taken.pop()!r} is set by toolbind. To stream every request, pass streaming=True.")
+    if (timeout := options.get("timeout")) is not None:  # An httpx Timeout, or a (connect, read) pair.
+        options["timeout"] = timeout[-1] if isinstance(timeout, tuple) else getattr(timeout, "read", timeout) or 0
+    for name, value in options.get("extra_headers", {}).items():
+        if not (isinstance(value, str) and re.fullmatch(r"[!-9;-~]+\n[ -~]*", f"{name}\n{value}")):
+            raise ConfigurationError(f"The header {name!r} must be one line of ASCII text.")
+    return {name: number(name, value) if name in _TYPES else value for name, value in options.items()}
+
+
+def number(name: str, value: Any) -> Any:
+    """Numbers often come from the environment, as text."""
+    try:
+        result = _TYPES[name](value) if isinstance(value, str) else value
+        valid = result == _TYPES[name](result) and not isinstance(result, bool)
+    except (TypeError, ValueError, OverflowError):
+        valid = False
+    if not valid or (name == "timeout" and result <= 0) or (name == "max_retries" and result < 0):
+        kind = "whole number" if _TYPES[name] is int else "positive number" if name == "timeout" else "number"
+        raise ConfigurationError(f"{name} takes a {kind}, not {value!r:.40}.")
+    return int(result) if _TYPES[name] is int else result

@@ -1,0 +1,99 @@
+"""What to ask of a provider, given its rules: worked out once for a set of tools and options, in any wire format."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from toolbind.errors import ConfigurationError
+from toolbind.events import logger
+from toolbind.models.dialects import in_dialect
+from toolbind.models.providers import Provider
+from toolbind.models.request import Request
+
+_NOT_IN_BODY = ("strict", "parallel_tool_calls", "extra_body", "extra_headers", "timeout")
+_NOT_IN_RESPONSES = ("stop", "seed", "frequency_penalty", "presence_penalty")
+
+
+class Plan:
+    def __init__(self, provider: Provider, model: str, origin: str, request: Request) -> None:
+        options = request.options
+        self.model = model
+        self.origin = origin
+        self.extra_body: Mapping[str, Any] = options.get("extra_body", {})
+        if _thinks(provider, {**options, **self.extra_body}):
+            provider = provider._replace(**provider.while_thinking)
+        self.provider = provider
+        self.options = _accepted(options, provider, model)
+        self.instruction = ""
+        """Added to the system prompt, where a forced choice is refused."""
+        specs, self.tool_choice = self._choose(request.tools, request.tool_choice)
+        if provider.max_tools and len(specs) > provider.max_tools:
+            raise ConfigurationError(
+                f"{provider.name} takes at most {provider.max_tools} tools, and {len(specs)} are bound. "
+                "Offer fewer, or let a ToolIndex choose them for each question."
+            )
+        self.strict_tools: dict[str, dict[str, Any]] = {}
+        """The original schemas of the tools that are sent in strict mode."""
+        self.tools = [self._tool(spec, options.get("strict")) for spec in specs]
+        parallel = options.get("parallel_tool_calls", True if provider.parallel_calls == "ask" else None)
+        self.parallel: bool | None = parallel if self.tools and provider.parallel_calls != "unknown" else None
+        self._fits_id = re.compile(provider.call_ids).fullmatch if provider.call_ids else None
+
+    def call_id(self, call_id: str) -> str:
+        """The id, or a lasting stand-in for one from elsewhere that this provider would refuse."""
+        if self._fits_id is None or self._fits_id(call_id):
+            return call_id
+        return f"c{zlib.crc32(call_id.encode(errors='replace')):08x}"
+
+    def _choose(self, specs: list[dict[str, Any]], choice: str | None) -> tuple[list[dict[str, Any]], str | None]:
+        """Get as near to the choice as the provider allows."""
+        allowed = self.provider.tool_choices
+        if choice is None or (choice if choice in ("none", "required") else "named") in allowed:
+            return specs, choice
+        if choice == "none":
+            return [], None
+        if choice != "required":
+            specs = [spec for spec in specs if spec["name"] == choice]
+        if "required" in allowed:
+            return specs, "required"
+        if len(specs) == 1 and "named" in allowed:
+            return specs, specs[0]["name"]
+        wanted = f"the tool {specs[0]['name']}" if len(specs) == 1 else "at least one tool"
+        self.instruction = f"You must reply by calling {wanted}, not in plain text."
+        return specs, None
+
+    def _tool(self, spec: dict[str, Any], strict: bool | None) -> dict[str, Any]:
+        tool = {"name": spec["name"], "description": spec.get("description", "")}
+        if spec.get("strict", strict) and self.provider.strict:
+            from toolbind.models.strict import strict_schema
+
+            if schema := strict_schema(spec["parameters"]):
+                self.strict_tools[spec["name"]] = spec["parameters"]
+                return {**tool, "parameters": schema, "strict": True}
+            _warn_once(f"The tool {spec['name']} is sent without strict mode, which cannot express free-form values.")
+        return {**tool, "parameters": in_dialect(spec["parameters"], self.provider.schemas)}
+
+
+def _thinks(provider: Provider, options: Mapping[str, Any]) -> bool:
+    if isinstance(thinking := options.get("thinking"), Mapping):
+        return thinking.get("type") != "disabled"
+    effort = options.get("reasoning_effort") or (options.get("reasoning") or {}).get("effort")
+    if effort == "none" and provider.name == "openai":
+        return False
+    return bool(options.get("enable_thinking", provider.thinks) if provider.name == "dashscope" else provider.thinks)
+
+
+def _accepted(options: Mapping[str, Any], provider: Provider, model: str) -> dict[str, Any]:
+    refused = (*provider.refused_options, *(_NOT_IN_RESPONSES if provider.wire == "responses" else ()))
+    if dropped := [name for name in options if name in refused]:
+        _warn_once(f"{provider.name} does not take {', '.join(dropped)} for {model}, so that is left out.")
+    return {name: value for name, value in options.items() if name not in refused and name not in _NOT_IN_BODY}
+
+
+@cache
+def _warn_once(text: str) -> None:
+    logger.warning(text)

@@ -1,0 +1,249 @@
+"""Models behind HTTP. The four classes differ only in the provider that they start from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from toolbind.errors import ConfigurationError, ModelError
+from toolbind.events import emit
+from toolbind.models.base import ChatModel
+from toolbind.models.codec import decoded_object, encode
+from toolbind.models.dialects import in_dialect
+from toolbind.models.endpoint import Endpoint
+from toolbind.models.http.exchange import Exchange, Route
+from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
+from toolbind.models.plan import Plan
+from toolbind.models.request import OnDelta, Reply, Request
+
+if TYPE_CHECKING:
+    from toolbind.recovery import RawCall
+
+_TIMEOUT = 600
+_FORMATS = {"chat": "ChatFormat", "responses": "ResponsesFormat", "anthropic": "AnthropicFormat"}
+# A field that a server has refused, and the rule that it teaches.
+_LESSONS: dict[str, dict[str, Any]] = {
+    "tool_choice": {"tool_choices": (), "while_thinking": {}},
+    "stream_options": {"stream_usage": False},
+    "parallel_tool_calls": {"parallel_calls": "unknown"},
+    "max_tokens": {"length_field": "max_completion_tokens"},
+}
+
+
+class RemoteModel(ChatModel):
+    option_names = REQUEST_OPTIONS
+    portable_names = True
+    _provider: ClassVar[str | None] = None
+    _default_model: ClassVar[str]
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        api_key: Any = None,
+        base_url: str | None = None,
+        provider: str | None = None,
+        max_retries: int | None = 2,
+        default_headers: Mapping[str, str] | None = None,
+        streaming: bool = False,
+        stream_usage: bool | None = None,
+        use_responses_api: bool | None = None,
+        tool_calling: Literal["native", "prompted"] = "native",
+        http_client: Any = None,
+        http_async_client: Any = None,
+        verbose: bool = False,
+        **options: Any,
+    ) -> None:
+        given = {"model": model, "api_key": api_key, "base_url": base_url, "default_headers": default_headers}
+        options = usual_names({**given, **options})
+        model, api_key, base_url = options.pop("model"), options.pop("api_key"), options.pop("base_url")
+        if model is None and not base_url and not provider:
+            model = self._default_model
+        if not isinstance(model, str) or not model.strip():
+            raise ConfigurationError(f"{type(self).__name__} needs the model's name, as model=..., not {model!r}.")
+        super().__init__("", model.strip(), **options)
+        if tool_calling not in ("native", "prompted") or (tool_calling == "prompted" and not self.recovery):
+            raise ConfigurationError('tool_calling is "native", or "prompted", which needs recovery to read the calls.')
+        self._endpoint = Endpoint(provider or self._provider, self.model_name, base_url, api_key)
+        self.provider = self._endpoint.provider.name
+        self._max_retries = number("max_retries", 2 if max_retries is None else max_retries)
+        self._streaming = streaming
+        self._prompted = tool_calling == "prompted"
+        self._client, self._async_client = (
+            _own_client(http_client, "Client"),
+            _own_client(http_async_client, "AsyncClient"),
+        )
+        self._wire_is_chosen = use_responses_api is not None
+        # Changes to the provider's rules: the user's, then what the server's refusals teach. Copies share them.
+        self._amendments: dict[str, Any] = {} if stream_usage is None else {"stream_usage": stream_usage}
+        if use_responses_api is not None and self._endpoint.provider.wire != "anthropic":
+            self._amendments["wire"] = "responses" if use_responses_api else "chat"
+        self._route: tuple[dict[str, Any], Route] | None = None
+
+    @property
+    def model(self) -> str:
+        return self.model_name
+
+    def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
+        from toolbind.models.http.drivers import send
+
+        while True:
+            exchange, note = self._exchange(request, on_delta)
+            try:
+                return _noted(send(exchange, self._client), exchange.route.format.plan, note)
+            except ModelError as error:
+                if not self._learn(error, exchange):
+                    raise
+
+    async def _agenerate(self, request: Request, on_delta: OnDelta) -> Reply:
+        from toolbind.models.http.drivers import asend
+
+        if self._client and not self._async_client:  # Its proxy or certificates must not be bypassed.
+            return await super()._agenerate(request, on_delta)
+        while True:
+            exchange, note = self._exchange(request, on_delta)
+            try:
+                return _noted(await asend(exchange, self._async_client), exchange.route.format.plan, note)
+            except ModelError as error:
+                if not self._learn(error, exchange):
+                    raise
+
+    def _exchange(self, request: Request, on_delta: OnDelta) -> tuple[Exchange, dict[str, Any]]:
+        messages = request.messages
+        if self._prompted:
+            from toolbind.models.prompted import prompted_messages
+
+            messages = prompted_messages(messages, request.tools, request.tool_choice)
+            request = request._replace(tools=[], tool_choice=None)
+        if self._route is None or self._route[0] != self._amendments:
+            amendments = dict(self._amendments)
+            self._route = amendments, self._new_route(request, amendments)
+        route = self._route[1]
+        body, note = route.format.body(messages, request.stream or self._streaming)
+        return Exchange(route, body, on_delta if request.stream else None), note
+
+    def _new_route(self, request: Request, amendments: dict[str, Any]) -> Route:
+        endpoint = self._endpoint
+        provider = endpoint.provider._replace(**amendments)
+        format_class = getattr(import_module(f"toolbind.models.wire.{provider.wire}"), _FORMATS[provider.wire])
+        format = format_class(Plan(provider, self.model_name, endpoint.origin, request))
+        headers = {"Content-Type": "application/json", "User-Agent": "toolbind", **endpoint.authorization()}
+        headers.update(format.headers)
+        headers = {
+            name.title(): value for name, value in (*headers.items(), *request.options.get("extra_headers", {}).items())
+        }
+        timeout = request.options.get("timeout", _TIMEOUT)
+        return Route(endpoint, format, endpoint.url(format.path), headers, timeout, self._max_retries)
+
+    def _learn(self, error: ModelError, exchange: Exchange) -> bool:
+        """Gateways hide whose rules apply. If this refusal shows one that can be met, take it up and return True."""
+        format, text = exchange.route.format, str(error).lower().replace("tool choice", "tool_choice")
+        rules, lesson = format.plan.provider, {}
+        if type(error) is not ModelError or exchange.handed_over:
+            return False
+        if error.status_code in (400, 404, 422):
+            sent = {*format.settings, *(["stream_options"] if rules.stream_usage else [])} - set(format.plan.extra_body)
+            if "max_completion_tokens" not in text:
+                sent.discard("max_tokens")
+            lesson = next((_LESSONS[field] for field in _LESSONS if field in sent and field in text), {})
+        if not lesson and not self._wire_is_chosen and "wire" not in self._amendments:
+            if (
+                rules.wire == "responses"
+                and error.status_code in (404, 405)
+                and "openai.com" not in self._endpoint.host
+            ):
+                lesson = {"wire": "chat"}
+            elif rules.wire == "chat" and error.status_code in (400, 404) and "v1/responses" in text:
+                lesson = {"wire": "responses"}
+        elif not lesson and not self._wire_is_chosen and rules.wire != self._amendments["wire"]:
+            return True  # Another request has learnt it meanwhile.
+        if all(getattr(rules, field) == value for field, value in lesson.items()):
+            return False
+        self._amendments.update(lesson)
+        emit("model_retry", attempt=1, delay=0, error=error)
+        return True
+
+    def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel | None:
+        from toolbind.models.strict import strict_schema
+
+        provider = self._endpoint.provider
+        if "response_format" in provider.refused_options or (spec and not provider.json_schema):
+            return None
+        if not spec:
+            return self.bind(response_format={"type": "json_object"})
+        held = strict_schema(spec["parameters"]) if strict and provider.strict else None
+        schema = held or in_dialect(spec["parameters"], provider.schemas)
+        shape = {"name": self._toolset.wire_names[spec["name"]], "schema": schema, "strict": bool(held)}  # type: ignore[index]
+        return self.bind(response_format={"type": "json_schema", "json_schema": shape})
+
+    def _read_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        read = checked(super()._read_options(usual_names(options)))
+        for name in read.keys() & {"extra_body", "extra_headers"}:  # Binding adds to these.
+            read[name] = {**vars(self).get("_options", {}).get(name, {}), **read[name]}
+        return read
+
+    def _copy(self, options: Mapping[str, Any]) -> Self:
+        copy = super()._copy(options)
+        copy._route = None
+        return copy
+
+
+class ChatOpenAI(RemoteModel):
+    """OpenAI, or any server that speaks its formats. A known provider is recognised from `base_url`.
+
+    The options are listed in docs/models.md.
+    """
+
+    _default_model = "gpt-6-luna"
+
+
+class ChatDeepSeek(RemoteModel):
+    """DeepSeek, with the key in DEEPSEEK_API_KEY."""
+
+    _provider = "deepseek"
+    _default_model = "deepseek-flash"
+
+
+class ChatTongyi(RemoteModel):
+    """Qwen on DashScope (Bailian), with the key in DASHSCOPE_API_KEY."""
+
+    _provider = "dashscope"
+    _default_model = "qwen-plus"
+
+
+class ChatAnthropic(RemoteModel):
+    """Claude, with the key in ANTHROPIC_API_KEY."""
+
+    _provider = "anthropic"
+    _default_model = "claude-sonnet-5-6"
+
+
+def _own_client(client: Any, class_name: str) -> Any:
+    if client is not None and not isinstance(client, getattr(import_module("httpx2"), class_name)):
+        raise ConfigurationError(
+            f"Give an httpx2.{class_name}, not a {type(client).__module__}.{type(client).__name__}."
+        )
+    return client
+
+
+def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:
+    """Add where the reply came from, and undo what strict mode did to its calls."""
+    metadata = {**(reply.metadata or {}), "model_name": reply.raw.get("model") or plan.model}
+    if reply.raw.get("id"):
+        metadata["id"] = reply.raw["id"]
+    replay = None
+    if reply.replay or reply.reasoning or any(call.extra for call in reply.calls):
+        replay = {"origin": plan.origin, **note, **(reply.replay or {})}
+    calls = [_with_defaults(call, plan) for call in reply.calls] if plan.strict_tools else reply.calls
+    return reply._replace(calls=calls, metadata=metadata, replay=replay)
+
+
+def _with_defaults(call: RawCall, plan: Plan) -> RawCall:
+    from toolbind.models.strict import without_added_nulls
+
+    schema = plan.strict_tools.get(str(call.name))
+    args = decoded_object(call.arguments) if schema and isinstance(call.arguments, str) else None
+    if not (schema and args) or (pruned := without_added_nulls(args, schema)) == args:
+        return call
+    return call._replace(arguments=encode(pruned).decode())
