@@ -14,7 +14,7 @@ OSLO = {"city": "Oslo"}
 @pytest.mark.parametrize(
     "raw",
     [None, "", " \n", "null", "None", "undefined", '""', '"null"', '"{}"', "[]", [], "{ }", "{}{}", '{"arguments": {}}',
-     '{"arguments": null}', "```json\n{}\n```", "｛｝"],
+     '{"arguments": null}', "```json\n{}\n```", "｛｝", "N/A", "无"],
 )  # fmt: skip
 def test_empty_forms(raw):
     assert calls_of(native("get_time", raw)) == [("get_time", {})]

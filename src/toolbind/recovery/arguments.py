@@ -6,6 +6,7 @@ from typing import Any
 from toolbind.recovery.calls import MAX_CALLS, MAX_DEPTH, Incomplete, Refusal, TooDeep
 from toolbind.recovery.loose_json import OPEN_ARRAY, OPEN_OBJECT, Reader, read_whole
 from toolbind.recovery.offered import Offered
+from toolbind.recovery.shapes import Shape
 from toolbind.recovery.strict_json import fingerprint, read_strict
 
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "tool_input", "kwargs", "properties")
@@ -16,6 +17,7 @@ _TAG = re.compile(r"<[^<>{}\"]{1,60}>|\[/?[A-Z_]{1,20}\]|```\w{0,10}")
 _START = re.compile(rf"(?!{_TAG.pattern})[{re.escape(OPEN_OBJECT + OPEN_ARRAY)}]")
 # Text around the object is dropped only if it cannot be a piece of the arguments.
 _PIECE = re.compile(r"[{}\[\]｛｝\"=]|\A\s*[,，]\s*\S")
+_PLAIN_WORDS = re.compile(r"[\w\s/()-]{1,60}")
 _MAX_RESENT_TRIES = 16
 
 
@@ -44,7 +46,7 @@ def _objects(raw: Any, name: str, offered: Offered, kinds: list[str], depth: int
             return [raw]
         kinds.append("wrapped_arguments")
         return _objects(raw[key], name, offered, kinds, depth + 1)
-    if raw is None or raw == [] or (isinstance(raw, str) and raw.strip().lower() in _EMPTY):
+    if raw is None or raw == [] or (isinstance(raw, str) and _is_empty(raw, offered.shape(name))):
         kinds.append("empty_arguments")
         return []
     if isinstance(raw, str):
@@ -61,6 +63,12 @@ def _objects(raw: Any, name: str, offered: Offered, kinds: list[str], depth: int
     if len(values) > 1:
         kinds.append("glued_objects")
     return [found for value in values for found in _objects(value, name, offered, kinds, depth + 1)]
+
+
+def _is_empty(text: str, shape: Shape) -> bool:
+    """To a tool with no parameters, a few words such as `N/A` are one more way to say nothing."""
+    takes_nothing = not (shape.properties or shape.is_open)
+    return text.strip().lower() in _EMPTY or (takes_nothing and bool(_PLAIN_WORDS.fullmatch(text)))
 
 
 def _read_values(text: str, kinds: list[str]) -> list[Any]:
