@@ -144,7 +144,7 @@ def _round(value: Number, decimals: Number = Fraction(0)) -> Number:
 
 
 def _sin(value: Number) -> Number:
-    if abs(value) > 10**30:  # Beyond this, too few digits of pi are left to find the angle.
+    if not -(10**30) <= value <= 10**30:  # Beyond this, too few digits of pi are left to find the angle.
         raise ToolException("The angle is too large.")
     turns = divide(value, PI)
     nearest = round(turns)
@@ -168,7 +168,7 @@ def _tan(value: Number) -> Number:
 def _atan2(y: Number, x: Number) -> Number:
     if not x and not y:
         return Fraction(0)
-    size = max(abs(x), abs(y))
+    size = max(x, -x, y, -y)
     y, x = approximate(divide(y, size)), approximate(divide(x, size))
     angle = Decimal(math.atan2(y, x))
     for _ in range(2):  # Newton's method, from the 16 digits of a float.

@@ -12,11 +12,39 @@ if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool
 
-NAMES = ("calculate", "get_current_time")
+    LazyModel = Callable[[], ChatModel] | None
 
 
-def toolkit_tools(name: str, *, model: Callable[[], ChatModel] | None = None) -> list[Tool]:
+def _tavily(model: LazyModel) -> list[Tool]:
+    from toolbind.toolkit.search import NO_TAVILY_KEY
+    from toolbind.toolkit.service import setting
+
+    if not setting(None, "TAVILY_API_KEY"):
+        raise ConfigurationError(NO_TAVILY_KEY)
+    return [toolkit.TavilySearchResults()]
+
+
+_MAKERS: dict[str, Callable[[LazyModel], list[Tool]]] = {
+    "calculate": lambda model: [toolkit.calculate],
+    "get_current_time": lambda model: [toolkit.get_current_time],
+    "files": lambda model: [toolkit.ReadFileTool(), toolkit.WriteFileTool(), toolkit.ListDirectoryTool()],
+    "read_file": lambda model: [toolkit.ReadFileTool()],
+    "write_file": lambda model: [toolkit.WriteFileTool()],
+    "list_directory": lambda model: [toolkit.ListDirectoryTool()],
+    "python": lambda model: [toolkit.PythonREPLTool()],
+    "search_web": lambda model: [toolkit.search_web],
+    "tavily": _tavily,
+    "wikipedia": lambda model: [toolkit.WikipediaQueryRun()],
+    "get_weather": lambda model: [toolkit.get_weather],
+    "query_stock_price": lambda model: [toolkit.query_stock_price],
+    "search_database": lambda model: [toolkit.DatabaseTool()],
+    "translate_text": lambda model: [toolkit.TranslateTool(model()) if model else toolkit.translate_text],
+}
+NAMES = tuple(_MAKERS)
+
+
+def toolkit_tools(name: str, *, model: LazyModel = None) -> list[Tool]:
     """Return the tools of one name. `model` is called only when a tool needs a model."""
     if name not in NAMES:
         raise ConfigurationError(f"The toolkit has no {name!r}. It has: {', '.join(NAMES)}.")
-    return [getattr(toolkit, name)]
+    return _MAKERS[name](model)

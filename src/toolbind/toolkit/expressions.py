@@ -88,7 +88,7 @@ class _Reader:
         signs_before = self.percent_signs
         value = self.product()
         # 80 - 15% is 68, as on a pocket calculator; but 1 - 15% - 5% and 120% - 15% are sums of rates.
-        is_amount = self.percent_signs == signs_before and abs(value) > 1
+        is_amount = self.percent_signs == signs_before and not -1 <= value <= 1
         while sign := self.take("[+-]"):
             is_share = is_amount and self.ahead(r"[\d.]+ ?% ?($|[-+),\]])")
             term = self.product()

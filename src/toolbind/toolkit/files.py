@@ -1,0 +1,174 @@
+"""Reading, writing and listing files under one root folder."""
+
+import codecs
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from toolbind.errors import ConfigurationError, ToolException
+from toolbind.toolkit.ready import ReadyTool, either
+from toolbind.toolkit.service import setting
+
+PAGE_CHARS = 20_000
+PAGE_ENTRIES = 200
+MAX_WRITE_CHARS = 10_000_000
+
+Folder = str | os.PathLike[str] | None
+
+_writing = threading.Lock()  # Parallel appends to one file would otherwise lose all but one.
+
+
+class _FileTool(ReadyTool):
+    def __init__(
+        self, *, base_path: Folder = None, root_dir: Folder = None, encoding: str = "utf-8", **options: Any
+    ) -> None:
+        super().__init__(**options)
+        root = either(base_path=base_path, root_dir=root_dir)
+        self.root_dir = Path(root or setting(None, "TOOLBIND_WORKSPACE", "workspace")).expanduser().resolve()
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ConfigurationError(f"Unknown encoding {encoding!r}. Examples: utf-8, gb18030, utf-16.") from None
+        self.encoding = codecs.lookup(encoding).name
+
+    @contextmanager
+    def _inside_root(self, given: str) -> Iterator[Path]:
+        """Yield the real path, with links followed. Failures name the path as given, not the root."""
+        shown = repr(given[:200])
+        try:
+            path = self.root_dir / given
+            if path.drive.lower() == self.root_dir.drive.lower():  # Windows would contact a //host/share to resolve it.
+                path = path.resolve()
+                if path.resolve() != path:  # At a loop of links `resolve` gives up, and leaves later ones unfollowed.
+                    raise ValueError(given)
+            if not path.is_relative_to(self.root_dir):
+                raise ToolException(f"Access denied: {shown} is outside the workspace. Use a path inside it.")
+            if path.exists() and not (path.is_file() or path.is_dir()):  # Opening a pipe would block for ever.
+                raise ToolException(f"{shown} is neither a file nor a folder.")
+            yield path
+        except FileNotFoundError:
+            raise ToolException(f"{shown} was not found. List the folder to see what exists.") from None
+        except UnicodeDecodeError:
+            raise ToolException(
+                f"{shown} is binary, or not {self.encoding} text. "
+                "If it is text, the user must set the tool's encoding, such as gb18030 or utf-16."
+            ) from None
+        except UnicodeEncodeError:
+            raise ToolException(f"The text cannot be written as {self.encoding}. Nothing was changed.") from None
+        except OSError as error:
+            raise ToolException(f"{shown} cannot be used: {error.strerror}.") from None
+        except (ValueError, RuntimeError):  # A NUL in the name, or a loop of links.
+            raise ToolException(f"{shown} is not a valid path.") from None
+
+
+class ReadFileTool(_FileTool):
+    """Reads a text file under the root."""
+
+    name = "read_file"
+    description = "Use to read a text file in the workspace. Returns its content; a long file comes in pages."
+
+    def _run(self, file_path: str, page: int = 1) -> str:
+        """
+        Args:
+            file_path: Path inside the workspace, e.g. notes/todo.txt
+            page: Page of a long file, e.g. 2
+        """
+        _check_page(page)
+        with self._inside_root(file_path) as path:
+            if path.is_dir():
+                raise ToolException(f"{file_path!r} is a folder, not a file. List it instead.")
+            with path.open(encoding="utf-8-sig" if self.encoding == "utf-8" else self.encoding, newline="") as file:
+                for number in range(1, page + 1):
+                    text = file.read(PAGE_CHARS)
+                    if not text and page > 1:
+                        raise ToolException(f"{file_path!r} has only {max(number - 1, 1)} page(s).")
+                has_more = bool(file.read(1))
+            if "\0" in text:
+                raise ToolException(f"{file_path!r} is binary, or not {self.encoding} text, and cannot be shown.")
+            if has_more:
+                return f"{text}\n[Page {page} of a file of {path.stat().st_size} bytes. For more, use page={page + 1}.]"
+        return text if page == 1 else f"{text}\n[Page {page}, the last.]"
+
+
+class WriteFileTool(_FileTool):
+    """Writes a text file under the root, atomically."""
+
+    name = "write_file"
+    description = (
+        "Use to save text to a file in the workspace, replacing it unless append is true. Returns a confirmation."
+    )
+    idempotent = False
+    other_spellings: ClassVar = {"text": "content"}
+
+    def _run(self, file_path: str, content: str, append: bool = False) -> str:
+        """
+        Args:
+            file_path: Path inside the workspace, e.g. notes/todo.txt
+            content: The text to write, e.g. Buy milk
+            append: Add to the file's end, e.g. true
+        """
+        if len(content) > MAX_WRITE_CHARS:
+            raise ToolException(f"The content is over {MAX_WRITE_CHARS} characters. Append it in parts.")
+        with self._inside_root(file_path) as path, _writing:
+            if path == self.root_dir or path.is_dir() or file_path.endswith("/"):
+                raise ToolException(f"{file_path!r} is a folder. Give a file's name.")
+            if path.exists() and not os.access(path, os.W_OK):  # Replacing it would ignore its permissions.
+                raise ToolException(f"{file_path!r} is read-only.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._replace(path, content, append)
+        return f"{'Appended' if append else 'Wrote'} {len(content)} characters to {file_path}."
+
+    def _replace(self, path: Path, content: str, append: bool) -> None:
+        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+        try:
+            with draft.open("x", encoding=self.encoding, newline="") as file:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                    if append:  # Copied as text, so that a file in another encoding is refused, not made a mixture.
+                        with path.open(encoding=self.encoding, newline="") as old:
+                            shutil.copyfileobj(old, file)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+class ListDirectoryTool(_FileTool):
+    """Lists a folder under the root."""
+
+    name = "list_directory"
+    description = "Use to see what a folder of the workspace holds. Returns one name a line; folders end in /."
+    other_spellings: ClassVar = {"dir_path": "path"}
+
+    def _run(self, path: str = ".", page: int = 1) -> str:
+        """
+        Args:
+            path: Folder inside the workspace, e.g. notes
+            page: Page of a long list, e.g. 2
+        """
+        _check_page(page)
+        with self._inside_root(path) as folder:
+            if folder.is_file():
+                raise ToolException(f"{path!r} is a file, not a folder. Read it instead.")
+            if folder == self.root_dir and not folder.exists():  # The first write creates it.
+                return "The folder is empty."
+            with os.scandir(folder) as entries:
+                names = sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
+        shown = names[(page - 1) * PAGE_ENTRIES : page * PAGE_ENTRIES]
+        if len(names) > page * PAGE_ENTRIES:
+            shown.append(f"[Page {page} of a list of {len(names)} names. For more, use page={page + 1}.]")
+        listing = "\n".join(shown).encode(errors="replace").decode()  # A name may hold bytes that are not text.
+        return listing or ("The folder is empty." if not names else f"The list has only {len(names)} names.")
+
+
+def _check_page(page: int) -> None:
+    if page < 1:
+        raise ToolException("Pages count from 1.")

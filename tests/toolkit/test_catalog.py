@@ -1,0 +1,60 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.cli import toolbind
+from tests.support.tool_services import TAVILY_KEY
+from toolbind.errors import ConfigurationError
+from toolbind.testing import ScriptedModel
+from toolbind.toolkit.catalog import NAMES, toolkit_tools
+
+CALLS = {
+    "calculate": (["6*7"], "42"),
+    "get_current_time": (["UTC+8"], "UTC+08:00"),
+    "files": (["read_file", "a.txt"], "你好"),
+    "read_file": (["a.txt"], "你好"),
+    "write_file": (["b.txt", "text=再见"], "Wrote 2 characters"),
+    "list_directory": ([], "a.txt"),
+    "python": (["6*7"], "42"),
+    "search_web": (["新闻"], "新闻 0"),
+    "tavily": (["新闻"], "新闻 0"),
+    "wikipedia": (["华胜天成"], "信息技术"),
+    "get_weather": (["北京"], "3.5°C"),
+    "query_stock_price": (["600519"], "贵州茅台"),
+    "search_database": (["users", 'filters={"age__gt": 18}'], "张三"),
+}
+
+
+@pytest.fixture
+def settings(services, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_bytes("你好".encode())
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.executescript("CREATE TABLE users (name TEXT, age INT); INSERT INTO users VALUES ('张三', 30)")
+    monkeypatch.setenv("TOOLBIND_WORKSPACE", str(tmp_path))
+    monkeypatch.setenv("TOOLBIND_DATABASE_URL", f"sqlite:///{tmp_path / 'shop.db'}")
+    monkeypatch.setenv("TOOLBIND_DATABASE_TABLES", "users")
+    monkeypatch.setenv("TAVILY_API_KEY", TAVILY_KEY)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("translate_text", "knowledge")])
+def test_every_name_works_on_the_command_line(settings, name):
+    arguments, expected = CALLS[name]
+    result = toolbind("call", name, *arguments, "--no-trace")
+    assert (result.status, result.err) == (0, "")
+    assert expected in result.out
+
+
+def test_only_a_tool_that_needs_the_model_asks_for_it():
+    toolkit_tools("get_weather", model=pytest.fail)
+    (translate,) = toolkit_tools("translate_text", model=lambda: ScriptedModel(["Hello"]))
+    assert translate("你好", "en") == "Hello"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("tavily", "TAVILY_API_KEY"), ("search_database", "TOOLBIND_DATABASE_URL"), ("weather", "get_weather")],
+)
+def test_a_missing_setting_fails_before_any_model_call(name, expected):
+    with pytest.raises(ConfigurationError, match=expected):
+        toolkit_tools(name)

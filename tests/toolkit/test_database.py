@@ -1,0 +1,222 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+import sqlalchemy as sa
+
+from toolbind.errors import ConfigurationError
+from toolbind.toolkit import DatabaseTool, search_database
+
+PASSWORD = "test-password"
+SLOW_VIEW = """CREATE VIEW slow AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n > 0)
+               SELECT max(n) AS n FROM c"""
+COLUMNS = ["id", "name", "status", "age", "joined", "seen", "vip", "balance"]
+
+
+def fill(url):
+    metadata = sa.MetaData()
+    kinds = [sa.Integer, sa.Text, sa.Enum("active", "closed", name="status"), sa.Integer, sa.Date, sa.DateTime]
+    kinds += [sa.Boolean, sa.Numeric(10, 2)]
+    users = sa.Table("users", metadata, *map(sa.Column, COLUMNS, kinds), sa.Column("password", sa.Text))
+    files = sa.Table("文件 表", metadata, sa.Column("名 称", sa.Text), sa.Column("data", sa.LargeBinary))
+    sa.Table("secrets", metadata, sa.Column("value", sa.Text))
+    rows = [
+        (1, "张三", "active", 30, date(2026, 1, 5), datetime(2026, 3, 1, 9), True, Decimal("10.10"), "p"),
+        (2, "O'Brien", "active", 17, date(2026, 2, 5), None, False, Decimal("0.50"), "p"),
+        (3, "100% Ann", "closed", 45, date(2025, 12, 5), None, False, None, "p"),
+        (4, "Bob", None, None, None, None, None, None, "p"),
+    ]
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        metadata.create_all(connection)
+        connection.execute(users.insert().values(rows))
+        connection.execute(files.insert().values([("长" * 5000, b"\xff\x00")]))
+        connection.exec_driver_sql(SLOW_VIEW)
+    return url
+
+
+@pytest.fixture(scope="module")
+def sqlite_url(tmp_path_factory):
+    return fill(f"sqlite:///{tmp_path_factory.mktemp('db') / '商店.db'}")
+
+
+@pytest.fixture(scope="module")
+def postgres_url():
+    if not (initdb := shutil.which("initdb")):
+        pytest.skip("PostgreSQL's initdb is not on PATH")
+    # PostgreSQL refuses to run as root, and pytest's own folders are closed to other users.
+    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(*command):
+            subprocess.run([*command, "-D", "data"], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run(initdb, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -F")
+        try:
+            yield fill(f"postgresql+psycopg://test:{PASSWORD}@127.0.0.1:{port}/postgres")
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture(scope="module", params=["sqlite_url", pytest.param("postgres_url", marks=pytest.mark.real)])
+def url(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def search(url):
+    return DatabaseTool(url, {"users": COLUMNS, "文件 表": None}, max_rows=4)
+
+
+def ids(result):
+    return [row["id"] for row in result["rows"]]
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"status": "active", "age__gt": 18}, [1]),
+        ({"Age__gte": "30", "age__lt": 45}, [1]),
+        ({"age__lte": 17.5}, [2]),
+        ({"age__lt": 10**30}, [1, 2, 3]),
+        ({"status__ne": "active"}, [3, 4]),
+        ({"status": None}, [4]),
+        ({"status__ne": None}, [1, 2, 3]),
+        ({"age__isnull": "false"}, [1, 2, 3]),
+        ({"id": [1, "3"]}, [1, 3]),
+        ({"id__in": []}, []),
+        ({"age__not_in": [17, 30]}, [3, 4]),
+        ({"name": "张三"}, [1]),
+        ({"name": 7}, []),
+        ({"name__contains": "o'b"}, [2]),
+        ({"name__contains": "%"}, [3]),
+        ({"name__like": "b%"}, [4]),
+        ({"age__startswith": 4}, [3]),
+        ({"joined__gte": "2026-01-05"}, [1, 2]),
+        ({"seen__gt": "2026-03-01T08:00:00"}, [1]),
+        ({"seen": "2026-03-01 09:00:00"}, [1]),
+        ({"vip": "true"}, [1]),
+        ({"balance": 10.1}, [1]),
+        ({"name": "x' OR '1'='1"}, []),
+        (None, [1, 2, 3, 4]),
+    ],
+    ids=str,
+)
+def test_filters(search, filters, expected):
+    assert ids(search.invoke({"table": "users", "filters": filters, "sort_by": "id"})) == expected
+
+
+@pytest.mark.parametrize(
+    ("sort_by", "expected"),
+    [("age", [2, 1, 3, 4]), ("-age", [3, 1, 2, 4]), ("age DESC", [3, 1, 2, 4]), ("vip, -id", [3, 2, 1, 4])],
+)
+def test_sorting_puts_nulls_last(search, sort_by, expected):
+    assert ids(search("users", sort_by=sort_by)) == expected
+
+
+def test_the_limit_is_capped_and_says_when_it_cuts(url):
+    result = DatabaseTool(url, ["users"], max_rows=2)("users", limit=1000, sort_by="id")
+    assert (ids(result), result["note"]) == ([1, 2], "More than these 2 rows match.")
+
+
+def test_the_model_sees_the_allowed_columns_and_no_others(search):
+    message = search.invoke({"name": search.name, "args": {"table": "USERS"}, "id": "1", "type": "tool_call"})
+    first = json.loads(message.content)["rows"][0]
+    assert (list(first), first["name"], first["joined"]) == (COLUMNS, "张三", "2026-01-05")
+    assert "users(id integer, name text, status" in search.description
+    assert "password" not in search.description
+    assert "secrets" not in search.description
+
+
+def test_large_values_are_summarised(search):
+    (row,) = search("文件 表", {"名 称__startswith": "长"}, sort_by="名 称")["rows"]
+    assert row == {"名 称": "长" * 1000 + "… [5000 characters]", "data": "[2 bytes]"}
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        ({"table": "secrets"}, "no table 'secrets'. Tables: users("),
+        ({"table": "users; DROP TABLE users"}, "no table"),
+        ({"filters": {"password__startswith": "p"}}, "no column 'password'. Its columns: id, name"),
+        ({"sort_by": "password"}, "no column 'password'"),
+        ({"sort_by": "id; DELETE FROM users"}, "no column"),
+        ({"filters": {"age__over": 1}}, "gt, gte"),
+        ({"filters": {"age": {"$gt": 1}}}, "age__gt"),
+        ({"filters": {"age": "old"}}, "age takes a number"),
+        ({"filters": {"age": "NaN"}}, "age takes a number"),
+        ({"filters": {"joined__gt": "last week"}}, "2026-01-31"),
+        ({"filters": {"age__gt": None}}, "one value"),
+        ({"limit": -1}, "from 1 to 4"),
+    ],
+    ids=str,
+)
+def test_refusals(search, refusal, args, expected):
+    assert expected in refusal(search, **{"table": "users"} | args)
+
+
+def test_a_slow_query_is_stopped(url, refusal):
+    assert "timed out after 0.5 s" in refusal(DatabaseTool(url, "slow", timeout=0.5), table="slow")
+
+
+@pytest.mark.real
+def test_a_view_that_writes_is_refused_by_postgresql(postgres_url, refusal):
+    with sa.create_engine(postgres_url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("CREATE SCHEMA other; CREATE SEQUENCE counter")
+        connection.exec_driver_sql("CREATE VIEW other.ticket AS SELECT nextval('counter') AS n")
+    assert "read-only transaction" in refusal(DatabaseTool(postgres_url, ["other.ticket"]), table="other.ticket")
+
+
+@pytest.mark.real
+def test_a_failed_connection_does_not_show_the_password(postgres_url):
+    with pytest.raises(ConfigurationError, match="does not exist") as caught:
+        DatabaseTool(f"{postgres_url}-missing", "*")
+    assert PASSWORD not in str(caught.value)
+
+
+def test_a_star_allows_every_table_but_keeps_a_list_of_columns(sqlite_url):
+    search = DatabaseTool(sqlite_url, "*, users(id)")
+    assert search("users", {"id": 1}) == {"rows": [{"id": 1}]}
+    assert search("secrets") == {"rows": [], "note": "No rows match."}
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        (None, "Name the tables"),
+        (["user"], "no table 'user'"),
+        ({"users": ["nam"]}, "Allow columns"),
+        ({"users": []}, "Allow columns"),
+        ("users()", "Allow columns"),
+        ("users(id", "Write the tables as"),
+    ],
+)
+def test_a_bad_allow_list_fails_at_once(sqlite_url, tables, expected):
+    with pytest.raises(ConfigurationError, match=expected):
+        DatabaseTool(sqlite_url, tables)
+
+
+def test_a_bad_url_fails_at_once_and_creates_nothing(tmp_path):
+    with pytest.raises(ConfigurationError, match="no SQLite file"):
+        DatabaseTool(f"sqlite:///{tmp_path / 'none.db'}", "*")
+    with pytest.raises(ConfigurationError, match="Examples"):
+        DatabaseTool("shop.db", "*")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_ready_tool_reads_the_environment(sqlite_url, refusal, monkeypatch):
+    assert "set TOOLBIND_DATABASE_URL" in refusal(search_database, table="users")
+    monkeypatch.setenv("TOOLBIND_DATABASE_URL", sqlite_url)
+    monkeypatch.setenv("TOOLBIND_DATABASE_TABLES", "users（id， name）")
+    assert search_database("") == "Tables: users(id integer, name text)"
+    assert search_database("users", {"id": 1}) == {"rows": [{"id": 1, "name": "张三"}]}
