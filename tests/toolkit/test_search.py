@@ -5,7 +5,7 @@ from pydantic import SecretStr
 
 from tests.support.tool_services import TAVILY_KEY, Reply
 from toolbind.errors import ConfigurationError
-from toolbind.toolkit import TavilySearchResults, WebSearchTool, search_web
+from toolbind.toolkit import TavilySearchAPIWrapper, TavilySearchResults, WebSearchTool, search_web
 
 
 @pytest.fixture
@@ -44,6 +44,14 @@ def test_tavily_takes_the_tutorials_spellings(services):
     tool = TavilySearchResults(k=1, tavily_api_key=SecretStr(TAVILY_KEY), name="search", description="搜索")
     assert (len(tool.invoke("q")), tool.name, tool.description) == (1, "search", "搜索")
     assert TAVILY_KEY not in repr(tool) + repr(vars(tool))
+
+
+def test_tavily_takes_a_wrapper(services):
+    wrapper = TavilySearchAPIWrapper(tavily_api_key=TAVILY_KEY)
+    assert TavilySearchResults(api_wrapper=wrapper).invoke("q") == wrapper.results("q", 3)
+    assert len(services.requests) == 2
+    with pytest.raises(ConfigurationError, match="to the wrapper"):
+        TavilySearchResults(api_wrapper=wrapper, base_url=services.url)
 
 
 def test_tavily_refusals(services, refusal):

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from toolbind.toolkit.database import DatabaseTool, search_database
     from toolbind.toolkit.files import ListDirectoryTool, ReadFileTool, WriteFileTool
     from toolbind.toolkit.python import PythonREPLTool
-    from toolbind.toolkit.search import TavilySearchResults, WebSearchTool, search_web
+    from toolbind.toolkit.search import WebSearchTool, search_web
     from toolbind.toolkit.stocks import StockPriceTool, query_stock_price
+    from toolbind.toolkit.tavily import TavilySearchAPIWrapper, TavilySearchResults
     from toolbind.toolkit.translation import TranslateTool, translate_text
     from toolbind.toolkit.weather import WeatherTool, get_weather
     from toolbind.toolkit.wikipedia import WikipediaAPIWrapper, WikipediaQueryRun
@@ -22,6 +23,7 @@ __all__ = [
     "PythonREPLTool",
     "ReadFileTool",
     "StockPriceTool",
+    "TavilySearchAPIWrapper",
     "TavilySearchResults",
     "TranslateTool",
     "WeatherTool",
@@ -44,8 +46,9 @@ _HOMES = {
     "database": "DatabaseTool search_database",
     "files": "ListDirectoryTool ReadFileTool WriteFileTool",
     "python": "PythonREPLTool",
-    "search": "TavilySearchResults WebSearchTool search_web",
+    "search": "WebSearchTool search_web",
     "stocks": "StockPriceTool query_stock_price",
+    "tavily": "TavilySearchAPIWrapper TavilySearchResults",
     "translation": "TranslateTool translate_text",
     "weather": "WeatherTool get_weather",
     "wikipedia": "WikipediaAPIWrapper WikipediaQueryRun",

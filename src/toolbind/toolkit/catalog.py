@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def _tavily(model: LazyModel) -> list[Tool]:
-    from toolbind.toolkit.search import NO_TAVILY_KEY
     from toolbind.toolkit.service import setting
+    from toolbind.toolkit.tavily import NO_KEY
 
     if not setting(None, "TAVILY_API_KEY"):
-        raise ConfigurationError(NO_TAVILY_KEY)
+        raise ConfigurationError(NO_KEY)
     return [toolkit.TavilySearchResults()]
 
 

@@ -76,7 +76,7 @@ class ReadFileTool(_FileTool):
         """
         Args:
             file_path: Path inside the workspace, e.g. notes/todo.txt
-            page: Page of a long file, e.g. 2
+            page: Page of a long file, e.g. 1
         """
         _check_page(page)
         with self._inside_root(file_path) as path:
@@ -110,7 +110,7 @@ class WriteFileTool(_FileTool):
         Args:
             file_path: Path inside the workspace, e.g. notes/todo.txt
             content: The text to write, e.g. Buy milk
-            append: Add to the file's end, e.g. true
+            append: Whether to add to the file's end, e.g. false
         """
         if len(content) > MAX_WRITE_CHARS:
             raise ToolException(f"The content is over {MAX_WRITE_CHARS} characters. Append it in parts.")
@@ -152,7 +152,7 @@ class ListDirectoryTool(_FileTool):
         """
         Args:
             path: Folder inside the workspace, e.g. notes
-            page: Page of a long list, e.g. 2
+            page: Page of a long list, e.g. 1
         """
         _check_page(page)
         with self._inside_root(path) as folder:

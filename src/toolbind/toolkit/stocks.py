@@ -29,7 +29,7 @@ class StockPriceTool(ReadyTool):
         """
         Args:
             symbol: Code or company name, e.g. AAPL, 000001.SZ or 贵州茅台
-            period: Span of the change, e.g. 1w for a week
+            period: The change's span: a day, week or month, e.g. 1d
         """
         quotes = Quotes(setting(self._base_url, "TENCENT_STOCK_BASE_URL"), self._seconds)
         found = _resolve(quotes, unicodedata.normalize("NFKC", symbol).strip())
