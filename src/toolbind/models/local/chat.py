@@ -1,0 +1,73 @@
+"""`ChatLocal`: the model's options, and the choice between its own tool template and guided calling."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from toolbind.errors import ConfigurationError
+from toolbind.models.base import ChatModel
+from toolbind.models.local.cache import number_from_environment
+from toolbind.models.options import checked, usual_names
+
+if TYPE_CHECKING:
+    from toolbind.models.request import OnDelta, Reply, Request
+
+
+class ChatLocal(ChatModel):
+    """A model that runs in this process, with no key. It is downloaded and loaded at the first question.
+
+    `model` is "local", a Hugging Face repository, `owner/repo/file.gguf` or the path of a GGUF file.
+    The options are listed in docs/local-model.md.
+    """
+
+    option_names = (*ChatModel.option_names, "response_format")
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "local",
+        *,
+        context_size: int = 8192,
+        threads: int | None = None,
+        gpu_layers: int | None = None,
+        **options: Any,
+    ) -> None:
+        if not isinstance(model, str | os.PathLike) or not (name := os.fspath(model).strip().removeprefix("local:")):
+            raise ConfigurationError(f'ChatLocal needs "local", a repository or a GGUF file as model, not {model!r}.')
+        super().__init__("local", name, **options)
+        _check_count("context_size", context_size, least=256)
+        if threads is not None:
+            _check_count("threads", threads, least=1)
+        if gpu_layers is not None:
+            _check_count("gpu_layers", gpu_layers, least=0)
+        self._settings = name, context_size, threads or number_from_environment("TOOLBIND_THREADS", least=1), gpu_layers
+
+    @property
+    def model(self) -> str:
+        return self.model_name
+
+    def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
+        from toolbind.models.local.engine import Settings, engine_for
+        from toolbind.models.local.guided import guided_reply
+        from toolbind.models.local.session import Session
+        from toolbind.models.local.templated import templated_reply
+
+        engine = engine_for(Settings(*self._settings), lambda: on_delta(""))
+        with engine.reserved(lambda: on_delta("")):
+            session = Session(engine, request.options, on_delta)
+            reply = (templated_reply if engine.knows_tools else guided_reply)(session, request)
+        return reply._replace(usage=session.usage(), metadata={**(reply.metadata or {}), "model_file": engine.name})
+
+    def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel:
+        if not spec:
+            return self.bind(response_format={"type": "json_object"})
+        return self.bind(response_format={"type": "json_schema", "json_schema": {"schema": spec["parameters"]}})
+
+    def _read_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return checked(super()._read_options(usual_names(options)))
+
+
+def _check_count(name: str, value: Any, *, least: int) -> None:
+    if type(value) is not int or value < least:
+        raise ConfigurationError(f"{name} must be a whole number, {least} or more, not {value!r}.")

@@ -1,0 +1,35 @@
+"""Grammars, in llguidance's notation, that hold the parts of a call to the tools' names and schemas."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from toolbind.models.dialects import Schema, in_dialect, rewritten
+
+# The spacing that models have seen in training. `lenient` skips the rules that no grammar can express.
+_STYLE = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
+_LENIENCY = {"lenient": True, "coerce_one_of": True}
+
+
+def name_grammar(names: Iterable[str]) -> str:
+    """What follows `{"name": "`: a name, up to the comma after it."""
+    return _grammar(" | ".join(json.dumps(json.dumps(name, ensure_ascii=False)[1:] + ",") for name in names))
+
+
+def arguments_grammar(parameters: Schema) -> str:
+    """What follows `"arguments":`, up to the comma before the next call or the end of the list."""
+    schema = {**rewritten(in_dialect(parameters, "standard"), _closed), "x-guidance": _STYLE | _LENIENCY}
+    return _grammar('" " arguments "}" ("," | "]")', f"arguments: %json {json.dumps(schema)}")
+
+
+def _closed(node: Schema) -> Any:
+    """Allow no invented keys where the schema lists some."""
+    if "properties" in node:
+        node.setdefault("additionalProperties", False)
+    return node
+
+
+def _grammar(start: str, *rules: str) -> str:
+    return "\n".join(["%llguidance {}", f"start: {start}", *rules])
