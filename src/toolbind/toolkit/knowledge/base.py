@@ -1,0 +1,170 @@
+"""The knowledge base: its options, when it indexes, and how a search ranks."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from toolbind.errors import ConfigurationError, ModelError, StoreError
+from toolbind.models.codec import whole_characters
+from toolbind.store.paths import data_dir
+from toolbind.toolkit.knowledge.embedders import choose_embedder
+from toolbind.toolkit.knowledge.folder import Folder
+from toolbind.toolkit.knowledge.indexing import IndexReport, update_passages, update_vectors
+from toolbind.toolkit.knowledge.progress import tell
+from toolbind.toolkit.knowledge.tools import SearchTool, SummarizeTool
+from toolbind.toolkit.ready import check_count
+
+if TYPE_CHECKING:
+    from toolbind.models.base import ChatModel
+    from toolbind.toolkit.knowledge.store import Store
+    from toolbind.tools import Tool
+
+MAX_QUERY_CHARS = 2000
+MAX_RESULTS = 1000
+_CANDIDATES = 50
+_PROBLEMS_TOLD = 10
+
+
+class Passage(NamedTuple):
+    text: str
+    source: str
+    """The file's path within the folder."""
+    location: str
+    """Such as "line 12", "row 3" or "page 7"."""
+    score: float
+    """From 0 to 1, and comparable only within one search."""
+
+
+class KnowledgeBase:
+    """Hybrid search over a folder of text, Markdown, CSV and PDF files. docs/knowledge.md explains the options."""
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        embedding_model: str | None = "local",
+        base_url: str | None = None,
+        api_key: Any = None,
+        encoding: str | Mapping[str, str] = "utf-8",
+        passage_bytes: int = 600,
+        index_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if check_count("passage_bytes", passage_bytes, most=100_000) < 100:
+            raise ConfigurationError(f"passage_bytes must be 100 or more, not {passage_bytes}.")
+        self._folder = Folder(folder, encoding, passage_bytes)
+        own_name = sha256(os.fsencode(self._folder.path)).hexdigest()[:16]
+        self._index_dir = Path(index_dir or data_dir() / "knowledge" / own_name).expanduser().resolve()
+        if self._index_dir == self._folder.path:
+            raise ConfigurationError("index_dir must not be the documents' own folder. Give a subfolder, or another.")
+        self._embedder = None if embedding_model is None else choose_embedder(embedding_model, base_url, api_key)
+        self._is_default_model = embedding_model == "local"
+        self._store: Store | None = None
+        self._is_hybrid = False
+        self._lock = threading.RLock()
+
+    def index(self, *, rebuild: bool = False) -> IndexReport:
+        """Take in new and changed files, and drop deleted ones. `rebuild` discards the index first."""
+        from toolbind.toolkit.knowledge.store import Store
+
+        store = Store(self._index_dir)
+        with self._lock, store.writing():
+            if not rebuild:
+                store.open()
+                self._refuse_other_model(store)
+            embedder = self._embedder if self._load_embedder() else None
+            if rebuild:
+                if embedder:
+                    embedder.embed_query("test")  # A wrong key or name must not cost the old index.
+                self._store = None
+                store.clear()
+                store.open()
+            report = update_passages(self._folder, store)
+            self._tell_problems(report)
+            if embedder:
+                report.embedded, report.embedding_model = update_vectors(embedder, store), embedder.name
+            store.tidy()
+            self._is_hybrid, self._store = embedder is not None, store
+        return report
+
+    def search(self, query: str, k: int = 4) -> list[Passage]:
+        """The `k` best passages, best first. The first search indexes, unless `index` has been called."""
+        check_count("k", k, most=MAX_RESULTS)
+        if not isinstance(query, str) or not query.strip() or len(query) > MAX_QUERY_CHARS:
+            raise ConfigurationError(
+                f"The query must be a question or some words, in {MAX_QUERY_CHARS} characters at most."
+            )
+        query, store, limit = whole_characters(query), self._indexed(), max(4 * k, _CANDIDATES)
+        rankings = [_scaled(store.text_scores(query, limit), floor=0)]
+        if self._embedder and self._is_hybrid:
+            self._refuse_other_model(store)
+            scores = store.vector_scores(self._embedder.name, self._embedder.embed_query(query), limit)
+            rankings.append(_scaled(scores, floor=min(scores.values(), default=0)))
+        # Scores are averaged, not ranks, so that the one passage with a rare word or code keeps its lead.
+        fused = {
+            digest: sum(other.get(digest, 0) for other in rankings) / len(rankings)
+            for ranking in rankings
+            for digest in ranking
+        }
+        best = sorted(fused, key=lambda digest: -fused[digest])[: 2 * k]  # A vector can outlast its passage a while.
+        rows = store.passages(best)
+        return [Passage(**rows[digest], score=fused[digest]) for digest in best if digest in rows][:k]
+
+    def search_tool(self, *, k: int = 4, **options: Any) -> Tool:
+        """`search_knowledge`, which returns passages with their sources. `options` are those of any tool."""
+        return SearchTool(self, check_count("k", k, most=MAX_RESULTS), **options)
+
+    def summarize_tool(
+        self, model: ChatModel | str | Callable[[], ChatModel] | None = None, *, k: int = 4, **options: Any
+    ) -> Tool:
+        """`rag_summarize`, which has `model` answer from the passages, and names their sources."""
+        return SummarizeTool(self, check_count("k", k, most=MAX_RESULTS), model, **options)
+
+    def __repr__(self) -> str:
+        return f"KnowledgeBase({str(self._folder.path)!r})"
+
+    def _indexed(self) -> Store:
+        while (store := self._store) is None:
+            with self._lock:
+                if self._store is None:
+                    self.index()
+        return store
+
+    def _load_embedder(self) -> bool:
+        if self._embedder is None:
+            tell("There is no embedding model, so the knowledge base searches by full text only.")
+            return False
+        try:
+            self._embedder.load()
+        except ModelError as error:
+            if not self._is_default_model:
+                raise
+            tell(f"The knowledge base searches by full text only. {error}")
+            return False
+        return True
+
+    def _refuse_other_model(self, store: Store) -> None:
+        built_with = store.embedding_model
+        if self._embedder and built_with and built_with.lower() != self._embedder.name.lower():
+            raise StoreError(
+                f"{self._folder.path} was indexed with the embedding model {built_with}, whose vectors cannot be "
+                f"compared with those of {self._embedder.name}. Use {built_with} again, or index anew: call "
+                f"index(rebuild=True), or delete {store.path}."
+            )
+
+    def _tell_problems(self, report: IndexReport) -> None:
+        for source, problem in list(report.problems.items())[:_PROBLEMS_TOLD]:
+            tell(f"{source}: {problem}")
+        if (others := len(report.problems) - _PROBLEMS_TOLD) > 0:
+            tell(f"{others} more files have problems. KnowledgeBase.index() returns them all.")
+        if not report.passages:
+            tell(f"There is nothing to search in {self._folder.path}. Put .txt, .md, .csv or .pdf files there.")
+
+
+def _scaled(scores: dict[int, float], *, floor: float) -> dict[int, float]:
+    span = max(scores.values(), default=0) - floor
+    return {digest: (score - floor) / span if span > 0 else 1 for digest, score in scores.items()}

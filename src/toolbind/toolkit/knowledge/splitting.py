@@ -1,0 +1,86 @@
+"""Cutting text into passages at the largest natural break that fits.
+
+Sizes are in UTF-8 bytes, which follow a model's tokens far better than characters do across English and Chinese.
+"""
+
+import re
+from collections.abc import Iterator
+
+_BREAKS = [
+    re.compile(pattern) for pattern in (r"\n\s*\n", r"[。！？][”’」）]?|[.!?][\"')]?\s", r"\n", r"[；;，、]|,\s", r"\s")
+]
+_FENCE_OR_HEADING = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,6})(?:[ \t\u3000]+|(?=[^\x00-\x7f]))(.+))$", re.M)
+
+
+def passages(text: str, max_bytes: int, heading: str = "") -> Iterator[tuple[int, str]]:
+    """Each passage, under `heading`, with the number of lines before it."""
+    heading = _last_bytes(heading, max_bytes // 3)
+    lines = counted = 0
+    for start, end in _packed(text, max_bytes - (_size(heading) + 1 if heading else 0)):
+        if body := text[start:end].lstrip():
+            lines += text.count("\n", counted, end - len(body))
+            counted = end - len(body)
+            yield lines, f"{heading}\n{body.rstrip()}" if heading else body.rstrip()
+
+
+def markdown_passages(text: str, max_bytes: int) -> Iterator[tuple[int, str]]:
+    """A passage stays within one section, and starts with the headings above it."""
+    trail: dict[int, str] = {}
+    start = line = 0
+    for level, title, heading_start, heading_end in (*_headings(text), (0, "", len(text), len(text))):
+        body, heading = text[start:heading_start], " > ".join(trail.values())
+        is_lost = heading and (_size(heading) > max_bytes // 3 or (not body.strip() and level <= max(trail)))
+        if is_lost:  # No passage below would carry the whole of it.
+            yield from ((line, passage) for _, passage in passages(heading, max_bytes))
+        yield from ((line + lines, passage) for lines, passage in passages(body, max_bytes, heading))
+        trail = {above: name for above, name in trail.items() if above < level} | {level: title}
+        line += body.count("\n")
+        start = heading_end
+
+
+def _headings(text: str) -> Iterator[tuple[int, str, int, int]]:
+    open_fence = ""
+    for match in _FENCE_OR_HEADING.finditer(text):
+        fence, after_fence, marks, title = match.groups()
+        if not fence:
+            if not open_fence:
+                yield len(marks), title.strip(), *match.span()
+        elif not open_fence:
+            open_fence = "" if "`" in after_fence else fence
+        elif fence.startswith(open_fence) and not after_fence.strip():
+            open_fence = ""
+
+
+def _packed(text: str, max_bytes: int) -> Iterator[tuple[int, int]]:
+    """A short last piece, such as a question or a title, is repeated at the start of the next passage."""
+    start = end = size = last_start = last_size = 0
+    for piece_start, piece_end, piece_size in _pieces(text, 0, len(text), max_bytes, 0):
+        if size + piece_size > max_bytes:
+            yield start, end
+            repeats = last_size <= min(max_bytes // 4, max_bytes - piece_size)
+            start, size = (last_start, last_size) if repeats else (piece_start, 0)
+        end, size, last_start, last_size = piece_end, size + piece_size, piece_start, piece_size
+    yield start, end
+
+
+def _pieces(text: str, start: int, end: int, max_bytes: int, depth: int) -> Iterator[tuple[int, int, int]]:
+    if end - start <= max_bytes and (size := _size(text[start:end])) <= max_bytes:
+        yield start, end, size
+    elif depth < len(_BREAKS):
+        for match in _BREAKS[depth].finditer(text, start, end):
+            yield from _pieces(text, start, match.end(), max_bytes, depth + 1)
+            start = match.end()
+        if start < end:
+            yield from _pieces(text, start, end, max_bytes, depth + 1)
+    else:
+        step = max_bytes // 16
+        for cut in range(start, end, step):
+            yield cut, min(cut + step, end), _size(text[cut : min(cut + step, end)])
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _last_bytes(text: str, count: int) -> str:
+    return text[-count:].encode()[-count:].decode(errors="ignore")

@@ -1,0 +1,66 @@
+"""A CSV file as records whose cells carry their column's title."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+from statistics import median_low
+
+_SEPARATORS = "\t;|,，"  # On a tie the first wins: a comma is the likeliest to be part of a cell.
+_SAMPLE_ROWS = 200
+_MAX_ROWS_ABOVE_HEADER = 20
+_EXCEL_HINT = re.compile(r"\Asep=.(?=\n)")
+
+
+def records(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's number, as a spreadsheet shows it, and its "title: value" lines. Raises csv.Error."""
+    text = _EXCEL_HINT.sub("", text)
+    separator, sample = max(((mark, _sample(text, mark)) for mark in _SEPARATORS), key=lambda pair: _evenness(pair[1]))
+    if not _evenness(sample):  # One column: what looks like a separator is punctuation.
+        separator, sample = "\0", []
+    header_number, header = _header(sample)
+    for number, cells in _rows(text, separator, strict=True):
+        if number < header_number or not header:
+            yield number, [" ".join(filter(None, cells))]
+        elif cells != header:
+            titled = zip_longest(header, cells, fillvalue="")
+            yield number, [f"{title}: {cell}" if title else cell for title, cell in titled if cell]
+
+
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    number = 0
+    try:
+        for number, row in enumerate(
+            csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict), 1
+        ):
+            if any(cells := [cell.strip() for cell in row]):
+                yield number, cells
+    except csv.Error as error:
+        raise csv.Error(f"row {number + 1}: {error}") from None
+
+
+def _sample(text: str, separator: str) -> list[tuple[int, list[str]]]:
+    sample: list[tuple[int, list[str]]] = []
+    with suppress(csv.Error):
+        sample.extend(islice(_rows(text[:200_000], separator, strict=False), _SAMPLE_ROWS))
+    return sample
+
+
+def _evenness(sample: list[tuple[int, list[str]]]) -> int:
+    """How many rows have the commonest width above one; none if most rows from the first such one have one cell."""
+    widths = [len(cells) for _, cells in sample]
+    width, count = next(iter(Counter(width for width in widths if width > 1).most_common(1)), (0, 0))
+    return count if count and widths[widths.index(width) :].count(1) < count else 0
+
+
+def _header(sample: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
+    """The first row that is as full as most rows are, unless it is the last. Its first cell may be blank."""
+    filled = [sum(map(bool, cells)) for _, cells in sample]
+    usual = median_low([count for count in filled if count > 1] or [2])
+    for (number, cells), count in zip(sample[:-1], filled[:_MAX_ROWS_ABOVE_HEADER], strict=False):
+        if count > 1 and count + (not cells[0]) >= usual:
+            return number, cells
+    return 0, []
