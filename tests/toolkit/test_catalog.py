@@ -9,6 +9,7 @@ from toolbind.errors import ConfigurationError
 from toolbind.testing import ScriptedModel
 from toolbind.toolkit.catalog import NAMES, toolkit_tools
 
+KNOWLEDGE = ("knowledge", "search_knowledge", "rag_summarize")
 CALLS = {
     "calculate": (["6*7"], "42"),
     "get_current_time": (["UTC+8"], "UTC+08:00"),
@@ -37,7 +38,7 @@ def settings(services, tmp_path, monkeypatch):
     monkeypatch.setenv("TAVILY_API_KEY", TAVILY_KEY)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("translate_text", "knowledge")])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("translate_text", *KNOWLEDGE)])
 def test_every_name_works_on_the_command_line(settings, name):
     arguments, expected = CALLS[name]
     result = toolbind("call", name, *arguments, "--no-trace")
@@ -45,15 +46,36 @@ def test_every_name_works_on_the_command_line(settings, name):
     assert expected in result.out
 
 
-def test_only_a_tool_that_needs_the_model_asks_for_it():
-    toolkit_tools("get_weather", model=pytest.fail)
+def test_lint_finds_nothing(settings):
+    result = toolbind("lint", ",".join(name for name in NAMES if name not in ("files", *KNOWLEDGE)))
+    assert (result.status, (result.out + result.err).split()[:2]) == (0, ["0", "findings"]), result.out
+
+
+@pytest.mark.real
+def test_the_knowledge_names(tmp_path, monkeypatch):
+    (tmp_path / "manual.txt").write_bytes("滤网每三个月换一次。".encode())
+    monkeypatch.setenv("TOOLBIND_KNOWLEDGE_DIR", str(tmp_path))
+    monkeypatch.setenv("TOOLBIND_EMBEDDING_MODEL", "none")
+    assert "三个月" in toolbind("call", "search_knowledge", "滤网").out
+    assert [tool.name for tool in toolkit_tools("rag_summarize")] == ["rag_summarize"]
+    result = toolbind("lint", "knowledge")
+    assert "0 findings in 2 tools" in result.out + result.err
+
+
+def test_the_model_is_asked_for_only_when_a_call_needs_it():
+    toolkit_tools("translate_text", model=pytest.fail)
     (translate,) = toolkit_tools("translate_text", model=lambda: ScriptedModel(["Hello"]))
     assert translate("你好", "en") == "Hello"
 
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("tavily", "TAVILY_API_KEY"), ("search_database", "TOOLBIND_DATABASE_URL"), ("weather", "get_weather")],
+    [
+        ("knowledge", "TOOLBIND_KNOWLEDGE_DIR"),
+        ("tavily", "TAVILY_API_KEY"),
+        ("search_database", "TOOLBIND_DATABASE_URL"),
+        ("weather", "get_weather"),
+    ],
 )
 def test_a_missing_setting_fails_before_any_model_call(name, expected):
     with pytest.raises(ConfigurationError, match=expected):

@@ -138,6 +138,28 @@ def test_the_model_sees_the_allowed_columns_and_no_others(search):
     assert "secrets" not in search.description
 
 
+def test_numbers_kept_as_text_compare_as_numbers(url):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE imported (id INTEGER, age TEXT)")
+        connection.exec_driver_sql("INSERT INTO imported VALUES (1, '9'), (2, '100'), (3, '')")
+    search = DatabaseTool(url, "imported")
+    assert [ids(search("imported", {test: 18})) for test in ("age__lt", "age__gt")] == [[1], [2]]
+
+
+@pytest.mark.real
+def test_postgresqls_own_types_in_a_materialized_view(postgres_url):
+    identifier = "00000000-0000-0000-0000-000000000001"
+    with sa.create_engine(postgres_url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql(
+            f"CREATE MATERIALIZED VIEW rich AS SELECT '{identifier}'::uuid AS id, ARRAY[1, 2] AS list, "
+            """'{"a": "好"}'::jsonb AS doc, '2026-03-01 09:00+08'::timestamptz AS at, '1 day'::interval AS span"""
+        )
+    search = DatabaseTool(postgres_url, "rich")
+    args = {"table": "rich", "filters": {"id": identifier, "at": "2026-03-01T01:00Z", "doc__contains": "好"}}
+    (row,) = json.loads(search.invoke({"name": search.name, "args": args, "id": "1", "type": "tool_call"}).text)["rows"]
+    assert (row["id"], row["list"], row["doc"]) == (identifier, [1, 2], {"a": "好"})
+
+
 def test_large_values_are_summarised(search):
     (row,) = search("文件 表", {"名 称__startswith": "长"}, sort_by="名 称")["rows"]
     assert row == {"名 称": "长" * 1000 + "… [5000 characters]", "data": "[2 bytes]"}

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from toolbind.toolkit.clock import get_current_time
     from toolbind.toolkit.database import DatabaseTool, search_database
     from toolbind.toolkit.files import ListDirectoryTool, ReadFileTool, WriteFileTool
+    from toolbind.toolkit.knowledge import KnowledgeBase
     from toolbind.toolkit.python import PythonREPLTool
     from toolbind.toolkit.search import WebSearchTool, search_web
     from toolbind.toolkit.stocks import StockPriceTool, query_stock_price
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DatabaseTool",
+    "KnowledgeBase",
     "ListDirectoryTool",
     "PythonREPLTool",
     "ReadFileTool",
@@ -45,6 +47,7 @@ _HOMES = {
     "clock": "get_current_time",
     "database": "DatabaseTool search_database",
     "files": "ListDirectoryTool ReadFileTool WriteFileTool",
+    "knowledge": "KnowledgeBase",
     "python": "PythonREPLTool",
     "search": "WebSearchTool search_web",
     "stocks": "StockPriceTool query_stock_price",

@@ -24,6 +24,12 @@ def _tavily(model: LazyModel) -> list[Tool]:
     return [toolkit.TavilySearchResults()]
 
 
+def _knowledge(model: LazyModel) -> list[Tool]:
+    from toolbind.toolkit.knowledge import knowledge_tools
+
+    return knowledge_tools(model)
+
+
 _MAKERS: dict[str, Callable[[LazyModel], list[Tool]]] = {
     "calculate": lambda model: [toolkit.calculate],
     "get_current_time": lambda model: [toolkit.get_current_time],
@@ -38,7 +44,10 @@ _MAKERS: dict[str, Callable[[LazyModel], list[Tool]]] = {
     "get_weather": lambda model: [toolkit.get_weather],
     "query_stock_price": lambda model: [toolkit.query_stock_price],
     "search_database": lambda model: [toolkit.DatabaseTool()],
-    "translate_text": lambda model: [toolkit.TranslateTool(model()) if model else toolkit.translate_text],
+    "translate_text": lambda model: [toolkit.TranslateTool(model)],
+    "knowledge": _knowledge,
+    "search_knowledge": lambda model: _knowledge(model)[:1],
+    "rag_summarize": lambda model: _knowledge(model)[1:],
 }
 NAMES = tuple(_MAKERS)
 

@@ -118,7 +118,7 @@ def _reflect(inspector: sa.Inspector, allowed: Mapping[str, Sequence[str] | None
     tables = {}
     for name, columns in wanted.items():
         schema, _, short = ("", "", name) if name in present else name.rpartition(".")
-        if name not in present and not (schema and inspector.has_table(short, schema)):
+        if name not in present and not inspector.has_table(short, schema or None):
             raise ConfigurationError(f"The database has no table {name!r}. It has: {', '.join(present)}.")
         types = {column["name"]: column["type"] for column in inspector.get_columns(short, schema or None)}
         names = list(types) if columns is None else [find_name(column, types) or column for column in columns]

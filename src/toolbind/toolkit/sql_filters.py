@@ -62,6 +62,9 @@ def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> sa.C
         return column.is_(None) if _converted(bool, value, key) else column.is_not(None)
     if test in _TEXT_TESTS:
         return _TEXT_TESTS[test](sa.cast(column, sa.Text), str(value))  # type: ignore[no-any-return]
+    if _kind(column) is str and type(value) in (int, float):  # A table imported from CSV holds numbers as text.
+        number = sa.cast(sa.func.nullif(sa.func.trim(column), ""), sa.Float)
+        return _COMPARISONS[test](number, value)  # type: ignore[no-any-return]
     return _COMPARISONS[test](compared, _bound(column, value, dialect))  # type: ignore[no-any-return]
 
 

@@ -1,16 +1,11 @@
 """Translation through a chat model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolbind.errors import ToolbindError, ToolException
 from toolbind.messages import HumanMessage, SystemMessage
+from toolbind.toolkit.inner_model import InnerModel, ModelChoice
 from toolbind.toolkit.ready import ReadyTool
-from toolbind.toolkit.service import setting
-
-if TYPE_CHECKING:
-    from toolbind.models.base import ChatModel
 
 MAX_CHARS = 20_000
 
@@ -37,9 +32,9 @@ class TranslateTool(ReadyTool):
     name = "translate_text"
     description = "Use to translate text into another language. Returns only the translation."
 
-    def __init__(self, model: ChatModel | str | None = None, **options: Any) -> None:
+    def __init__(self, model: ModelChoice = None, **options: Any) -> None:
         super().__init__(**options)
-        self._model = model
+        self._model = InnerModel(model, "TranslateTool(model)")
 
     def _run(self, text: str, target_language: str) -> str:
         """
@@ -55,7 +50,7 @@ class TranslateTool(ReadyTool):
         language = next((name for name, others in _LANGUAGES.items() if wanted.lower() in others.split()), wanted)
         instruction = _INSTRUCTION.format(language=language)
         try:
-            reply = self._chat_model().invoke([SystemMessage(instruction), HumanMessage(text)])
+            reply = self._model.get().invoke([SystemMessage(instruction), HumanMessage(text)])
         except ToolbindError as error:
             raise ToolException(f"The translation failed: {error}") from None
         if reply.response_metadata.get("finish_reason") == "length":
@@ -63,15 +58,6 @@ class TranslateTool(ReadyTool):
         if not reply.text.strip():
             raise ToolException("The translation model replied with nothing. Try again.")
         return reply.text.strip()
-
-    def _chat_model(self) -> ChatModel:
-        if self._model is None or isinstance(self._model, str):
-            from toolbind.models import init_chat_model
-
-            if not (name := setting(self._model, "TOOLBIND_MODEL")):
-                raise ToolException("no model is set. Set TOOLBIND_MODEL, such as local, or use TranslateTool(model).")
-            self._model = init_chat_model(name)
-        return self._model
 
 
 translate_text = TranslateTool()
