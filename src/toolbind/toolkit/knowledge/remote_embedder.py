@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
 
 from toolbind.errors import ModelError
 from toolbind.messages import BaseMessage
+from toolbind.models.codec import encode
 from toolbind.models.endpoint import Endpoint
 from toolbind.models.http.drivers import send
 from toolbind.models.http.exchange import Exchange, Route
@@ -50,7 +52,7 @@ class RemoteEmbedder:
         return self._request([query])[0]
 
     def _request(self, texts: Sequence[str]) -> list[Any]:
-        exchange = Exchange(self._route, self._format.inputs(texts), None)
+        exchange = Exchange(self._route, self._format.inputs(texts), None, time.monotonic())
         # In a context of its own, or a trace would take this for a request of the chat model.
         items = Context().run(send, exchange).raw["data"]
         if len(items) != len(texts):
@@ -65,7 +67,7 @@ class _EmbeddingsFormat(Format):
     path = "/embeddings"
 
     def inputs(self, texts: Sequence[str]) -> bytes:
-        return self._joined({"input": texts})
+        return encode({**self.settings, "input": texts})
 
     def parse(self, data: Json) -> Reply:
         if not all(isinstance(item["embedding"], list) and item["embedding"] for item in data["data"]):
@@ -76,7 +78,7 @@ class _EmbeddingsFormat(Format):
     def _settings(self) -> Json:
         return {"encoding_format": "float"}
 
-    def body(self, messages: Sequence[BaseMessage], stream: bool) -> tuple[bytes, Json]:
+    def body(self, messages: Sequence[BaseMessage], stream: bool, memo: Any) -> tuple[bytes, Json]:
         return self.inputs([message.text for message in messages]), {}
 
     def assembler(self, on_delta: OnDelta) -> Assembler:

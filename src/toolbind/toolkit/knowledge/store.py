@@ -22,7 +22,7 @@ with needs_extra("knowledge"):
     import filelock
     import lancedb
     import numpy as np
-    import pyarrow as pa
+    import pyarrow as pa  # type: ignore[import-untyped]
     from lancedb.index import FTS
 
 FORMAT_VERSION = "1"
@@ -132,7 +132,7 @@ class Store:
     def text_scores(self, query: str, limit: int) -> dict[int, float]:
         if not (terms := query_terms(query)):
             return {}
-        search = self._passages.search(lancedb.query.MatchQuery(terms, "terms"))
+        search = self._passages.search(terms, query_type="fts", fts_columns="terms")
         return {row["digest"]: row["_score"] for row in self._read(search.select(["digest", "_score"]).limit(limit))}
 
     def vector_scores(self, model: str, vector: Any, limit: int) -> dict[int, float]:
