@@ -64,6 +64,12 @@ class BaseMessage:
             for block in self.content
         )
 
+    @property
+    def content_blocks(self) -> list[dict[str, Any]]:
+        """The content as a list of blocks. A reply's also has its reasoning and its calls."""
+        parts = [self.content] if isinstance(self.content, str) else self.content
+        return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts if part]
+
     def model_dump(self) -> dict[str, Any]:
         """The message as a dict, which counts as a message wherever one is accepted."""
         return {"type": self.type, **vars(self)}
@@ -116,6 +122,12 @@ class AIMessage(BaseMessage):
         self.invalid_tool_calls = list(invalid_tool_calls) if invalid_tool_calls else []
         self.usage_metadata = usage_metadata
 
+    @property
+    def content_blocks(self) -> list[dict[str, Any]]:
+        reasoning = self.additional_kwargs.get("reasoning_content")
+        thoughts = [{"type": "reasoning", "reasoning": reasoning}] if reasoning else []
+        return [*thoughts, *super().content_blocks, *map(dict, self.tool_calls)]
+
     def pretty_repr(self) -> str:
         lines = [super().pretty_repr()]
         if self.tool_calls:
@@ -157,6 +169,19 @@ class AIMessageChunk(AIMessage):
             additional_kwargs=extras,
             response_metadata={**self.response_metadata, **other.response_metadata},
         )
+
+
+def piece_of_reply(text: str, additional_kwargs: dict[str, Any]) -> AIMessageChunk:
+    """A chunk with no calls, at a quarter of the constructor's cost: one is made for every streamed token."""
+    chunk = object.__new__(AIMessageChunk)
+    chunk.content = text
+    chunk.name = chunk.id = None
+    chunk.additional_kwargs = additional_kwargs
+    chunk.response_metadata = {}
+    chunk.tool_calls = []
+    chunk.invalid_tool_calls = []
+    chunk.usage_metadata = None
+    return chunk
 
 
 class ToolMessage(BaseMessage):

@@ -5,9 +5,9 @@
         ...
         server.requests[0].body["tools"]
 
-A reply is text, a call {"name", "args"} (args may be raw text), a list of calls, a message as it goes on the wire (a dict
-with "role", and optionally "finish_reason"), a `Raw` response, or a function from the request's body to one of these.
-A function in place of the list answers every request. Like a real provider, the server refuses an invalid history.
+A reply is text, a call {"name", "args"} (args may be raw text), a list of calls, a message as it goes on the wire (a
+dict with "role", and optionally "finish_reason"), a `Raw` response, or a function from the request's body to one of
+these. A function in place of the list answers every request. Like a real provider, it refuses an invalid history.
 """
 
 import itertools

@@ -117,7 +117,8 @@ class ChatModel(Batching[AIMessage]):
 
     def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
         turn = Turn(messages, self._toolset, on_chunk)
-        request = Request(turn.history, self._toolset.wire_specs, self._tool_choice, self._options, bool(on_chunk))
+        tools = self._toolset.wire_specs
+        request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
         options = {name: value for name, value in self._options.items() if name not in _PRIVATE_OPTIONS}
         if self._tool_choice:
             options["tool_choice"] = self._tool_choice

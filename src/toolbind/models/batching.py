@@ -9,7 +9,7 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from toolbind._threads import start_thread
+from toolbind._threads import next_item, start_thread
 from toolbind.errors import ConfigurationError
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Batching(ABC, Generic[T]):
 
         start(_concurrency(config) or _DEFAULT_THREADS)
         for _ in inputs:
-            index, result, error = finished.get()
+            index, result, error = next_item(finished)
             if error and not (return_exceptions and isinstance(error, Exception)):
                 raise error
             results[index] = error or result

@@ -1,29 +1,34 @@
-"""JSON on the wire. pydantic_core is several times quicker than `json`, which takes over for what it refuses."""
+"""JSON on the wire: compact UTF-8 going out, and lenient about control characters and bad bytes coming in."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import from_json, to_json
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_plain).encode
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def encode(value: Any) -> bytes:
     try:
-        return to_json(value, inf_nan_mode="strings", fallback=str)
-    except ValueError:  # Half of a surrogate pair, as in a file name that is not UTF-8. Providers refuse it too.
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str).encode(errors="replace")
+        text = _encode(value)
+    except ValueError:  # JSON has no NaN or Infinity, so they go as strings.
+        text = _encode(json.loads(json.dumps(value, default=_plain), parse_constant=str))
+    return text.encode(errors="replace")  # Providers refuse half a surrogate pair, as from a file name in GBK.
 
 
 def decode(data: bytes | str) -> Any:
     """Raises ValueError."""
     try:
-        return from_json(data)
-    except (ValueError, TypeError):
-        try:
-            return json.loads(data if isinstance(data, str) else data.decode(errors="replace"), strict=False)
-        except RecursionError:
-            raise ValueError("The JSON is nested too deeply.") from None
+        return _decode(data if isinstance(data, str) else data.decode(errors="replace"))
+    except RecursionError:
+        raise ValueError("The JSON is nested too deeply.") from None
 
 
 def decoded_object(data: bytes | str) -> dict[str, Any] | None:

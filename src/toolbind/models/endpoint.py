@@ -27,10 +27,11 @@ class Endpoint:
         if self.provider.name == "deepseek" and self._url.path.endswith("/beta"):
             self.provider = self.provider._replace(strict=True)
         self.host = self._url.netloc.rpartition("@")[2]
-        self.origin = self.host if self.provider.name == COMPATIBLE.name else self.provider.name
+        hosted = owner is not None and owner.needs_key
+        name = owner.name if owner and hosted else self.provider.name
+        self.origin = self.host if name == COMPATIBLE.name else name
         """Whom a reply's reasoning and signatures may go back to."""
 
-        hosted = owner is not None and owner.needs_key
         if hosted or chosen.name == "openai":
             variables = list(owner.key_variables) if owner else []
             # An address and a key that were set side by side in the environment belong together.
@@ -43,7 +44,6 @@ class Endpoint:
         self.key_variables: Sequence[str] = list(dict.fromkeys(variables))
         self._key = _read_key(api_key) or _read_key(_first_set(variables))
         if not self._key and (hosted or (chosen.needs_key and chosen.name != "openai")):
-            name = owner.name if owner and hosted else chosen.name
             raise AuthenticationError(f"No API key for {name}. {self.key_advice()}", provider=name)
 
     def key_advice(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -13,14 +13,37 @@ _NO_RESULT = "This call has no result: it did not run, or its outcome is unknown
 _BLANK_RESULT = "(no output)"
 
 
-def valid_history(
-    messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None = None
-) -> tuple[list[BaseMessage], set[str]]:
-    """Return the history, with one result straight after each call, and the ids of its calls."""
-    history: list[Any] = []
+class History(NamedTuple):
+    messages: list[BaseMessage]
+    """With one result straight after each call."""
+    call_ids: set[str]
+
+
+def valid_history(messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None = None) -> History:
+    history = History([], set())
+    _add(messages, history.messages, history.call_ids, wire_names)
+    if not history.messages:
+        raise ConfigurationError("There is no message to send. Give a question or a list of messages.")
+    return history
+
+
+def extended_history(
+    before: History, messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None
+) -> History | None:
+    """Add `messages`, which start with a reply, using `before` up. None if they could alter what it holds."""
+    history = History(list(before.messages), before.call_ids)
+    orphans = _add(messages, history.messages, history.call_ids, wire_names)
+    added = history.messages[len(before.messages) :]
+    return history if added and isinstance(added[0], AIMessage) and not orphans else None
+
+
+def _add(
+    messages: Sequence[BaseMessage], history: list[Any], ids: set[str], wire_names: Mapping[str, str] | None
+) -> int:
+    """Returns the number of results whose call is not among `messages`."""
+    orphans = 0
     slots: dict[str, list[tuple[int, Any]]] = {}  # By a call's id: where its result goes, and the call as it is sent.
     unanswered: dict[int, Any] = {}
-    ids: set[str] = set()
     for message in messages:
         if isinstance(message, ToolMessage):
             if places := slots.get(message.tool_call_id):
@@ -29,6 +52,7 @@ def valid_history(
                 unanswered.pop(slot, None)
             else:
                 history.append(_orphan(message))
+                orphans += 1
         elif not isinstance(message, AIMessage):
             history.append(message)
         elif message.tool_calls or message.invalid_tool_calls:
@@ -57,9 +81,7 @@ def valid_history(
     for slot, call in unanswered.items():
         text = call.get("error") or _NO_RESULT
         history[slot] = ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
-    if not history:
-        raise ConfigurationError("There is no message to send. Give a question or a list of messages.")
-    return history, ids
+    return orphans
 
 
 def _for_model(result: ToolMessage, call: Mapping[str, Any]) -> ToolMessage:

@@ -59,6 +59,8 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in options.get("extra_headers", {}).items():
         if not (isinstance(value, str) and re.fullmatch(r"[!-9;-~]+\n[ -~]*", f"{name}\n{value}")):
             raise ConfigurationError(f"The header {name!r} must be one line of ASCII text.")
+        if name.lower() in ("host", "content-length", "transfer-encoding"):
+            raise ConfigurationError(f"The header {name!r} is set by toolbind, from base_url and the request.")
     return {name: number(name, value) if name in _TYPES else value for name, value in options.items()}
 
 

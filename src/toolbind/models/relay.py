@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from toolbind._threads import in_thread, start_thread
+from toolbind._threads import in_thread, next_item, start_thread
 from toolbind.models.request import OnDelta
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def pulled(produce: Callable[[Callable[[T], None]], object]) -> Generator[T]:
 
     start_thread(lambda: produce(push), lambda _, error: pieces.put(_End(error)))
     try:
-        while type(piece := pieces.get()) is not _End:
+        while type(piece := next_item(pieces) if pieces.empty() else pieces.get()) is not _End:
             yield piece
     finally:
         listening = False

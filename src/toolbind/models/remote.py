@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from toolbind.recovery import RawCall
 
 _TIMEOUT = 600
+_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "toolbind"}
 _FORMATS = {"chat": "ChatFormat", "responses": "ResponsesFormat", "anthropic": "AnthropicFormat"}
 # A field that a server has refused, and the rule that it teaches.
 _LESSONS: dict[str, dict[str, Any]] = {
@@ -52,21 +55,32 @@ class RemoteModel(ChatModel):
         tool_calling: Literal["native", "prompted"] = "native",
         http_client: Any = None,
         http_async_client: Any = None,
+        organization: str | None = None,
+        n: Literal[1] | None = None,
         verbose: bool = False,
         **options: Any,
     ) -> None:
         given = {"model": model, "api_key": api_key, "base_url": base_url, "default_headers": default_headers}
         options = usual_names({**given, **options})
         model, api_key, base_url = options.pop("model"), options.pop("api_key"), options.pop("base_url")
-        if model is None and not base_url and not provider:
+        is_unnamed = model is None and not provider
+        if is_unnamed:
             model = self._default_model
         if not isinstance(model, str) or not model.strip():
             raise ConfigurationError(f"{type(self).__name__} needs the model's name, as model=..., not {model!r}.")
         super().__init__("", model.strip(), **options)
+        if n not in (None, 1):
+            raise ConfigurationError("A request gets one reply, so n must be 1. For several, use batch.")
+        if organization:
+            self._options.update(self._read_options({"extra_headers": {"OpenAI-Organization": organization}}))
         if tool_calling not in ("native", "prompted") or (tool_calling == "prompted" and not self.recovery):
             raise ConfigurationError('tool_calling is "native", or "prompted", which needs recovery to read the calls.')
         self._endpoint = Endpoint(provider or self._provider, self.model_name, base_url, api_key)
         self.provider = self._endpoint.provider.name
+        if is_unnamed and self._endpoint.origin != (self._provider or "openai"):
+            raise ConfigurationError(
+                f"{type(self).__name__} needs the name of a model at {self._endpoint.host}, as model=NAME."
+            )
         self._max_retries = number("max_retries", 2 if max_retries is None else max_retries)
         self._streaming = streaming
         self._prompted = tool_calling == "prompted"
@@ -85,11 +99,20 @@ class RemoteModel(ChatModel):
     def model(self) -> str:
         return self.model_name
 
+    @property
+    def temperature(self) -> float | None:
+        return self._options.get("temperature")
+
+    @property
+    def max_tokens(self) -> int | None:
+        return self._options.get("max_tokens")
+
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
         from toolbind.models.http.drivers import send
 
+        started = time.monotonic()
         while True:
-            exchange, note = self._exchange(request, on_delta)
+            exchange, note = self._exchange(request, on_delta, started)
             try:
                 return _noted(send(exchange, self._client), exchange.route.format.plan, note)
             except ModelError as error:
@@ -101,38 +124,37 @@ class RemoteModel(ChatModel):
 
         if self._client and not self._async_client:  # Its proxy or certificates must not be bypassed.
             return await super()._agenerate(request, on_delta)
+        started = time.monotonic()
         while True:
-            exchange, note = self._exchange(request, on_delta)
+            exchange, note = self._exchange(request, on_delta, started)
             try:
                 return _noted(await asend(exchange, self._async_client), exchange.route.format.plan, note)
             except ModelError as error:
                 if not self._learn(error, exchange):
                     raise
 
-    def _exchange(self, request: Request, on_delta: OnDelta) -> tuple[Exchange, dict[str, Any]]:
+    def _exchange(self, request: Request, on_delta: OnDelta, started: float) -> tuple[Exchange, dict[str, Any]]:
         messages = request.messages
         if self._prompted:
             from toolbind.models.prompted import prompted_messages
 
             messages = prompted_messages(messages, request.tools, request.tool_choice)
-            request = request._replace(tools=[], tool_choice=None)
+            request = request._replace(tools=[], tool_choice=None, memo=None)
         if self._route is None or self._route[0] != self._amendments:
             amendments = dict(self._amendments)
             self._route = amendments, self._new_route(request, amendments)
         route = self._route[1]
-        body, note = route.format.body(messages, request.stream or self._streaming)
-        return Exchange(route, body, on_delta if request.stream else None), note
+        memo = {} if request.memo is None else request.memo
+        body, note = route.format.body(messages, request.stream or self._streaming, memo)
+        return Exchange(route, body, on_delta if request.stream else None, started), note
 
     def _new_route(self, request: Request, amendments: dict[str, Any]) -> Route:
         endpoint = self._endpoint
         provider = endpoint.provider._replace(**amendments)
         format_class = getattr(import_module(f"toolbind.models.wire.{provider.wire}"), _FORMATS[provider.wire])
         format = format_class(Plan(provider, self.model_name, endpoint.origin, request))
-        headers = {"Content-Type": "application/json", "User-Agent": "toolbind", **endpoint.authorization()}
-        headers.update(format.headers)
-        headers = {
-            name.title(): value for name, value in (*headers.items(), *request.options.get("extra_headers", {}).items())
-        }
+        headers = {**_HEADERS, **endpoint.authorization(), **format.headers, **request.options.get("extra_headers", {})}
+        headers = {name.title(): value.strip() for name, value in headers.items()}
         timeout = request.options.get("timeout", _TIMEOUT)
         return Route(endpoint, format, endpoint.url(format.path), headers, timeout, self._max_retries)
 
@@ -220,11 +242,15 @@ class ChatAnthropic(RemoteModel):
 
 
 def _own_client(client: Any, class_name: str) -> Any:
-    if client is not None and not isinstance(client, getattr(import_module("httpx2"), class_name)):
+    if client is None:
+        return None
+    if not isinstance(client, getattr(import_module("httpx2"), class_name)):
         raise ConfigurationError(
             f"Give an httpx2.{class_name}, not a {type(client).__module__}.{type(client).__name__}."
         )
-    return client
+    from toolbind.models.http.clients import ClientTransport
+
+    return ClientTransport(client)
 
 
 def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:
@@ -236,7 +262,8 @@ def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:
     if reply.replay or reply.reasoning or any(call.extra for call in reply.calls):
         replay = {"origin": plan.origin, **note, **(reply.replay or {})}
     calls = [_with_defaults(call, plan) for call in reply.calls] if plan.strict_tools else reply.calls
-    return reply._replace(calls=calls, metadata=metadata, replay=replay)
+    # Not the provider's id, which some servers repeat.
+    return reply._replace(calls=calls, metadata=metadata, replay=replay, id=f"reply-{os.urandom(12).hex()}")
 
 
 def _with_defaults(call: RawCall, plan: Plan) -> RawCall:

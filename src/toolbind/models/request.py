@@ -19,6 +19,8 @@ class Request(NamedTuple):
     """None (the model decides), "none", "required" or the name of one of `tools`."""
     options: Mapping[str, Any]
     stream: bool
+    memo: dict[Any, Any] | None = None
+    """For notes on `messages`. The conversation's next request gets it again if that only adds a reply and more."""
 
 
 class Reply(NamedTuple):
@@ -36,6 +38,8 @@ class Reply(NamedTuple):
     """What the provider must get back with this message; kept as `additional_kwargs["replay"]`."""
     raw: Any = None
     """The reply in the provider's own shape, for traces. By default it is made from the fields above."""
+    id: str | None = None
+    """The message's id, which must be unique: in a thread, a message replaces an earlier one with its id."""
 
 
 class OnDelta(Protocol):

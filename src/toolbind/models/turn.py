@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, InvalidToolCall, ToolMessage
-from toolbind.models.history import valid_history
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, InvalidToolCall, ToolMessage, piece_of_reply
+from toolbind.models.continuation import Continuation
 from toolbind.models.request import Reply
 from toolbind.models.toolset import Toolset
 from toolbind.recovery import Recovered
@@ -20,7 +20,9 @@ _DISOWNED = ("content_filter", "schema_enforcement_failed")
 
 class Turn:
     def __init__(self, messages: Sequence[BaseMessage], toolset: Toolset, on_chunk: OnChunk | None) -> None:
-        self.history, self._taken_ids = valid_history(messages, toolset.wire_names)
+        self._continuation = Continuation(messages, toolset.wire_names)
+        self.history, self._taken_ids = self._continuation.history
+        self.memo = self._continuation.memo
         self._given = messages
         self._toolset = toolset
         self._on_chunk = on_chunk
@@ -33,10 +35,10 @@ class Turn:
             return
         if reasoning:
             self._reasoning_shown += len(reasoning)
-            self._on_chunk(AIMessageChunk(additional_kwargs={"reasoning_content": reasoning}))
+            self._on_chunk(piece_of_reply("", {"reasoning_content": reasoning}))
         if text and (text := self._filter(text)):
             self._text_shown += len(text)
-            self._on_chunk(AIMessageChunk(text))
+            self._on_chunk(piece_of_reply(text, {}))
 
     def finish(self, reply: Reply, provider: str, model_name: str) -> AIMessage:
         """Recover the reply's calls, and stream whatever has not been shown."""
@@ -70,11 +72,12 @@ class Turn:
         if reply.replay or found.extras:
             extras["replay"] = {**(reply.replay or {}), **({"calls": found.extras} if found.extras else {})}
         message = AIMessage(
-            found.text, usage_metadata=reply.usage, additional_kwargs=extras, response_metadata=metadata
+            found.text, id=reply.id, usage_metadata=reply.usage, additional_kwargs=extras, response_metadata=metadata
         )
         message.tool_calls, message.invalid_tool_calls = found.tool_calls, found.invalid_tool_calls
         if self._on_chunk:
             self._stream_the_rest(message, self._on_chunk)
+        self._continuation.keep_for(message)
         return message
 
     def _stream_the_rest(self, message: AIMessage, on_chunk: OnChunk) -> None:

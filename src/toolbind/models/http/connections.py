@@ -1,7 +1,8 @@
 """Open connections, shared by every model in the process.
 
 A pool looks at all of its connections on each request, which is quadratic under load. So each request borrows a
-transport of its own, holding one connection, from a stack of idle ones.
+transport of its own, holding one connection, from a stack of idle ones. That is a bare httpcore2 pool, the layer
+beneath httpx2, unless a proxy is set: a client would add to the cost of every request and to the start of a program.
 """
 
 from __future__ import annotations
@@ -14,63 +15,32 @@ from collections import defaultdict, deque
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
-from urllib.request import getproxies
+from typing import TYPE_CHECKING, Any
 
-import httpx2
+import httpcore2
 
-from toolbind.errors import ConfigurationError
 from toolbind.models.endpoint import is_loopback
 
 if TYPE_CHECKING:
     import asyncio
 
-T = TypeVar("T")
-
 _KEEP_SECONDS = 30
-_LIMITS = httpx2.Limits(max_connections=1, keepalive_expiry=_KEEP_SECONDS)
 
 
-class ClientTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    """Sends through a whole client: the user's own, or one that chooses a proxy."""
-
-    def __init__(self, client: Any) -> None:
-        self._client = client
-
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        response: httpx2.Response = self._client.send(self._merged(request), stream=True, follow_redirects=False)
-        return response
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        response: httpx2.Response = await self._client.send(self._merged(request), stream=True, follow_redirects=False)
-        return response
-
-    def close(self) -> None:
-        self._client.close()
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
-
-    def _merged(self, request: httpx2.Request) -> Any:
-        return self._client.build_request(
-            "POST", request.url, headers=request.headers, content=request.content, extensions=request.extensions
-        )
-
-
-class Idle(Generic[T]):
+class Idle:
     """Idle transports by server. Threads need no lock, since each step is one operation on a deque."""
 
     def __init__(self) -> None:
-        self._stacks: defaultdict[str, deque[tuple[float, T]]] = defaultdict(deque)
+        self._stacks: defaultdict[str, deque[tuple[float, Any]]] = defaultdict(deque)
         self._next_sweep = 0.0
 
-    def take(self, server: str) -> T | None:
+    def take(self, server: str) -> Any:
         try:
             return self._stacks[server].pop()[1]
         except IndexError:
             return None
 
-    def put(self, server: str, transport: T) -> list[T]:
+    def put(self, server: str, transport: Any) -> list[Any]:
         """Returns the transports that have been idle for too long, for the caller to close."""
         now = time.monotonic()
         self._stacks[server].append((now, transport))
@@ -79,7 +49,7 @@ class Idle(Generic[T]):
         self._next_sweep = now + 1
         return self.drain(before=now - _KEEP_SECONDS)
 
-    def drain(self, before: float = float("inf")) -> list[T]:
+    def drain(self, before: float = float("inf")) -> list[Any]:
         drained = []
         for stack in list(self._stacks.values()):
             with suppress(IndexError):
@@ -94,7 +64,7 @@ class LoopConnections:
     def __init__(self) -> None:
         import asyncio
 
-        self.idle: Idle[httpx2.AsyncBaseTransport] = Idle()
+        self.idle = Idle()
         # Past the limit on open files, requests take turns rather than fail.
         open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
         self.turns = asyncio.Semaphore(open_files * 3 // 4 if open_files > 0 else 8192)
@@ -111,7 +81,7 @@ class LoopConnections:
                 await transport.aclose()
 
 
-idle: Idle[httpx2.BaseTransport] = Idle()
+idle = Idle()
 _by_loop: dict[asyncio.AbstractEventLoop, LoopConnections] = {}
 
 
@@ -124,26 +94,23 @@ async def loop_connections(loop: asyncio.AbstractEventLoop) -> LoopConnections:
     return _by_loop[loop]
 
 
-def new_transport(url: httpx2.URL, direct: type[Any], client: type[Any]) -> Any:
-    """`direct` and `client` are httpx2's sync or async classes."""
-    context = _tls_context() if url.scheme == "https" else _unused_context()
+def new_transport(url: httpcore2.URL, *, is_async: bool) -> Any:
+    context = _tls_context() if url.scheme == b"https" else _unused_context()
     # A proxy, often set for the whole desktop, cannot reach a server on this machine.
-    if is_loopback(url.host) or not getproxies().keys() & {url.scheme, "all"}:
-        return direct(verify=context, limits=_LIMITS)
-    try:
-        return ClientTransport(client(verify=context, limits=_LIMITS))
-    except (ImportError, ValueError, httpx2.InvalidURL) as error:
-        advice = (
-            "Run: pip install socksio" if isinstance(error, ImportError) else "It must start with http:// or socks5://."
-        )
-        raise ConfigurationError(
-            f"The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY cannot be used. {advice}"
-        ) from None
+    if not is_loopback(url.host.decode()):
+        from urllib.request import getproxies
+
+        if getproxies().keys() & {url.scheme.decode(), "all"}:
+            from toolbind.models.http.clients import proxied
+
+            return proxied(context, is_async=is_async)
+    pool = httpcore2.AsyncConnectionPool if is_async else httpcore2.ConnectionPool
+    return pool(context, max_connections=1, keepalive_expiry=_KEEP_SECONDS)
 
 
 @cache
 def _tls_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+    return httpcore2.default_ssl_context()
 
 
 @cache

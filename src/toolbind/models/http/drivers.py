@@ -9,18 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote, urlsplit
 
-import httpx2
+import httpcore2
 
 from toolbind._threads import start_thread
 from toolbind.errors import ConfigurationError
-from toolbind.models.http.connections import ClientTransport, idle, loop_connections, new_transport
+from toolbind.models.http.connections import idle, loop_connections, new_transport
 from toolbind.models.http.exchange import Exchange, Failed
 from toolbind.models.http.failures import Failure
 from toolbind.models.request import Reply
 
 _CONNECT_SECONDS = 10
 _LONGEST_WAIT = 1e6  # A socket cannot wait for infinity.
+_NETWORK_ERRORS = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException)
 
 
 def send(exchange: Exchange, client: Any = None) -> Reply:
@@ -30,7 +32,7 @@ def send(exchange: Exchange, client: Any = None) -> Reply:
             with _unless_complete(exchange):
                 _attempt(exchange, client)
             return exchange.reply()
-        except (Failed, httpx2.RequestError) as error:
+        except (Failed, *_NETWORK_ERRORS) as error:
             failure = _failure(exchange, error)
         time.sleep(exchange.delay_after(failure))
 
@@ -44,22 +46,24 @@ async def asend(exchange: Exchange, client: Any = None) -> Reply:
             with _unless_complete(exchange):
                 await _aattempt(exchange, client)
             return exchange.reply()
-        except (Failed, httpx2.RequestError) as error:
+        except (Failed, *_NETWORK_ERRORS) as error:
             failure = _failure(exchange, error)
         await asyncio.sleep(exchange.delay_after(failure))
 
 
 def _attempt(exchange: Exchange, client: Any) -> None:
-    url, server = _parsed(exchange.route.url)
-    transport = ClientTransport(client) if client else idle.take(server)
-    transport = transport or new_transport(url, httpx2.HTTPTransport, httpx2.Client)
+    url, host, server = _parsed(exchange.route.url)
+    transport = client or idle.take(server) or new_transport(url, is_async=False)
     try:
-        response = transport.handle_request(_request(exchange, url, min(exchange.remaining, _LONGEST_WAIT)))
+        request = _request(exchange, url, host, min(exchange.remaining, _LONGEST_WAIT))
+        response = transport.handle_request(request)
         try:
-            exchange.take_head(response.status_code, response.headers)
-            is_short = int(response.headers.get("content-length", 1 << 30)) < 1 << 16
+            exchange.take_head(response.status, response.headers)
+            # Saves a thread for most plain replies. The wait for the head has used up some of the time.
+            is_short = int(exchange.headers.get("content-length", 1 << 30)) < 1 << 16
+            request.extensions["timeout"]["read"] = min(max(exchange.remaining, 0.001), _LONGEST_WAIT)
             with nullcontext() if is_short else _cut_at_deadline(response, exchange):
-                for data in response.iter_bytes():
+                for data in response.stream:
                     exchange.take(data)
                     if exchange.remaining <= 0:
                         break
@@ -75,17 +79,16 @@ async def _aattempt(exchange: Exchange, client: Any) -> None:
 
     loop = asyncio.get_running_loop()
     connections = await loop_connections(loop)
-    url, server = _parsed(exchange.route.url)
+    url, host, server = _parsed(exchange.route.url)
     async with connections.turns:
-        transport = ClientTransport(client) if client else connections.idle.take(server)
-        transport = transport or new_transport(url, httpx2.AsyncHTTPTransport, httpx2.AsyncClient)
+        transport = client or connections.idle.take(server) or new_transport(url, is_async=True)
         timer = asyncio.timeout(min(exchange.remaining, _LONGEST_WAIT))
         try:
             async with timer:
-                response = await transport.handle_async_request(_request(exchange, url, None))
+                response = await transport.handle_async_request(_request(exchange, url, host, None))
                 try:
-                    exchange.take_head(response.status_code, response.headers)
-                    async for data in response.aiter_bytes():
+                    exchange.take_head(response.status, response.headers)
+                    async for data in response.stream:
                         exchange.take(data)
                         if exchange.complete and not timer.expired():
                             timer.reschedule(loop.time() + exchange.remaining)
@@ -106,16 +109,16 @@ def _unless_complete(exchange: Exchange) -> Iterator[None]:
     """A connection that breaks after the end of the reply has lost nothing."""
     try:
         yield
-    except httpx2.RequestError:
+    except _NETWORK_ERRORS:
         if not exchange.complete:
             raise
 
 
 @contextmanager
-def _cut_at_deadline(response: httpx2.Response, exchange: Exchange) -> Iterator[None]:
+def _cut_at_deadline(response: httpcore2.Response, exchange: Exchange) -> Iterator[None]:
     """A blocking read cannot be told of a deadline, and each keep-alive restarts its timeout. So a thread watches."""
     stream = response.extensions.get("network_stream")
-    connection = stream and stream.get_extra_info("socket")
+    connection: Any = stream and stream.get_extra_info("socket")
     finished, lock = threading.Event(), threading.Lock()
 
     def watch() -> None:
@@ -135,26 +138,30 @@ def _cut_at_deadline(response: httpx2.Response, exchange: Exchange) -> Iterator[
             finished.set()
 
 
-def _request(exchange: Exchange, url: httpx2.URL, wait: float | None) -> httpx2.Request:
+def _request(exchange: Exchange, url: httpcore2.URL, host: str, wait: float | None) -> httpcore2.Request:
     if exchange.remaining <= 0:
         raise Failed(exchange.timed_out())
     timeout = {"connect": min(_CONNECT_SECONDS, exchange.remaining), "read": wait, "write": wait, "pool": wait}
-    return httpx2.Request(
-        "POST", url, headers=exchange.route.headers, content=exchange.body, extensions={"timeout": timeout}
-    )
+    headers = [("Host", host), ("Content-Length", str(len(exchange.body))), *exchange.route.headers.items()]
+    return httpcore2.Request(b"POST", url, headers=headers, content=exchange.body, extensions={"timeout": timeout})
 
 
 @lru_cache(maxsize=256)
-def _parsed(address: str) -> tuple[httpx2.URL, str]:
+def _parsed(address: str) -> tuple[httpcore2.URL, str, str]:
+    """The address in ASCII, its Host header, and a name for its server."""
+    parts = urlsplit(address)
     try:
-        url = httpx2.URL(address)
-    except httpx2.InvalidURL as error:
-        raise ConfigurationError(f"base_url is not a valid address: {error}") from None
-    return url, f"{url.scheme}://{url.host}:{url.port}"
+        host = (parts.hostname or "").encode("idna").decode()
+    except UnicodeError:
+        raise ConfigurationError(f"{parts.hostname!r}, in base_url, is not a valid host name.") from None
+    target = quote(f"{parts.path}?{parts.query}".rstrip("?"), safe="/?%:@!$&'()*+,;=")
+    header = (f"[{host}]" if ":" in host else host) + (f":{parts.port}" if parts.port else "")
+    url = httpcore2.URL(scheme=parts.scheme, host=host, port=parts.port, target=target)
+    return url, header, f"{parts.scheme}://{header}"
 
 
 def _failure(exchange: Exchange, error: Exception) -> Failure:
     if isinstance(error, Failed):
         return error.failure
-    unreached = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+    unreached = isinstance(error, httpcore2.ConnectError | httpcore2.ConnectTimeout)
     return exchange.broken(error, connected=not unreached)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 import time
-from collections.abc import Mapping
+import zlib
 from typing import Any, NamedTuple
 
 from toolbind.errors import ModelConnectionError, ModelError, ModelTimeoutError
@@ -52,10 +52,10 @@ class Failed(Exception):
 
 
 class Exchange:
-    def __init__(self, route: Route, body: bytes, on_delta: OnDelta | None) -> None:
+    def __init__(self, route: Route, body: bytes, on_delta: OnDelta | None, started: float) -> None:
         self.route = route
         self.body = body
-        self.deadline = time.monotonic() + route.timeout
+        self.deadline = started + route.timeout
         self._on_delta = on_delta
         self._attempt = 0
         self.handed_over = False
@@ -76,10 +76,19 @@ class Exchange:
         """The whole reply is in. What follows is read only so that the connection can be used again."""
         emit("model_request", url=self.route.url.partition("?")[0], body=self.body)
 
-    def take_head(self, status: int, headers: Mapping[str, str]) -> None:
-        self._status, self._headers = status, headers
+    def take_head(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
+        self._status = status
+        self.headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in headers}
+        # Some gateways compress though they are asked not to.
+        is_packed = self.headers.get("content-encoding") in ("gzip", "deflate")
+        self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if is_packed else None
 
     def take(self, data: bytes) -> None:
+        if self._unpacker:
+            try:
+                data = self._unpacker.decompress(data, MAX_REPLY_BYTES + 1)
+            except zlib.error:
+                raise self._unusable(Garbled()) from None
         self._size += len(data)
         if self._size > MAX_REPLY_BYTES:
             raise Failed(Failure(ModelError, f"sent a reply of over {MAX_REPLY_BYTES // 10**6} MB", "Set max_tokens."))
@@ -153,7 +162,7 @@ class Exchange:
         route = self.route
         if isinstance(error, Refused):
             status = self._status if self._status >= 300 else 200
-            return Failed(read_refusal(status, self._headers, error.body, route.endpoint, route.format.plan.model))
+            return Failed(read_refusal(status, self.headers, error.body, route.endpoint, route.format.plan.model))
         if isinstance(error, Garbled):
             return Failed(Failure(ModelConnectionError, "broke off its reply before the end", "Try again.", retry=True))
         start = b"".join(self._parts)[:2000].decode(errors="replace")
@@ -191,7 +200,7 @@ class Exchange:
 
     def _error(self, failure: Failure) -> ModelError:
         endpoint = self.route.endpoint
-        who = endpoint.host if endpoint.origin == endpoint.host else f"{endpoint.provider.name} ({endpoint.host})"
+        who = endpoint.host if endpoint.origin == endpoint.host else f"{endpoint.origin} ({endpoint.host})"
         text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", self.route.redacted(failure.text))
         notes = [f"{who} {text:.1000}".rstrip(".。 ") + "."]
         if self._attempt > 1:

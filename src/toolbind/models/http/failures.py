@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from toolbind.errors import AuthenticationError, ContextLengthError, ModelError, QuotaError, RateLimitError
 from toolbind.models.codec import encode
 from toolbind.models.endpoint import Endpoint
+from toolbind.models.providers import COMPATIBLE, PROVIDERS
 
 _TOO_LONG = (
     r"context.(length|window|size)|maximum context|(prompt|input) is too long|prompt_too_long|exceed_context"
@@ -19,7 +20,10 @@ _TOO_LONG = (
 _BAD_KEY = r"invalid.api.key|api.key.(not.valid|invalid)|incorrect api key|authentication_error"
 _THROTTLED = r"rate.?limit|slow_down|throttl|too many requests"
 _TRANSIENT = r"overloaded|server_error|api_error|internal|unavailable|timeout"
-_NO_MODEL = r"model.*(not.(exist|found|supported)|invalid|unknown|retired|deprecated)|(invalid|unknown|unsupported|no such).model"
+_NO_MODEL = (
+    r"model.{0,200}(not.(exist|found|supported)|invalid|unknown|retired|deprecated)"
+    r"|(invalid|unknown|unsupported|no such).model"
+)
 _HINTS = {
     "enable-auto-tool-choice": "Start vLLM with --enable-auto-tool-choice --tool-call-parser NAME.",
     "--jinja": "Start llama-server with --jinja.",
@@ -73,7 +77,7 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
     elif status == 403:
         kind, advice = AuthenticationError, "Check that the key may use this model from this region."
     elif has(_NO_MODEL):
-        advice = f"Check the model's name, {model!r}."
+        advice = f"Run: ollama pull {model}" if provider.name == "ollama" else f"Check the model's name, {model!r}."
     elif status in (404, 405):
         advice = "Check the model's name, and base_url, which often ends in /v1."
     if (told := headers.get("x-should-retry")) in ("true", "false"):
@@ -82,10 +86,8 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
 
 
 def _successor(endpoint: Endpoint, model: str) -> str | None:
-    from toolbind.models.providers import PROVIDERS
-
     # Behind a gateway, the name is all that shows whose model it is.
-    rows = [endpoint.provider, *PROVIDERS.values()]
+    rows = PROVIDERS.values() if endpoint.provider.name == COMPATIBLE.name else [endpoint.provider]
     return next(
         (new for row in rows for old, new in row.successors.items() if re.fullmatch(old, model) and new != model), None
     )

@@ -10,7 +10,7 @@ from toolbind.messages import AIMessage, BaseMessage, Content, ToolMessage
 from toolbind.models.codec import decoded_object, encode
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Assembler, Format, Json, in_order, joined
+from toolbind.models.wire.format import Assembler, Format, Json, Memo, in_order, joined
 from toolbind.recovery import RawCall
 
 _MAX_TOKENS = 16_384  # The field is required, and thinking counts against it.
@@ -54,11 +54,19 @@ class AnthropicFormat(Format):
             settings["tool_choice"] = choice
         return settings
 
-    def body(self, messages: Sequence[BaseMessage], stream: bool) -> tuple[bytes, Json]:
+    def body(self, messages: Sequence[BaseMessage], stream: bool, memo: Memo) -> tuple[bytes, Json]:
         text, turns = self._split_system(messages)
         system = self._system(text, messages[: len(messages) - len(turns)])
         # Thinking is bound to all that came before it, so each reply notes a digest of its prompt.
-        prompt = hashlib.sha256(encode([system, self.settings.get("tools")]))
+        prompt = memo["prompt"] if self in memo else hashlib.sha256(encode([system, self.settings.get("tools")]))
+        items = self._encoded(turns, memo, lambda added: self._turns(added, prompt))
+        memo["prompt"] = prompt
+        fields: Json = {"stream": True} if stream else {}
+        if system:
+            fields["system"] = system
+        return self._joined(fields, "messages", items), {"prompt": prompt.hexdigest()[:32]}
+
+    def _turns(self, turns: Sequence[BaseMessage], prompt: hashlib._Hash) -> list[Json]:
         sent: list[Json] = []
         for message in turns:
             if isinstance(message, AIMessage):
@@ -72,10 +80,7 @@ class AnthropicFormat(Format):
                 sent[-1]["content"] += blocks
             else:
                 sent.append({"role": role, "content": blocks})
-        fields: Json = {"stream": True} if stream else {}
-        if system:
-            fields["system"] = system
-        return self._joined({**fields, "messages": sent}), {"prompt": prompt.hexdigest()[:32]}
+        return sent
 
     def _system(self, text: str, messages: Sequence[BaseMessage]) -> str | list[Json]:
         if all(isinstance(message.content, str) for message in messages):

@@ -10,7 +10,7 @@ from toolbind.models.codec import encode
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.models.wire.chat_stream import ChatAssembler, text_of, unknown_call_fields, unknown_message_fields
 from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Format, Json, Refused, calls_of
+from toolbind.models.wire.format import Format, Json, Memo, Refused, calls_of
 from toolbind.recovery import RawCall
 
 # Gemini takes this in place of a signature, on a call that another model made.
@@ -42,17 +42,17 @@ class ChatFormat(Format):
             settings["parallel_tool_calls"] = plan.parallel
         return settings
 
-    def body(self, messages: Sequence[BaseMessage], stream: bool) -> tuple[bytes, Json]:
+    def body(self, messages: Sequence[BaseMessage], stream: bool, memo: Memo) -> tuple[bytes, Json]:
         fields: Json = {"stream": True} if stream else {}
         if stream and self.plan.provider.stream_usage and "stream_options" not in self.settings:
             fields["stream_options"] = {"include_usage": True}
-        fields["messages"] = self._messages(messages)
-        return self._joined(fields), {}
+        system, turns = self._split_system(messages)
+        turns = [SystemMessage(system), *turns] if system else turns
+        return self._joined(fields, "messages", self._encoded(turns, memo, self._messages)), {}
 
     def _messages(self, messages: Sequence[BaseMessage]) -> list[Json]:
         provider, call_id = self.plan.provider, self.plan.call_id
-        system, messages = self._split_system(messages)
-        sent: list[Json] = [{"role": "system", "content": system}] if system else []
+        sent: list[Json] = []
         images: list[Json] = []  # A result cannot hold an image, so those follow the results.
         for message in messages:
             if isinstance(message, ToolMessage):
@@ -70,7 +70,7 @@ class ChatFormat(Format):
             if isinstance(message, AIMessage):
                 sent.append(self._assistant(message))
             else:
-                is_system = isinstance(message, SystemMessage) and not provider.one_system_message
+                is_system = isinstance(message, SystemMessage) and not (sent and provider.one_system_message)
                 sent.append({"role": "system" if is_system else "user", "content": _content(message.content)})
         return [*sent, {"role": "user", "content": images}] if images else sent
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage
@@ -12,6 +12,7 @@ from toolbind.models.plan import Plan
 from toolbind.models.request import OnDelta, Reply
 
 Json = dict[str, Any]
+Memo = dict[Any, Any]
 
 
 class Refused(Exception):
@@ -53,7 +54,7 @@ class Format(ABC):
         """The fields of the body that are the same for every request."""
 
     @abstractmethod
-    def body(self, messages: Sequence[BaseMessage], stream: bool) -> tuple[bytes, Json]:
+    def body(self, messages: Sequence[BaseMessage], stream: bool, memo: Memo) -> tuple[bytes, Json]:
         """The request's body, and what to note on its reply so as to know when that may be replayed."""
 
     @abstractmethod
@@ -63,8 +64,22 @@ class Format(ABC):
     def parse(self, data: Json) -> Reply:
         """Raises `Refused`, or a lookup or type error if `data` is not of this format."""
 
-    def _joined(self, fields: Json) -> bytes:
-        return b"%s,%s" % (self._head, encode(fields)[1:])
+    def _joined(self, fields: Json, name: str, items: bytes) -> bytes:
+        """The settings, `fields`, and the encoded `items` as a list under `name`."""
+        middle = b"," + encode(fields)[1:-1] if fields else b""
+        return b'%s%s,"%s":[%s]}' % (self._head, middle, name.encode(), items)
+
+    def _encoded(
+        self, messages: Sequence[BaseMessage], memo: Memo, convert: Callable[[Sequence[BaseMessage]], list[Json]]
+    ) -> bytes:
+        """The messages as JSON items. `convert` gets only those that the last request lacked; they start a reply."""
+        if self not in memo:
+            memo.clear()
+        count, items = memo.get(self, (0, b""))
+        if added := convert(messages[count:]):
+            items = b",".join(filter(None, (items, encode(added)[1:-1])))
+        memo[self] = len(messages), items
+        return bytes(items)
 
     def _replay(self, message: AIMessage) -> Json:
         """What this provider, and no other, sent with the message."""

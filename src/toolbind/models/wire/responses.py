@@ -8,7 +8,7 @@ from toolbind.messages import AIMessage, BaseMessage, Content, SystemMessage, To
 from toolbind.models.codec import encode
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Assembler, Format, Json, Refused, in_order, joined
+from toolbind.models.wire.format import Assembler, Format, Json, Memo, Refused, in_order, joined
 from toolbind.recovery import RawCall
 
 
@@ -34,16 +34,17 @@ class ResponsesFormat(Format):
             settings["parallel_tool_calls"] = plan.parallel
         return settings
 
-    def body(self, messages: Sequence[BaseMessage], stream: bool) -> tuple[bytes, Json]:
+    def body(self, messages: Sequence[BaseMessage], stream: bool, memo: Memo) -> tuple[bytes, Json]:
         system, messages = self._split_system(messages)
         fields: Json = {"stream": True} if stream else {}
-        items = [item for message in messages for item in self._items(message)]
         # JSON mode looks for the word "JSON" in the input alone.
-        if system and items and "text" not in self.settings:
+        if system and messages and "text" not in self.settings:
             fields["instructions"] = system
         elif system:
-            items.insert(0, {"role": "system", "content": system})
-        return self._joined({**fields, "input": items}), {}
+            memo = memo if messages else {}  # The next request has the system prompt elsewhere.
+            messages = [SystemMessage(system), *messages]
+        items = self._encoded(messages, memo, lambda added: [item for one in added for item in self._items(one)])
+        return self._joined(fields, "input", items), {}
 
     def _items(self, message: BaseMessage) -> Iterator[Json]:
         if isinstance(message, ToolMessage):
