@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, Typer
+from typer.core import TyperCommand
 
 from toolbind.cli.approval import decide
 from toolbind.cli.options import Json, NoTrace, Tools, open_model, wants_trace
@@ -21,11 +23,25 @@ if TYPE_CHECKING:
     from toolbind.tools import Tool
 
 
+_SHIELD = "\0"  # No argument of a process can hold this.
+
+
+class _TakesNegativeValues(TyperCommand):
+    """Reads -3 and -(1+2) as values, where the parser would see unknown options."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [_SHIELD + word if re.match(r"-[\d.(]", word) else word for word in args])
+
+
+app = Typer()
+
+
+@app.command("call", cls=_TakesNegativeValues)
 def command(
     name: Annotated[str, Argument(metavar="TOOL", help="A toolkit name, FILE:NAME, or a name among --tools.")],
     arguments: Annotated[
         list[str] | None,
-        Argument(metavar="[ARGUMENTS]...", help="name=value pairs, values in order, one JSON object, or - for stdin."),
+        Argument(metavar="ARGUMENTS", help="name=value pairs, values in order, one JSON object, or - for stdin."),
     ] = None,
     tools: Tools = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Approve the call, if the tool needs approval.")] = False,
@@ -39,17 +55,23 @@ def command(
     toolbind call my_tools.py:get_weather city=北京
     """
     from toolbind.store.recorder import recorder
+    from toolbind.tools import error_message
 
     sinks = [recorder()] if wants_trace(no_trace) else []
-    words = list(arguments or ())
+    words = [word.removeprefix(_SHIELD) for word in arguments or ()]
     with reserved_stdout() as out, open_tools(tools or [name], model=lambda: open_model(None)) as found:
         tool = _choose(found, name, words, name_is_target=not tools)
         args = _read_arguments(tool, [sys.stdin.read().removeprefix("\ufeff")] if words == ["-"] else words)
         if tool.needs_approval and not yes and decide(tool.name, args)["type"] != "approve":
             raise ApprovalRequiredError(f"{tool.name} did not run. In a script, approve it with --yes.")
-        with listen(*sinks):
-            call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}
-            result = tool.invoke(call, approved=True)
+        call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}
+        try:
+            with listen(*sinks):
+                result = tool.invoke(call, approved=True)
+        except Exception as error:
+            if not as_json:
+                raise
+            result = error_message(call, error)
         if as_json:
             outcome = {"result": result.text, "status": result.status, "artifact": result.artifact}
             print_json({"name": tool.name, "args": args, **outcome}, out)

@@ -48,19 +48,28 @@ def _dispatch(arguments: list[str]) -> int | str | None:
 
 
 def _run(name: str, arguments: list[str]) -> int | str | None:
+    from typer import Abort
+
     from toolbind.cli.notices import showing_notices
-    from toolbind.cli.terminal import brief_logging, say_error
+    from toolbind.cli.terminal import brief_logging, say, say_error
 
     try:
         with brief_logging(), showing_notices():
             _read_dotenv()
-            load_command(name).main(arguments, prog_name=f"toolbind {name}", help_option_names=["-h", "--help"])
+            options = {"prog_name": f"toolbind {name}", "help_option_names": ["-h", "--help"]}
+            status: int | None = load_command(name).main(arguments, standalone_mode=False, **options)
     except SystemExit as stop:
         return stop.code
+    except Abort as abort:  # The parser takes any EOFError for the user's, also a tool's.
+        say_error(abort.__cause__ if isinstance(abort.__cause__, Exception) else abort)
+        return 1
     except Exception as error:
+        if hasattr(error, "format_message"):  # The parser's. Its class is click's or typer's, by typer's version.
+            say(f"Error: {error.format_message()}\nSee: toolbind {name} --help", "red")
+            return 2
         say_error(error)
         return 1
-    return 0
+    return status or 0
 
 
 def _read_dotenv() -> None:

@@ -103,7 +103,7 @@ def ask(prompt: str) -> str | None:
     """One typed line, or None at the end of input."""
     show_status("")
     try:
-        if sys.stdout is sys.__stdout__ and sys.stdout.isatty():  # Only then can `input` edit the line.
+        if sys.stdout.isatty() and _stdout_is_original():  # Only then can `input` edit the line.
             return input(prompt).strip()
         say(prompt, end="")
         return input().strip()
@@ -126,10 +126,13 @@ def say_error(error: Exception) -> None:
 def where_raised(error: BaseException) -> str:
     """The last line of the user's own code in the traceback, or else its last line."""
     frames = traceback.extract_tb(error.__traceback__)
-    installed = (sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", str(Path(__file__).parents[1]), "<")
-    own = [frame for frame in frames if not frame.filename.lower().startswith(tuple(map(str.lower, installed)))]
-    frame = (own or frames)[-1]
+    frame = ([frame for frame in frames if is_users_code(frame.filename)] or frames)[-1]
     return f"{frame.filename}, line {frame.lineno}"
+
+
+def is_users_code(filename: str) -> bool:
+    installed = (sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", str(Path(__file__).parents[1]), "<")
+    return not filename.lower().startswith(tuple(map(str.lower, installed)))
 
 
 def print_json(data: Any, file: TextIO | None = None, *, indent: int | None = 2) -> None:
@@ -143,10 +146,10 @@ def print_json(data: Any, file: TextIO | None = None, *, indent: int | None = 2)
 @contextmanager
 def reserved_stdout() -> Iterator[TextIO]:
     """Yield the real stdout. Whatever tools print meanwhile, their child processes too, goes to stderr."""
-    stdout = sys.stdout
+    stdout, is_original = sys.stdout, _stdout_is_original()
     stdout.flush()
     with redirect_stdout(sys.stderr):
-        if stdout is not sys.__stdout__:  # Already redirected, so descriptor 1 is not where results go.
+        if not is_original:  # Already redirected, so descriptor 1 is not where results go.
             yield stdout
             return
         with os.fdopen(os.dup(1), "w", encoding=stdout.encoding, errors=stdout.errors) as reserved:
@@ -156,6 +159,10 @@ def reserved_stdout() -> Iterator[TextIO]:
             finally:
                 stdout.flush()
                 os.dup2(reserved.fileno(), 1)
+
+
+def _stdout_is_original() -> bool:
+    return sys.stdout is sys.__stdout__
 
 
 class _BriefHandler(logging.Handler):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from toolbind.cli.options import Json, Tools
+from toolbind.cli.options import Json, Tools, open_model
 from toolbind.cli.targets import open_tools
 from toolbind.cli.terminal import console, plain, print_json, say
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def command(
     targets: Annotated[
-        list[str] | None, Argument(metavar="[TARGET]...", help="Anything that --tools takes. Default: those of `run`.")
+        list[str] | None, Argument(metavar="TARGET", help="Anything that --tools takes. Default: those of `run`.")
     ] = None,
     tools: Tools = None,
     as_json: Json = False,
@@ -30,7 +30,7 @@ def command(
     from toolbind.tools import tool_spec
 
     named = [*(targets or ()), *(tools or ())]
-    with open_tools(named) as found:
+    with open_tools(named, model=lambda: open_model(None)) as found:
         if as_json:
             print_json([tool_spec(tool) for tool in found])
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -11,9 +12,11 @@ from rich.table import Column, Table
 from rich.text import Text
 from rich.tree import Tree
 
-from toolbind.cli.terminal import call_text, duration, one_line, plain
+from toolbind.cli.terminal import call_text, duration, is_users_code, one_line, plain
 
 Data = dict[str, Any]
+_FAILURES = ("error", "limit", "cancelled")
+_FRAME = re.compile(r'^  File "(.+)", line (\d+)', re.MULTILINE)
 
 
 def run_table(runs: list[Data]) -> Table:
@@ -31,9 +34,6 @@ def run_table(runs: list[Data]) -> Table:
         if reason.endswith("*"):
             table.caption = "* a call failed along the way"
     return table
-
-
-_FAILURES = ("error", "limit", "cancelled")
 
 
 def stats_table(rows: list[Data]) -> Table:
@@ -69,10 +69,14 @@ def run_tree(run: Data, *, full: bool) -> Tree:
 
 
 def _heading(title: str, span: Data, *notes: str | None) -> Text:
-    tokens = span.get("input_tokens") is not None and f"{span['input_tokens']} → {span['output_tokens']} tokens"
+    tokens = None if span.get("input_tokens") is None else f"{span['input_tokens']} → {span['output_tokens']} tokens"
     took = "unfinished" if span["seconds"] is None else duration(span["seconds"])
-    details = "  ".join(filter(None, (*notes, took, tokens)))
+    details = " · ".join(filter(None, (*notes, took, tokens)))
     return Text.assemble((plain(title), "bold red" if span["error"] else "bold"), "  ", (one_line(details), "dim"))
+
+
+def _summary(error: Data | None) -> str | None:
+    return f"{error['type']}: {error['message']}" if error else None
 
 
 class _Drawing:
@@ -84,7 +88,8 @@ class _Drawing:
     def run(self, tree: Tree, run: Data) -> None:
         self._add(tree, "question", run["question"])
         self._inside(tree, run)
-        self._error(tree, run["error"])
+        if _summary(run["error"]) not in [_summary(span["error"]) for span in run["spans"][-1:]]:  # Else just shown.
+            self._error(tree, run["error"])
         self._add(tree, "ended", run["reason"], "" if run["reason"] not in _FAILURES else "red")
 
     def _inside(self, tree: Tree, node: Data) -> None:
@@ -130,12 +135,12 @@ class _Drawing:
 
     def _error(self, tree: Tree, error: Data | None, told: str = "") -> None:
         if error and not (told and error["message"] in told):
-            self._add(tree, "error", f"{error['type']}: {error['message']}", "red")
+            self._add(tree, "error", _summary(error), "red")
         if error and error["traceback"]:
             if self._full:
                 tree.add(Text(plain(error["traceback"].rstrip()), "dim"))
-            elif places := [line for line in error["traceback"].splitlines() if line.startswith('  File "')]:
-                self._add(tree, "raised in", places[-1].removeprefix("  File "), "dim")
+            elif places := [place for place in _FRAME.findall(error["traceback"]) if is_users_code(place[0])]:
+                self._add(tree, "raised in", ", line ".join(places[-1]), "dim")
 
     def _add(self, tree: Tree, label: str, value: Any, style: str = "") -> None:
         if value not in (None, ""):

@@ -1,0 +1,1 @@
+from tests.support.cli_project import model, project  # noqa: F401

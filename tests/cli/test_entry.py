@@ -1,0 +1,62 @@
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from tests.support.cli import toolbind
+from toolbind.cli.commands import COMMANDS
+
+
+def imported_by(*arguments):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from toolbind.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_help_imports_nearly_nothing():
+    heavy = {"pydantic", "httpx2", "rich", "sqlite3", "asyncio", "toolbind.agent", "toolbind.models"}
+    assert not imported_by("--help") & {*heavy, "typer"}
+    assert not imported_by("run", "--help") & heavy
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(name):
+    status, out, _ = toolbind(name, "-h")
+    assert (status, out.split()[:3]) == (0, ["Usage:", "toolbind", name])
+    assert f"\n  {name} " in toolbind().out
+
+
+def test_version():
+    assert toolbind("--version").out == f"toolbind {version('toolbind')}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["rnu"], "Did you mean 'run'?"), (["run"], "QUESTION"), (["run", "?", "--modle", "x"], "--model")],
+)
+def test_a_wrong_command_line_gets_a_line_or_two(arguments, message):
+    status, out, err = toolbind(*arguments)
+    assert (status, out) == (2, "")
+    assert message in err and err.count("\n") <= 2
+
+
+def test_dotenv_is_read_as_notepad_saves_it_and_the_environment_wins(model, project, monkeypatch):
+    lines = ["OPENAI_API_KEY=from-file", "# 注释", "TOOLBIND_MODEL=openai:filed", f"OPENAI_BASE_URL={model.url}"]
+    (project / ".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    model.says("one", "two")
+    assert toolbind("run", "?").out == "one\n"
+    monkeypatch.setenv("TOOLBIND_MODEL", "openai:exported")
+    toolbind("run", "?")
+    assert [request.body["model"] for request in model.requests] == ["filed", "exported"]
+    assert model.requests[0].headers["authorization"] == "Bearer from-file"
+
+
+def test_a_dotenv_in_another_encoding_is_named(project):
+    (project / ".env").write_text("A=1", encoding="utf-16")
+    assert ".env is not UTF-8" in toolbind("tools").err
+
+
+def test_debug_adds_the_traceback(project, monkeypatch):
+    monkeypatch.setenv("TOOLBIND_DEBUG", "1")
+    assert "return a / b" in toolbind("call", "shop.py:divide", "1", "0").err
