@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakSet
@@ -36,10 +36,16 @@ class Schema(NamedTuple):
 
 
 class Database:
-    """Connects on first use. The version is kept in a table, since the file may also be an application's own."""
+    """Connects on first use. The version is kept in a table, since the file may also be an application's own.
 
-    def __init__(self, path: Path | None, schema: Schema, *, sync: bool, wait_seconds: float = 30) -> None:
+    Without `creates`, a file that is missing or lacks the tables is left as it is, and reads as empty.
+    """
+
+    def __init__(
+        self, path: Path | None, schema: Schema, *, sync: bool, wait_seconds: float = 30, creates: bool = True
+    ) -> None:
         self.path = path
+        self._creates = creates
         self._schema = schema
         self._sync = sync
         self._wait_seconds = wait_seconds
@@ -72,12 +78,13 @@ class Database:
                 self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
-        if self.path:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = self.path if self._creates or self._has_tables() else None
+        if path:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files the same mode.
-                self.path.touch(mode=0o600, exist_ok=False)
+                path.touch(mode=0o600, exist_ok=False)
         connection = sqlite3.connect(
-            self.path or ":memory:", self._wait_seconds, isolation_level=None, check_same_thread=False
+            path or ":memory:", self._wait_seconds, isolation_level=None, check_same_thread=False
         )
         try:
             self._prepare(connection)
@@ -85,6 +92,12 @@ class Database:
             connection.close()
             raise
         return connection
+
+    def _has_tables(self) -> bool:
+        if not (self.path and self.path.exists()):
+            return False
+        with closing(sqlite3.connect(self.path, self._wait_seconds)) as connection:
+            return self._version(connection) > 0
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         is_current = self._version(connection) == len(self._schema.migrations)

@@ -117,7 +117,7 @@ def _run_start(data: Fields) -> tuple[Fields, Fields]:
 
 
 def _run_end(data: Fields) -> tuple[Fields, Fields]:
-    messages, reason = data.get("messages") or (), data.get("reason") or "error"
+    messages, reason = data.get("messages") or [], data.get("reason") or "error"
     has_answer = messages and reason in ("answer", "return_direct", "stopped")
     ending = {"reason": reason, "answer": _cut(messages[-1].text, _MAX_SUMMARY_CHARS) if has_answer else None}
     return {**ending, "question": _question(messages)}, ending

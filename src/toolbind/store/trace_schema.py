@@ -51,6 +51,6 @@ SCHEMA = Schema(
 )
 
 
-def trace_database(path: Path, wait_seconds: float) -> Database:
+def trace_database(path: Path, wait_seconds: float, *, creates: bool = True) -> Database:
     """A trace need not survive a power cut, so its commits do not wait for the disk."""
-    return Database(path, SCHEMA, sync=False, wait_seconds=wait_seconds)
+    return Database(path, SCHEMA, sync=False, wait_seconds=wait_seconds, creates=creates)

@@ -55,7 +55,7 @@ def texts_of(connection: sqlite3.Connection, run: str, kind: str) -> Iterator[tu
 
 
 def _span(row: sqlite3.Row, requests: bool) -> dict[str, Any]:
-    span = {name: row[name] for name in _COLUMNS} | {"failed": bool(row["failed"]), "error": None}
+    span: dict[str, Any] = {name: row[name] for name in _COLUMNS} | {"failed": bool(row["failed"]), "error": None}
     span |= json.loads(row["input"])
     if row["kind"] == "model":
         span |= {"system": None, "tools": [], **({"requests": []} if requests else {}), "raw": None, "message": None}
@@ -64,7 +64,7 @@ def _span(row: sqlite3.Row, requests: bool) -> dict[str, Any]:
         span |= {"result": None, "artifact": None}
     else:
         span |= {"reason": "unfinished", "answer": None}
-    return span | json.loads(row["output"] or "{}") | {"retries": [], "notices": [], "spans": []}
+    return {**span, **json.loads(row["output"] or "{}"), "retries": [], "notices": [], "spans": []}
 
 
 def _parsed(body: str) -> Any:

@@ -17,7 +17,7 @@ from toolbind.errors import StoreError
 from toolbind.store.database import Database
 from toolbind.store.paths import traces_path
 from toolbind.store.recorder import flush
-from toolbind.store.trace_schema import SCHEMA, trace_database
+from toolbind.store.trace_schema import trace_database
 from toolbind.store.trace_tree import span_tree, texts_of
 
 FORMAT_VERSION = 1
@@ -124,7 +124,7 @@ class TraceStore:
 
     def _database(self) -> Database:
         flush(self.path)
-        return trace_database(self.path, 30) if self.path.exists() else Database(None, SCHEMA, sync=False)
+        return trace_database(self.path, 30, creates=False)
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:

@@ -1,0 +1,72 @@
+"""Files that version 1 wrote must open for good. Add a sample with each new version, and never rewrite one."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from toolbind import Command, SqliteSaver, StoreError, create_agent, tool
+from toolbind.store import sqlite, trace_schema
+from toolbind.store.traces import FORMAT_VERSION, TraceStore
+from toolbind.testing import ScriptedModel, replay
+
+SAMPLES = Path(__file__).with_name("samples")
+THREAD = {"configurable": {"thread_id": "旅行"}}
+
+
+@tool
+def get_weather(city: str) -> str:
+    """查询天气。"""
+    return f"{city}：雨"
+
+
+@tool(needs_approval=True)
+def pay(amount: int) -> str:
+    """Pay."""
+    return f"paid {amount}"
+
+
+def restored(name, folder, *changes):
+    path = folder / "sample.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(";".join([(SAMPLES / name).read_text(encoding="utf-8"), *changes]))
+    return path
+
+
+def test_each_current_format_has_a_sample():
+    names = [f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.SCHEMA, trace_schema.SCHEMA)]
+    assert [name for name in (*names, f"run-v{FORMAT_VERSION}.json") if not (SAMPLES / name).exists()] == []
+
+
+def test_a_paused_thread_is_approved_and_goes_on(tmp_path):
+    with SqliteSaver(restored("threads-v1.sql", tmp_path)) as saver:
+        agent = create_agent(ScriptedModel(["已付。"]), [get_weather, pay], checkpointer=saver)
+        assert agent.get_state(THREAD).interrupts[0].value["action_requests"][0]["args"] == {"amount": 5}
+        messages = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)["messages"]
+    assert [m.text for m in messages] == ["北京天气？", "", "北京：晴", "北京晴。", "付款", "", "paid 5", "已付。"]
+
+
+def test_records_of_a_newer_format_are_refused_and_kept(tmp_path):
+    newer = "UPDATE toolbind_records SET record = json_set(record, '$.v', 99)"
+    with SqliteSaver(restored("threads-v1.sql", tmp_path, newer)) as saver:
+        before = saver.read("旅行")
+        with pytest.raises(StoreError, match="Upgrade toolbind"):
+            create_agent(ScriptedModel(), checkpointer=saver).invoke("?", THREAD)
+        assert saver.read("旅行") == before
+
+
+def test_a_trace_reads_as_it_did_and_takes_more_runs(tmp_path):
+    store = TraceStore(restored("traces-v1.sql", tmp_path))
+    run, saved = store.get(), json.loads((SAMPLES / "run-v1.json").read_bytes())
+    assert (run["id"], run["question"], run["answer"]) == (saved["id"], "北京天气？", "北京晴。")
+    for key in ("requests", "repairs", "message", "args", "result"):
+        assert [span.get(key) for span in run["spans"]] == [span.get(key) for span in saved["spans"]]
+    create_agent(ScriptedModel(["new"]), trace=store.path).invoke("?")
+    assert {run["answer"] for run in store.runs()} == {"北京晴。", "new"}
+
+
+def test_a_saved_run_replays():
+    with replay(SAMPLES / "run-v1.json") as model:
+        assert create_agent(model, [get_weather]).invoke("北京天气？")["messages"][2].text == "北京：雨"
