@@ -27,7 +27,7 @@ def browser():
     executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not executable:
         pytest.skip("Chromium is not on PATH")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=["--disable-background-networking"])
 
@@ -132,6 +132,7 @@ def test_each_call_is_approved_edited_or_rejected_by_itself(visit, expect):
     page.reload()
     first, second, third = (page.locator(".call").nth(index) for index in range(3))
     expect(first).to_contain_text(str(LONG_ID))
+    expect(first).not_to_contain_text("Args:")
     first.get_by_role("button", name="Approve").click()
     second.get_by_role("button", name="Edit").click()
     editor = second.get_by_label("Arguments")
@@ -169,7 +170,7 @@ def test_stop_cancels_the_run_and_a_failed_one_can_be_continued(visit, expect):
     ask(page, "Again.")
     expect(page.get_by_role("alert")).to_have_text("The provider is down.")
     page.get_by_role("button", name="Continue").click()
-    expect(page.locator(".reply")).to_have_text("Back.")
+    expect(page.locator(".reply .markdown")).to_have_text("Back.")
 
 
 def test_the_tools_form_sends_typed_arguments_and_asks_for_approval(visit, expect):
@@ -179,11 +180,11 @@ def test_the_tools_form_sends_typed_arguments_and_asks_for_approval(visit, expec
         return "wiped"
 
     page = visit(create_agent(ScriptedModel([]), [get_weather, wipe]), "/?token=test-token#/tools/get_weather")
-    expect(page.locator(".findings")).to_contain_text("city")
+    expect(page.locator(".findings")).to_contain_text("days")
     page.locator("[name=city]").fill("007")
     page.locator("[name=unit]").select_option(label="fahrenheit")
     page.locator("[name=days]").fill("[1, 2]")
-    page.get_by_role("button", name="Run").click()
+    page.locator("[name=days]").press("Enter")
     expect(page.locator(".outcome")).to_contain_text("007 fahrenheit [1, 2]")
     page.locator(".tools .row", has_text="wipe").click()
     expect(page.locator(".page-head")).to_contain_text("wipe")
@@ -229,6 +230,8 @@ MARKDOWN = {
     "见 https://a.example/x_(y)。[t](https://b.example)": "<p>见 <a>https://a.example/x_(y)</a>。<a>t</a></p>",
     "|a|b|\n|-|-|\n|`x\\|y`|2|": "<div><table><thead><tr><th>a</th><th>b</th></tr></thead><tbody><tr><td>"
     "<code>x|y</code></td><td>2</td></tr></tbody></table></div>",
+    r"\(175 \times 23\)，$2^{10}$，$5 or $6, \[1\]": "<p>175 × 23，2^10，$5 or $6, [1]</p>",
+    "\\[\n\\frac{1+2}{3} = \\boxed{\\text{一}} \\odd\n\\]": "<p><span>(1+2)/3 = 一 \\odd</span></p>",
     "**half [written": "<p>**half [written</p>",
 }
 
@@ -243,5 +246,5 @@ def test_markdown_is_the_same_streamed_or_whole_and_survives_abuse(visit):
     for source, html in MARKDOWN.items():
         assert page.evaluate(render, [source, 1]) == page.evaluate(render, [source, 10**6]) == html
     assert "<code>if a &lt; b:\n  **c**</code>" in page.evaluate(render, ["```py\nif a < b:\n  **c**", 1])
-    for unit in ("> ", "- ", "**a ", "[a](", "`", "|\n", " "):
+    for unit in ("> ", "- ", "**a ", "[a](", "a`", "|\n", " ", "$a=", "\\(", "\\[="):
         assert page.evaluate(render, [unit * 20_000 + "end", 10**6]).count("end") == 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.agent.approval import Interrupt
+from toolbind.agent.approval import DESCRIPTION_PREFIX, Interrupt
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 _TITLE_CHARACTERS = 80
@@ -42,4 +42,11 @@ def message_view(message: BaseMessage) -> dict[str, Any]:
 
 def approval_view(pause: Interrupt) -> dict[str, Any]:
     pairs = zip(pause.value["action_requests"], pause.value["review_configs"], strict=True)
-    return {"id": pause.id, "requests": [{**call, "allowed": review["allowed_decisions"]} for call, review in pairs]}
+    requests = [{**call, "description": _note(call), "allowed": review["allowed_decisions"]} for call, review in pairs]
+    return {"id": pause.id, "requests": requests}
+
+
+def _note(request: dict[str, Any]) -> str:
+    """What the application wrote for the reviewer. The stock text only repeats the name and arguments on the card."""
+    note: str = request["description"].partition(f"\n\nTool: {request['name']}\nArgs: ")[0]
+    return "" if note == DESCRIPTION_PREFIX else note

@@ -1,5 +1,5 @@
 // The buttons under a call that waits for approval.
-import { fill, h, icon } from "./dom.js";
+import { fill, h, icon, isPlainEnter } from "./dom.js";
 import { hint, label, t, text } from "./i18n.js";
 import { isObject, jsonOrText, prettyJson } from "./json.js";
 import { badge, problem } from "./widgets.js";
@@ -23,7 +23,8 @@ export function askForDecision(card, request) {
     }
 
     function choose() {
-      const reason = h("input.field.reason", hint("approval.reason"));
+      const onkeydown = (event) => isPlainEnter(event) && reject();
+      const reason = h("input.field.reason", { ...hint("approval.reason"), onkeydown });
       const reject = () => decide({ type: "reject", ...(reason.value.trim() && { message: reason.value.trim() }) });
       fill(
         controls,

@@ -1,8 +1,6 @@
 // The box in which a question is typed.
-import { h, icon } from "./dom.js";
+import { h, icon, isPlainEnter } from "./dom.js";
 import { hint, label } from "./i18n.js";
-
-const IME_KEY_CODE = 229;
 
 export function composer({ onSend, onStop }) {
   const input = h("textarea", { ...hint("chat.placeholder"), rows: 1, enterkeyhint: "send", oninput: fit, onkeydown });
@@ -20,9 +18,7 @@ export function composer({ onSend, onStop }) {
   }
 
   function onkeydown(event) {
-    // The Enter that accepts pinyin belongs to the input method. Safari sends it after composition has ended.
-    if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
-    if (event.key === "Enter" && !event.shiftKey) onsubmit(event);
+    if (isPlainEnter(event)) onsubmit(event);
   }
 
   function onsubmit(event) {

@@ -19,6 +19,13 @@ export function fill(element, ...children) {
   return element;
 }
 
+const IME_KEY_CODE = 229;
+
+/** The Enter that accepts pinyin belongs to the input method. Safari sends it after composition has ended. */
+export function isPlainEnter(event) {
+  return event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== IME_KEY_CODE;
+}
+
 const ICONS = {
   alert: "M12 8v5m0 3.5v.01M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18",
   back: "m14 6-6 6 6 6",

@@ -27,11 +27,11 @@ export function ago(epochSeconds) {
 }
 
 /** `city="北京", days=3` */
-export function argumentLine(args) {
+export function argumentLine(args, limit = 300) {
   const line = isObject(args)
     ? Object.entries(args)
         .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
         .join(", ")
     : String(args ?? "");
-  return line.slice(0, 300);
+  return line.slice(0, limit);
 }

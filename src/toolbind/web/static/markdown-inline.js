@@ -1,10 +1,15 @@
 // Markdown inside a line, as DOM nodes. HTML stays text, and an image becomes a link, so nothing is ever loaded.
 import { h } from "./dom.js";
+import { formula } from "./formula.js";
 
 const MAX_DEPTH = 4;
 // Every repeat is bounded, so that a line full of unclosed marks costs linear time.
 const TOKEN = new RegExp(
   [
+    // Brackets and single dollars count only around something that is plainly a formula: not `\[1\]`, not two prices.
+    /\\\((?<math>.{1,500}?)\\\)/,
+    /(?:\\\[(?=[^\]]{0,200}(?:[=^]|\\[a-z]))|\$\$)(?<display>[^]{1,1000}?)(?:\\\]|\$\$)/,
+    /\$(?=[^$\n]{0,200}(?:[=^]|\\[a-z]))(?<dollars>[^\s$][^$\n]{0,300}(?<!\s))\$(?!\d)/,
     /\\(?<escaped>[!-\/:-@\[-`{-~])/,
     /(?<!`)(?<ticks>`{1,3})(?<code>[^`].{0,2000}?)(?<!`)\k<ticks>(?!`)/,
     /!?\[(?<title>[^\[\]\n]{0,500})\]\(<?(?<target>(?:[^\s()<>]|\([^\s()]{0,200}\)){1,2000})>?(?: "[^"\n]{0,200}")?\)/,
@@ -38,6 +43,9 @@ export function inline(source, depth = 0) {
 
 function node(match, nested) {
   const { escaped, code, title, target, url, both, strong, em, underscored, del } = match.groups;
+  const { math, display, dollars } = match.groups;
+  if (display) return h("span.formula", null, formula(display));
+  if (math || dollars) return formula(math ?? dollars);
   if (escaped) return escaped;
   if (code) return h("code", null, code);
   if (target) return /^(https?:\/\/|mailto:)/i.test(target) ? link(target, nested(title || target)) : match[0];

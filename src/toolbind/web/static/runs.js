@@ -42,6 +42,7 @@ export function runsView(agent) {
 }
 
 function titleOf(run) {
+  if (/-try-\w+$/.test(run.thread_id)) return `${t("tools.try")} · ${run.tools[0] ?? run.question}`;
   return run.question || `${[...new Set(run.tools)].join(", ")} ${t("runs.resumed")}`;
 }
 

@@ -70,13 +70,15 @@ function details(run, span) {
 
 function modelDetails(run, span) {
   const { content, tool_calls = [], invalid_tool_calls = [] } = span.message ?? {};
-  const calls = [...tool_calls, ...invalid_tool_calls].map(({ name, args, error }) => ({ name, args, error }));
+  const calls = [...tool_calls, ...invalid_tool_calls].map(({ name, args, error }) =>
+    [`${name}(${argumentLine(args, Infinity)})`, error].filter(Boolean).join("\n  "),
+  );
   const repairs = span.repairs.map(({ kind, original }) =>
     h("div.repair", null, h("code.badge.warn", null, kind), codeBlock(original)),
   );
   return [
     content && captioned("runs.reply", codeBlock(content)),
-    calls.length > 0 && captioned("runs.toolCalls", codeBlock(calls)),
+    calls.length > 0 && captioned("runs.toolCalls", codeBlock(calls.join("\n"))),
     repairs.length > 0 && captioned("runs.repairs", repairs),
     more("runs.request", () => requests(run, span)),
     span.raw && more("runs.raw", () => codeBlock(span.raw)),

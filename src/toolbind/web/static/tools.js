@@ -1,6 +1,6 @@
 // The Tools view: what the model sees of each tool, what the lint says, and a form to try it.
 import { call } from "./api.js";
-import { fill, h, icon } from "./dom.js";
+import { fill, h, icon, isPlainEnter } from "./dom.js";
 import { hint, text } from "./i18n.js";
 import { jsonOrText } from "./json.js";
 import { schemaForm } from "./schema-form.js";
@@ -87,7 +87,9 @@ function toolPage(tool) {
 }
 
 function finding({ rule, message, fix }) {
-  return h("li", null, h("code.badge.warn", null, rule), h("div", null, message, h("div.muted", null, fix)));
+  const withCode = (source) => source.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
+  const body = h("div", null, withCode(message), h("div.muted", null, withCode(fix ?? "")));
+  return h("li", null, h("code.badge.warn", null, rule), body);
 }
 
 function trialForm({ name, parameters }) {
@@ -125,11 +127,11 @@ function trialForm({ name, parameters }) {
 
   const onsubmit = (event) => {
     event.preventDefault();
-    run(form.read, false);
+    if (!submit.disabled) run(form.read, false);
   };
   return h(
     "form.trial",
-    { onsubmit },
+    { onsubmit, onkeydown: (event) => isPlainEnter(event) && event.target.matches("textarea") && onsubmit(event) },
     form.element,
     h("div.approval-controls", null, submit, text("tools.real", "span.muted")),
     outcome,

@@ -27,7 +27,16 @@ function escapeCharacter(character) {
 
 function colour(json) {
   const kind = (token) => (token.endsWith(":") ? "key" : token.startsWith('"') ? "string" : "literal");
-  return json.split(JSON_TOKEN).map((piece, index) => (index % 2 ? h(`span.json-${kind(piece)}`, null, piece) : piece));
+  return json.split(/(?<=\n)/).map((source) => {
+    const pieces = source.split(JSON_TOKEN);
+    const line = h(
+      "span.json-line",
+      null,
+      pieces.map((piece, index) => (index % 2 ? h(`span.json-${kind(piece)}`, null, piece) : piece)),
+    );
+    line.style.setProperty("--hang", `${source.search(/\S|$/) + 2}ch`); // A long line wraps under its own start.
+    return line;
+  });
 }
 
 export function copyButton(source) {
