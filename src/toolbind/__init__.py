@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         ModelTimeoutError,
         QuotaError,
         RateLimitError,
+        RunCancelledError,
         RunLimitError,
         StoreError,
         StructuredOutputError,
@@ -87,6 +88,7 @@ __all__ = [
     "QuotaError",
     "RateLimitError",
     "RemoveMessage",
+    "RunCancelledError",
     "RunLimitError",
     "SqliteSaver",
     "StoreError",
@@ -118,7 +120,7 @@ _HOMES = {
     "agent.approval": "Command",
     "agent.definition": "ToolStrategy",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
-    "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunLimitError StoreError "
+    "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError StoreError "
     "StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError ToolException",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",

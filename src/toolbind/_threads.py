@@ -145,7 +145,7 @@ def run_blocking(
     """
     import asyncio
 
-    loop = loop or _background_loop()
+    loop = loop or background_loop()
     if asyncio._get_running_loop() is loop:  # Blocking this loop on itself would never end.
         outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
         start_thread(lambda: asyncio.run(asyncio.wait_for(awaitable, timeout)), lambda *done: outcomes.put(done))
@@ -161,7 +161,7 @@ def run_blocking(
     return result  # type: ignore[no-any-return]
 
 
-def _background_loop() -> asyncio.AbstractEventLoop:
+def background_loop() -> asyncio.AbstractEventLoop:
     import asyncio
 
     global _loop

@@ -16,6 +16,7 @@ ToolbindError
 │   ├── ModelTimeoutError       the deadline passed
 │   └── StructuredOutputError   no answer fitted the schema
 ├── RunLimitError               a run hit its limit on steps, repeats, calls or tokens
+├── RunCancelledError           someone cancelled a run that others wait for
 └── StoreError                  a thread or a trace cannot be read or written
     └── ThreadBusyError         another run holds the thread
 """
@@ -99,6 +100,10 @@ class StructuredOutputError(ModelError):
 
 class RunLimitError(ToolbindError):
     """A run hit its limit on steps, repeats, calls or tokens."""
+
+
+class RunCancelledError(ToolbindError):
+    """Someone cancelled the run that this caller was waiting for."""
 
 
 class StoreError(ToolbindError):

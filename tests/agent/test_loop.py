@@ -217,11 +217,11 @@ class Weather(BaseModel):
 
 
 @pytest.mark.parametrize("schema", [Weather, ToolStrategy(Weather)])
-def test_a_structured_answer_is_validated_and_retried(local, schema):
+def test_a_structured_answer_is_validated_and_retried(deploy, schema):
     good = call("Weather", city="北京", degrees=3)
     replies = [[call("add", a=1, b=2), good], "It is cold.", call("Weather", city="北京", degrees="cold"), good]
     with ScriptedModel(replies) as model:
-        result = local(create_agent(model, [add], response_format=schema)).invoke("go")
+        result = deploy(create_agent(model, [add], response_format=schema)).invoke("go")
     assert result["structured_response"] == Weather(city="北京", degrees=3)
     assert "degrees" in model.requests[3].messages[-1].text
     assert_valid_history(result["messages"])

@@ -135,9 +135,9 @@ def test_a_pause_is_streamed_and_can_be_answered_inside_the_stream(pay, paid):
     assert paid == [5]
 
 
-def test_with_nobody_to_ask_the_call_does_not_run(local, pay, paid):
+def test_with_nobody_to_ask_the_call_does_not_run(deploy, pay, paid):
     pay.needs_approval = True
-    result = local(create_agent(ScriptedModel([call("pay", amount=5), "sorry"]), [pay])).invoke("go")
+    result = deploy(create_agent(ScriptedModel([call("pay", amount=5), "sorry"]), [pay])).invoke("go")
     assert "approval" in texts(result)[0]
     assert paid == []
 

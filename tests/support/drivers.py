@@ -1,8 +1,11 @@
 """One sync face for every driver, so that the same behaviour tests run against each."""
 
 import asyncio
+from contextlib import ExitStack
 
 import pytest
+
+from tests.support.temporal import DevServer, working
 
 
 class Awaited:
@@ -30,7 +33,18 @@ def local(request):
     return Awaited if request.param == "async" else lambda agent: agent
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture(scope="session")
+def temporal_address():
+    with DevServer() as server:
+        yield server.address
+
+
+@pytest.fixture(params=["sync", "async", pytest.param("temporal", marks=pytest.mark.real)])
 def deploy(request):
     """Gives an agent to any driver."""
-    return Awaited if request.param == "async" else lambda agent: agent
+    if request.param != "temporal":
+        yield Awaited if request.param == "async" else lambda agent: agent
+        return
+    address = request.getfixturevalue("temporal_address")
+    with ExitStack() as workers:
+        yield lambda agent: workers.enter_context(working(agent, address))

@@ -29,7 +29,7 @@ def make_context(given: Any, schema: type | None) -> Any:
 
 
 def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
-    fields = _fields(context)
+    fields = fields_of(context)
     if fields is None:
         return context
     fields = _copy(fields)
@@ -49,10 +49,10 @@ def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
 
 
 def changes_between(before: Any, after: Any) -> list[ContextChange]:
-    return list(_differences(_fields(before) or {}, _fields(after) or {}, []))
+    return list(_differences(fields_of(before) or {}, fields_of(after) or {}, []))
 
 
-def _fields(context: Any) -> dict[Any, Any] | None:
+def fields_of(context: Any) -> dict[Any, Any] | None:
     if isinstance(context, dict):
         return dict(context)
     if dataclasses.is_dataclass(context) and not hasattr(context, "__dict__"):

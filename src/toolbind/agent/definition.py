@@ -60,7 +60,7 @@ class Definition:
         middleware = options.middleware
         tools = as_tools([*options.tools, *(tool for each in middleware for tool in each.tools)])
         self.tools: dict[str, Tool] = {tool.name: tool for tool in tools}
-        self.output = _output_schema(options.response_format, self.tools)
+        self.output = output_schema(options.response_format, self.tools)
         self.hooks = {phase: hooks_of(middleware, phase) for phase in get_args(HookPhase)}
         self.model_wrappers = hooks_of(middleware, "wrap_model_call")
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
@@ -81,13 +81,17 @@ class Definition:
         )
 
     def present(self, values: dict[str, Any]) -> dict[str, Any]:
-        """State as callers see it: a structured answer is kept as JSON, and handed out as its schema's type."""
-        if self.output and isinstance(answer := values.get("structured_response"), dict):
-            return {**values, "structured_response": self.output.parse(answer)}
-        return values
+        return with_typed_answer(self.output, values)
 
     def view(self, state: State) -> dict[str, Any]:
         return self.present({"messages": list(state.messages), **state.values})
+
+
+def with_typed_answer(output: OutputSchema | None, values: dict[str, Any]) -> dict[str, Any]:
+    """State as callers see it: a structured answer is kept as JSON, and handed out as its schema's type."""
+    if output and isinstance(answer := values.get("structured_response"), dict):
+        return {**values, "structured_response": output.parse(answer)}
+    return values
 
 
 def as_model(model: ChatModel | str) -> ChatModel:
@@ -122,7 +126,7 @@ def _check(options: Options) -> None:
         )
 
 
-def _output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema | None:
+def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema | None:
     if response_format is None:
         return None
     from toolbind.models.structured import OutputSchema

@@ -11,13 +11,20 @@ from toolbind.agent.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
 
+ONE_OFF = "_one_off"
+"""A key of the config, by which a server says that its thread_id only labels the run: nothing is to be kept."""
+
 
 class Question(NamedTuple):
     messages: list[BaseMessage]
     values: dict[str, Any]
 
 
-def read_input(input: Any, state_keys: Collection[str]) -> Question | Command | None:
+Input = Question | Command | None
+"""A new question, the answer to a pause, or None to go on."""
+
+
+def read_input(input: Any, state_keys: Collection[str]) -> Input:
     if input is None or isinstance(input, Command):
         return input
     values: dict[str, Any] = {}

@@ -13,10 +13,11 @@ from typing import Any, NoReturn, cast
 
 from toolbind.agent.approval import NOBODY_TO_ASK, REJECTED, interrupt_of, read_decisions
 from toolbind.agent.history import merge, with_ids
+from toolbind.agent.inputs import Input, Question
 from toolbind.agent.repeats import RepeatWatch
 from toolbind.agent.state import HookPhase, Phase, Record, State, Verdict
 from toolbind.agent.steps import CallStep, HookStep, ModelStep, Outcome, Plan, ReviewStep, Step
-from toolbind.errors import ConfigurationError, RunLimitError, StructuredOutputError
+from toolbind.errors import ConfigurationError, RunCancelledError, RunLimitError, StructuredOutputError
 from toolbind.messages import BaseMessage, InvalidToolCall, ToolCall, ToolMessage
 
 OUTCOME_UNKNOWN = (
@@ -49,7 +50,15 @@ class Loop:
     def over(self) -> bool:
         return self.state.run.phase in ("paused", "done")
 
-    def begin(self, run_id: str, messages: list[BaseMessage], values: dict[str, Any]) -> None:
+    def accept(self, input: Input, run_id: str) -> None:
+        if isinstance(input, Question):
+            self._begin(run_id, *input)
+        elif input is not None:
+            self._decide(input.resume)
+        else:
+            self._resume()
+
+    def _begin(self, run_id: str, messages: list[BaseMessage], values: dict[str, Any]) -> None:
         """Start on a new question. Whatever an earlier run left pending does not run."""
         if self.state.run.phase != "done":
             self._abandon_calls(REJECTED if self.state.run.phase == "paused" else NOT_RUN)
@@ -59,11 +68,11 @@ class Loop:
             record["values"] = values
         self._record(record)
 
-    def decide(self, resume: Any) -> None:
+    def _decide(self, resume: Any) -> None:
         """Go on from a pause, with a person's decisions."""
         self._record({"verdicts": read_decisions(self.state.run, resume), "run": {"phase": "tools", "requests": []}})
 
-    def resume(self) -> None:
+    def _resume(self) -> None:
         """Go on from wherever the thread stopped."""
         if not self.state.run.id:
             raise ConfigurationError("This thread is empty, so there is nothing to resume. Is the thread_id right?")
@@ -74,6 +83,14 @@ class Loop:
         """Leave a valid history after an error or a cancellation. The thread can still be resumed."""
         if not self.over and self._abandon_calls(NOT_RUN):
             self._go("before_model")
+
+    def reason(self, error: BaseException | None) -> str:
+        """Why the run ended, in a word."""
+        if error is None:
+            return "paused" if self.state.run.phase == "paused" else self.state.run.reason
+        if isinstance(error, RunLimitError):
+            return "limit"
+        return "error" if isinstance(error, Exception) and not isinstance(error, RunCancelledError) else "cancelled"
 
     def next_steps(self) -> list[Step]:
         """The steps to start now: none if the run is over, or if it waits on calls that are under way."""
@@ -170,7 +187,7 @@ class Loop:
             record["run"] = {"phase": "tools"}
         self._record(record)
         if self.over:
-            self.resume()
+            self._resume()
 
     def _start_calls(self) -> list[Step]:
         state = self.state

@@ -12,11 +12,13 @@ from toolbind.errors import StoreError
 from toolbind.messages import BaseMessage, as_message
 
 VERSION = 1
+_MESSAGE_LISTS = ("replace", "add", "messages")
 
 
-def encode(record: Record) -> str:
+def encode(record: Mapping[str, Any]) -> str:
+    """A record, or a step's outcome, whose parts are of the same kinds."""
     data: dict[str, Any] = {"v": VERSION, **record}
-    for part in ("replace", "add"):
+    for part in _MESSAGE_LISTS:
         if part in data:
             data[part] = [dump_message(message) for message in data[part]]
     if "result" in record:
@@ -24,7 +26,11 @@ def encode(record: Record) -> str:
     if "values" in record:
         data["values"] = {key: _storable(value, f"The state's {key!r}") for key, value in record["values"].items()}
     if "context" in record:  # An object put into the context lasts while the process does.
-        data["context"] = [change for change in record["context"] if _is_json(change)]
+        data["context"] = [change for change in record["context"] if is_json(change)]
+    return json_text(data)
+
+
+def json_text(data: Any) -> str:
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=str)
     return text.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
 
@@ -36,7 +42,7 @@ def decode(stored: Mapping[str, Any]) -> Record:
             f"This thread has records of format {version}, and this toolbind reads format {VERSION}. "
             "Upgrade toolbind to open it; nothing was changed."
         )
-    for part in ("replace", "add"):
+    for part in _MESSAGE_LISTS:
         if part in data:
             data[part] = [as_message(message) for message in data[part]]
     if "result" in data:
@@ -52,14 +58,14 @@ def dump_message(message: BaseMessage) -> dict[str, Any]:
 
 
 def _storable(value: Any, what: str) -> Any:
-    if _is_json(value):
+    if is_json(value):
         return value
     kind = type(value).__qualname__
     warnings.warn(f"{what} ({kind}) is not JSON, so only a marker is stored in its place.", stacklevel=2)
     return {"not_stored": kind}
 
 
-def _is_json(value: Any) -> bool:
+def is_json(value: Any) -> bool:
     try:
         json.dumps(value)
     except (TypeError, ValueError, RecursionError):

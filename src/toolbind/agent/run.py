@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from toolbind.agent.approval import Command
 from toolbind.agent.context import make_context
 from toolbind.agent.inputs import Question, plan_for, read_input, read_thread_id
 from toolbind.agent.loop import Loop
@@ -62,12 +61,7 @@ class Run:
 
     def begin(self, state: State) -> None:
         self.loop.state = self.scope.state = state
-        if isinstance(self._input, Question):
-            self.loop.begin(self._id, *self._input)
-        elif isinstance(self._input, Command):
-            self.loop.decide(self._input.resume)
-        else:
-            self.loop.resume()
+        self.loop.accept(self._input, self._id)
         self.contextvars.run(self._open_span)
 
     def store(self) -> None:
@@ -92,7 +86,7 @@ class Run:
                 self._thread.release()
             if self._span is not None:
                 failure = error if isinstance(error, Exception) else None
-                self._span.end(failure, reason=self._reason(error), messages=self.loop.state.messages)
+                self._span.end(failure, reason=self.loop.reason(error), messages=self.loop.state.messages)
                 self.contextvars.run(self._exits.close)
 
     def _open_span(self) -> None:
@@ -111,11 +105,3 @@ class Run:
         except StoreError as store_error:  # The first error is the one to report.
             if not isinstance(error, StoreError):
                 logger.warning("The end of a stopped run was not stored: %s", store_error)
-
-    def _reason(self, error: BaseException | None) -> str:
-        run = self.loop.state.run
-        if error is None:
-            return "paused" if run.phase == "paused" else run.reason
-        if isinstance(error, RunLimitError):
-            return "limit"
-        return "error" if isinstance(error, Exception) else "cancelled"

@@ -1,0 +1,262 @@
+"""`TemporalAgent`: an agent's own methods, for an agent that runs on workers."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
+from temporalio.client import WorkflowExecutionStatus
+from temporalio.service import TLSConfig
+
+from toolbind._threads import run_blocking
+from toolbind.agent.agent import Config, StreamMode
+from toolbind.agent.approval import Command
+from toolbind.agent.definition import output_schema, with_typed_answer
+from toolbind.agent.inputs import Question, read_thread_id
+from toolbind.agent.presenter import Presenter, StateSnapshot, snapshot
+from toolbind.errors import ConfigurationError, StoreError
+from toolbind.events import Span
+from toolbind.integrations.temporal.connection import Connection, NotFoundError, Thread, patiently, read_feed
+from toolbind.integrations.temporal.feed import Entries, state_of
+from toolbind.integrations.temporal.follower import Follower
+from toolbind.integrations.temporal.history import latest_turn
+from toolbind.integrations.temporal.protocol import DEFAULT_TASK_QUEUE
+from toolbind.integrations.temporal.turn import Turn, cancel_turn, thread_workflow_id
+
+_CANCEL_SECONDS = 5
+
+
+class TemporalAgent:
+    """Runs the agent of the workers on `task_queue`, which this process need not import.
+
+    Args:
+        address: The server, as HOST:PORT. Like the next three it defaults to Temporal's own variable
+            (TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_TLS, TEMPORAL_API_KEY); then to localhost:7233.
+        namespace: The Temporal namespace.
+        tls: True, or a `temporalio.service.TLSConfig` with certificates. An API key turns it on.
+        api_key: For Temporal Cloud.
+        task_queue: What the workers were given as --task-queue.
+        response_format: The agent's own, to get a structured answer as that type and not as a dict.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        namespace: str | None = None,
+        tls: bool | TLSConfig | None = None,
+        api_key: str | None = None,
+        task_queue: str = DEFAULT_TASK_QUEUE,
+        response_format: Any = None,
+    ) -> None:
+        self.name = self._task_queue = task_queue
+        self._connection = Connection(address, namespace, tls, api_key)
+        self._present = partial(with_typed_answer, output_schema(response_format, {}))
+
+    def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+        """Run to an answer or a pause. As with a local agent, Ctrl-C or cancelling stops the run."""
+        attended = _Attended(self, Turn(input, config, context, findable=False), ())
+        deque(attended.drive(), maxlen=0)
+        return attended.follower.result()
+
+    async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+        attended = _Attended(self, Turn(input, config, context, findable=False), ())
+        async for _ in attended.adrive():
+            pass
+        return attended.follower.result()
+
+    def stream(
+        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+    ) -> Generator[Any, None, None]:
+        return _Attended(self, Turn(input, config, context, findable=False), stream_mode).drive()
+
+    def astream(
+        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+    ) -> AsyncGenerator[Any, None]:
+        return _Attended(self, Turn(input, config, context, findable=False), stream_mode).adrive()
+
+    def start(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
+        """Hand a run to the server and return at once. It goes on whatever becomes of this process."""
+        return run_blocking(self.astart(input, config, context=context))
+
+    async def astart(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
+        turn = Turn(input, config, context, findable=True)
+        workflow_id = turn.workflow_id(self._task_queue)
+        await turn.open(await self._connection.client(), self._task_queue)
+        return self.get_run(f"{workflow_id}#{turn.id}")
+
+    def get_run(self, run_id: str) -> TemporalRun:
+        """The run with this `id`, from any process."""
+        return TemporalRun(self, run_id)
+
+    def get_state(self, config: Config) -> StateSnapshot:
+        return run_blocking(self.aget_state(config))
+
+    async def aget_state(self, config: Config) -> StateSnapshot:
+        thread_id = str(read_thread_id(config, required=True))
+        thread = await self._thread(thread_workflow_id(self._task_queue, thread_id))
+        entries: Entries = []
+        with suppress(NotFoundError):
+            if (await patiently(thread.describe)).status == WorkflowExecutionStatus.RUNNING:
+                await read_feed(thread, entries)
+        return snapshot(state_of(entries), thread_id, self._present)
+
+    def delete_thread(self, thread_id: str) -> None:
+        """End a thread's workflow and remove its history."""
+        run_blocking(self._delete(thread_workflow_id(self._task_queue, thread_id)))
+
+    def __repr__(self) -> str:
+        return f"TemporalAgent(address={self._connection.address!r}, task_queue={self._task_queue!r})"
+
+    async def _delete(self, workflow_id: str) -> None:
+        client, thread = await self._connection.client(), await self._thread(workflow_id)
+        with suppress(NotFoundError):
+            execution = WorkflowExecution(workflow_id=workflow_id, run_id=(await patiently(thread.describe)).run_id)
+            with suppress(NotFoundError):  # Deleting takes the server a while, and this is at once.
+                await patiently(thread.terminate)
+            request = DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution)
+            await patiently(lambda: client.workflow_service.delete_workflow_execution(request))
+
+    async def _thread(self, workflow_id: str) -> Thread:
+        return (await self._connection.client()).get_workflow_handle(workflow_id)
+
+
+class TemporalRun:
+    """A run that was started for later. Keep its `id`, and `TemporalAgent.get_run` finds it again."""
+
+    def __init__(self, agent: TemporalAgent, id: str) -> None:
+        self.id = id
+        self._agent = agent
+
+    def result(self) -> dict[str, Any]:
+        """Wait for the answer or the next pause. Leaving the wait does not stop the run."""
+        return run_blocking(self.aresult())
+
+    async def aresult(self) -> dict[str, Any]:
+        thread, follower = await self._find(())
+        async for _ in follower.follow(thread):
+            pass
+        return follower.result()
+
+    def stream(self, *, stream_mode: StreamMode = "updates") -> Generator[Any, None, None]:
+        """The steps since the run started or was last resumed, then new ones as they finish."""
+        return _blocking(self.astream(stream_mode=stream_mode))
+
+    async def astream(self, *, stream_mode: StreamMode = "updates") -> AsyncGenerator[Any, None]:
+        thread, follower = await self._find(stream_mode)
+        async with aclosing(follower.follow(thread)) as items:
+            async for item in items:
+                yield item
+
+    def resume(self, command: Command) -> dict[str, Any]:
+        """Answer the pause, and wait as `result` does."""
+        return run_blocking(self.aresume(command))
+
+    async def aresume(self, command: Command) -> dict[str, Any]:
+        if not isinstance(command, Command):
+            raise ConfigurationError('Answer a pause with Command(resume={"decisions": [{"type": "approve"}]}).')
+        pauses = (await self.aresult()).get("__interrupt__")
+        if not pauses:
+            raise ConfigurationError("This run has ended, so no call is waiting for approval.")
+        # Keyed by its pause, the answer cannot reach a later run on the same thread.
+        keyed = command.resume if pauses[0].id in command.resume else {pauses[0].id: command.resume}
+        turn = Turn(Command(resume=keyed), None, None, findable=True)
+        thread, follower = await self._agent._thread(self.id.rpartition("#")[0]), self._follower(turn.id, ())
+        await turn.send(thread)
+        async for _ in follower.follow(thread):
+            pass
+        return follower.result()
+
+    def cancel(self) -> None:
+        """Stop the run if it is under way. Whoever waits for it gets `RunCancelledError`."""
+        run_blocking(self.acancel())
+
+    async def acancel(self) -> None:
+        thread, follower = await self._find(())
+        await cancel_turn(thread, follower.turn_id)
+
+    def __repr__(self) -> str:
+        return f"TemporalRun({self.id!r})"
+
+    async def _find(self, stream_mode: StreamMode) -> tuple[Thread, Follower]:
+        workflow_id, _, first_turn = self.id.rpartition("#")
+        thread = await self._agent._thread(workflow_id)
+        with suppress(NotFoundError):
+            if workflow_id and (turn_id := await latest_turn(thread, first_turn)):
+                return thread, self._follower(turn_id, stream_mode)
+        raise StoreError(f"Temporal has no run {self.id!r}. It keeps a finished one only for its retention period.")
+
+    def _follower(self, turn_id: str, stream_mode: StreamMode) -> Follower:
+        return Follower(turn_id, Presenter(stream_mode, self._agent._present))
+
+
+class _Attended:
+    """A turn whose caller waits for it, and which stops if the caller leaves."""
+
+    def __init__(self, agent: TemporalAgent, turn: Turn, stream_mode: StreamMode) -> None:
+        self._agent, self._turn = agent, turn
+        self._workflow_id = turn.workflow_id(agent._task_queue)
+        self._sent = False
+        self.follower = Follower(turn.id, Presenter(stream_mode, agent._present))
+
+    def drive(self) -> Generator[Any, None, None]:
+        with self._span():
+            try:
+                yield from _blocking(self._items())
+            finally:
+                run_blocking(self._leave())
+
+    async def adrive(self) -> AsyncGenerator[Any, None]:
+        with self._span():
+            try:
+                async with aclosing(self._items()) as items:
+                    async for item in items:
+                        yield item
+            finally:
+                await asyncio.shield(self._leave())
+
+    async def _items(self) -> AsyncGenerator[Any, None]:
+        client = await self._agent._connection.client()
+        self._sent = True
+        await self._turn.open(client, self._agent._task_queue)
+        async with aclosing(self.follower.follow(client.get_workflow_handle(self._workflow_id))) as items:
+            async for item in items:
+                yield item
+
+    async def _leave(self) -> None:
+        if self._sent and not self.follower.ended:
+            with suppress(TimeoutError, StoreError):  # The caller's own reason for leaving is the one to report.
+                async with asyncio.timeout(_CANCEL_SECONDS):
+                    await cancel_turn(await self._agent._thread(self._workflow_id), self._turn.id)
+
+    @contextmanager
+    def _span(self) -> Iterator[None]:
+        """The steps are traced on their workers; this is the run's line in the caller's trace."""
+        turn, failure = self._turn, None
+        messages = turn.input.messages if isinstance(turn.input, Question) else []
+        span = Span("run", name=self._agent.name, thread_id=turn.label, messages=messages)
+        try:
+            yield
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            loop, reported = self.follower.loop, failure if isinstance(failure, Exception) else None
+            reason = loop.reason(failure) if loop else "error" if reported else "cancelled"
+            span.end(reported, reason=reason, messages=loop.state.messages if loop else messages)
+
+
+def _blocking(items: AsyncGenerator[Any, None]) -> Generator[Any, None, None]:
+    done = object()
+    while (item := run_blocking(anext(items, done))) is not done:
+        try:
+            yield item
+        except GeneratorExit:
+            run_blocking(items.aclose())
+            raise
