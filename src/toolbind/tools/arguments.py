@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
+from toolbind.tools.injection import Injector
 from toolbind.tools.leniency import Leniency
 from toolbind.tools.plain_types import Check, NotExact, is_plain_value, plain_type
 from toolbind.tools.refusals import Refusal, shown
@@ -23,6 +24,8 @@ class Arguments:
     names: Collection[str]
     """The keywords that the function will get, which aliases make differ from the schema's properties."""
     accepted: Collection[str]
+    injected: Mapping[str, Injector] = {}
+    """Fields of a declared model that the run fills. They are in neither of those."""
     doc = ""
     is_open = False
     parses_text = False
@@ -42,7 +45,7 @@ class Arguments:
             known = leniency.apply(known, self.schema)
         except (RecursionError, ValueError):
             raise ToolArgumentError(f"Invalid arguments for {tool_name}: too large or too deeply nested.") from None
-        for path, value in leniency.booleans_as_numbers:
+        for path, value in leniency.false_numbers:
             refusal.wrong_type(path, value)
         kwargs = self._check(known, refusal)
         if refusal:
@@ -63,21 +66,22 @@ class RecordArguments(Arguments):
             raise ToolDefinitionError(
                 f"A schema is a Pydantic 2 model class, a dataclass, a TypedDict or a JSON Schema, not {record!r:.80}."
             )
+        self.record = record
+        self.model, self.injected = pydantic_types.without_injected(record)
         try:
-            self.adapter = pydantic_types.type_adapter(record, namespace)
-            self.schema = parameters_schema(pydantic_types.json_schema(self.adapter))
+            self._validator = _Validator(self.model, namespace)
+            self.schema = self._validator.schema()
         except Exception as error:  # Pydantic raises many kinds.
             raise ToolDefinitionError(f"{record.__name__} has no JSON Schema: {_first_line(error)}") from error
         if self.schema["type"] != "object" or getattr(record, "__pydantic_root_model__", False):
             raise ToolDefinitionError(f"{record.__name__} has no named fields, so it cannot hold a tool's arguments.")
-        self.record = record
         self.doc = pydantic_types.own_docstring(record)
-        self.names = pydantic_types.field_names(record)
-        self.accepted = {*self.schema["properties"], *pydantic_types.accepted_names(record)}
+        self.names = [name for name in pydantic_types.field_names(record) if name not in self.injected]
+        self.accepted = {*self.schema["properties"], *pydantic_types.accepted_names(self.model)} - {*self.injected}
         self.is_open = getattr(record, "model_config", {}).get("extra") in ("allow", "ignore")
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
-        value = _validated(self.adapter.validate_python, args, refusal)
+        value = self._validator.check(args, refusal)
         if value is None or isinstance(value, dict):
             return value or {}
         return {name: getattr(value, name) for name in self.names} | (getattr(value, "model_extra", None) or {})
@@ -97,7 +101,7 @@ class InferredArguments(Arguments):
                     "Define or import it before the tool, and not under TYPE_CHECKING."
                 )
         self.schema = self._plain_schema(parameters) or self._pydantic_schema()
-        self.accepted = self.schema["properties"].keys()
+        self.accepted = self.schema["properties"]
         self._required = frozenset(self.schema.get("required", ()))
 
     @cached_property
@@ -105,6 +109,10 @@ class InferredArguments(Arguments):
         from toolbind.tools.pydantic_types import model_of
 
         return model_of(*self._model_parts)
+
+    @cached_property
+    def _validator(self) -> _Validator:
+        return _Validator(self.model)
 
     def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
         checks = self._checks
@@ -118,7 +126,7 @@ class InferredArguments(Arguments):
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
         if self.is_open or not self.names:
             return args
-        value = _validated(self.model.model_validate, args, refusal)
+        value = self._validator.check(args, refusal)
         if value is None:
             return {}
         # What was not given is left to the function's own default, unless that is a Field.
@@ -146,15 +154,15 @@ class InferredArguments(Arguments):
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}
 
     def _pydantic_schema(self) -> Schema:
-        from toolbind.tools.pydantic_types import json_schema, model_of, type_adapter
+        from toolbind.tools.pydantic_types import model_of
 
         name, doc, parameters, namespace = self._model_parts
         try:
-            return parameters_schema(json_schema(type_adapter(self.model)))
+            return self._validator.schema()
         except Exception as error:  # Pydantic raises many kinds, and none names the parameter.
             for parameter in parameters:
                 try:
-                    json_schema(type_adapter(model_of(name, doc, [parameter], namespace)))
+                    _Validator(model_of(name, doc, [parameter], namespace)).schema()
                 except Exception as cause:
                     raise ToolDefinitionError(
                         f"A model cannot send the parameter {parameter.name!r}: {_first_line(cause)} Give it a type "
@@ -201,14 +209,28 @@ class SchemaArguments(Arguments):
         return args
 
 
-def _validated(validate: Check, args: dict[str, Any], refusal: Refusal) -> Any:
-    from pydantic import ValidationError
+class _Validator:
+    """Pydantic's check of one class."""
 
-    try:
-        return validate(args)
-    except ValidationError as error:
-        refusal.add_pydantic(error, args)
-        return None
+    def __init__(self, record: Any, namespace: Mapping[str, Any] | None = None) -> None:
+        from toolbind.tools import pydantic_types
+
+        self._adapter = pydantic_types.type_adapter(record, namespace)
+        self._extra = pydantic_types.extra_keys_rule(self._adapter)
+
+    def schema(self) -> Schema:
+        from toolbind.tools.pydantic_types import json_schema
+
+        return parameters_schema(json_schema(self._adapter))
+
+    def check(self, args: dict[str, Any], refusal: Refusal) -> Any:
+        from pydantic import ValidationError
+
+        try:
+            return self._adapter.validate_python(args, extra=self._extra)
+        except ValidationError as error:
+            refusal.add_pydantic(error, args)
+            return None
 
 
 def _first_line(error: Exception) -> str:

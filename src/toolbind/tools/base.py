@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import cached_property
 from types import MethodType
 from typing import Any, Literal, Self
@@ -114,12 +115,21 @@ class Tool(Calling):
 
     @property
     def tool_call_schema(self) -> Any:
-        return self._given_schema() or self._definition.arguments.model  # type: ignore[attr-defined]
+        return getattr(self._definition.arguments, "model", None) or self._given_schema()
 
     input_schema = tool_call_schema
 
     def get_input_schema(self, config: object = None) -> Any:
         return self.tool_call_schema
+
+    def get_input_jsonschema(self, config: object = None) -> Schema:
+        schema = self.tool_call_schema
+        written: Schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else self.parameters
+        return dict(copy_json(written))
+
+    @property
+    def is_single_input(self) -> bool:
+        return len(self.parameters["properties"]) == 1
 
     def get_name(self) -> str:
         return self.name
@@ -139,10 +149,10 @@ class Tool(Calling):
         """The names that the docstring describes, right or wrong. Parameters hidden from the model are left out."""
         return [name for name in self._definition.documented if name not in self._definition.signature.reserved]
 
-    def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy with some options changed."""
         copy = object.__new__(type(self))
-        vars(copy).update(vars(self))
+        vars(copy).update(deepcopy(vars(self)) if deep else vars(self))
         for key, value in (update or {}).items():
             if not hasattr(self, key):
                 raise ToolDefinitionError(f"A tool has no option {key!r}. Its options are: {', '.join(_OPTIONS)}.")

@@ -8,13 +8,21 @@ from types import GeneratorType
 from typing import Any
 
 from toolbind import _threads
-from toolbind.errors import ApprovalRequiredError, ToolArgumentError, ToolDefinitionError, ToolException
+from toolbind.errors import (
+    ApprovalRequiredError,
+    ConfigurationError,
+    ToolArgumentError,
+    ToolDefinitionError,
+    ToolException,
+)
 from toolbind.messages import ToolCall, ToolMessage
 from toolbind.tools.definition import Binding, Definition
-from toolbind.tools.invocation import Invocation, Outcome
+from toolbind.tools.invocation import Invocation, Outcome, as_args
 from toolbind.tools.results import collect, result_text, settle
 from toolbind.tools.runtime import ToolRuntime
 from toolbind.tools.schemas import JSON_TYPES
+
+_DISPLAY_OPTIONS = {"verbose", "start_color", "color", "callbacks", "tags", "metadata", "run_name", "run_id"}
 
 
 class Calling:
@@ -46,19 +54,33 @@ class Calling:
             return it.finish(await self._aperform(it.call["args"], it.runtime, approved))
         return it.refusal
 
-    def run(self, tool_input: Any, *, config: Any = None, verbose: bool | None = None) -> Any:
-        """LangChain's older name for `invoke`."""
-        return self.invoke(tool_input, config)
+    def run(self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any) -> Any:
+        """LangChain's older name for `invoke`. Its options for display and callbacks have no effect."""
+        return self.invoke(self._run_input(tool_input, tool_call_id, display), config)
 
-    async def arun(self, tool_input: Any, *, config: Any = None, verbose: bool | None = None) -> Any:
-        return await self.ainvoke(tool_input, config)
+    async def arun(
+        self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any
+    ) -> Any:
+        return await self.ainvoke(self._run_input(tool_input, tool_call_id, display), config)
 
-    def batch(self, inputs: Iterable[Any], config: Any = None) -> list[Any]:
+    def batch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
         """Invoke the tool on each input in turn."""
-        return [self.invoke(input, config) for input in inputs]
+        results = []
+        for input in inputs:
+            try:
+                results.append(self.invoke(input, config))
+            except Exception as error:
+                if not return_exceptions:
+                    raise
+                results.append(error)
+        return results
 
-    async def abatch(self, inputs: Iterable[Any], config: Any = None) -> list[Any]:
-        return [await self.ainvoke(input, config) for input in inputs]
+    async def abatch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
+        """Invoke the tool on all inputs at once."""
+        import asyncio
+
+        calls = [self.ainvoke(input, config) for input in inputs]
+        return await asyncio.gather(*calls, return_exceptions=return_exceptions)
 
     def execute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
         """Run a call for an agent or a server, which does its own tracing and logging."""
@@ -75,7 +97,7 @@ class Calling:
         return definition.arguments.validate(args, self.name)
 
     def _run(self, /, *args: Any, **kwargs: Any) -> Any:
-        """A subclass overrides this, `_arun` or both."""
+        # A subclass overrides this, `_arun` or both. A docstring here would become its description.
         if self.func is None:
             raise NotImplementedError(f"The tool {self.name!r} has no sync function.")
         return self.func(*args, **kwargs)
@@ -84,6 +106,13 @@ class Calling:
         if self.coroutine is None:
             return await _threads.in_thread(partial(self._run, *args, **kwargs))
         return await self.coroutine(*args, **kwargs)
+
+    def _run_input(self, tool_input: Any, call_id: str | None, display: dict[str, Any]) -> Any:
+        if unknown := display.keys() - _DISPLAY_OPTIONS:
+            raise ConfigurationError(f"run() takes a tool's arguments as one dict: run({{{min(unknown)!r}: ...}}).")
+        if call_id is None:
+            return tool_input
+        return {"name": self.name, "args": as_args(tool_input, self), "id": call_id, "type": "tool_call"}
 
     def _body(self, asynchronous: bool) -> Callable[..., Any] | None:
         name = "_arun" if asynchronous else "_run"
@@ -106,7 +135,7 @@ class Calling:
     def _bind(self) -> None:
         sync, other = self._any_body(), self._body(True)
         self._binding: Binding = self._definition.bind(sync)
-        self._async_binding: Binding = self._binding if other in (None, sync) else self._definition.bind(other or sync)
+        self._async_binding: Binding = self._binding if other is None or other == sync else self._definition.bind(other)
         self._takes_runtime = bool(self._binding.injected or self._async_binding.injected)
 
     def _perform(self, args: Any, runtime: ToolRuntime, approved: bool) -> Outcome:

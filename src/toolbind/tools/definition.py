@@ -9,6 +9,7 @@ from typing import Any
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
 from toolbind.tools.arguments import Arguments, InferredArguments, RecordArguments, SchemaArguments
 from toolbind.tools.docstrings import parse_docstring
+from toolbind.tools.injection import FromContext
 from toolbind.tools.runtime import ToolRuntime
 from toolbind.tools.schemas import Schema, is_property_map
 from toolbind.tools.signatures import EMPTY, Parameter, Signature, is_field, is_method, read_signature
@@ -36,7 +37,7 @@ class Definition:
         properties = declared.schema["properties"] if declared else {}
         names = {*signature.parameters, *signature.reserved, *properties}
         own, inherited = parse_docstring(signature.doc, names), parse_docstring(doc, names)
-        of_schema = parse_docstring(declared and declared.doc, names)
+        of_schema = parse_docstring(declared.doc if declared else None, names)
         self.description = inherited.description or own.description or of_schema.description
         self.documented = {**of_schema.parameters, **inherited.parameters, **own.parameters}
         self.arguments = declared or self._infer(body)
@@ -45,6 +46,9 @@ class Definition:
             raise ToolDefinitionError(
                 f"args_schema offers the model {sorted(clash)}, which the model must not set. Remove that from it."
             )
+
+    def __deepcopy__(self, memo: object) -> Definition:
+        return self  # It never changes, and its validators cannot be copied.
 
     def bind(self, body: Callable[..., Any]) -> Binding:
         signature = self.signature if body == self.body else read_signature(body, unbound=is_method(body))
@@ -68,7 +72,9 @@ class Definition:
             if all(parameter.default is not EMPTY for parameter in parameters[1:]):
                 parameters = [Parameter(parameters[0].name, description=parameters[0].description)]
         elif self.single_input and not parameters and signature.takes_args:
-            parameters = [Parameter("input")]
+            parameters = [Parameter("input", default="")]
+        if self.single_input and len(parameters) == 1 and not parameters[0].name.strip("_"):
+            parameters = [Parameter("input", default="")]  # `lambda _: now()` has no use for it.
         arguments = InferredArguments(self.name, self.description, parameters, signature.namespace)
         if not parameters and signature.takes_kwargs:
             arguments.is_open = arguments.schema["additionalProperties"] = True
@@ -81,7 +87,9 @@ class Binding:
     """Turns validated keyword arguments into one function's actual call."""
 
     def __init__(self, signature: Signature, arguments: Arguments, single_input: bool) -> None:
-        self.injected = signature.injected
+        taken = (name for name in arguments.injected if name in signature.parameters or signature.takes_kwargs)
+        self.injected = {name: arguments.injected[name] for name in taken} | signature.injected
+        self.from_context = [name for name, injector in self.injected.items() if isinstance(injector, FromContext)]
         self.reserved = signature.reserved if arguments.is_open else set()
         self.positional = dict(signature.positional_only)
         self.field_defaults = {
@@ -90,12 +98,10 @@ class Binding:
         # An open schema lets through names that a function without **kwargs cannot take.
         self.only = set(signature.parameters) if arguments.is_open and not signature.takes_kwargs else None
         strangers = [name for name in arguments.names if name not in signature.parameters]
-        unmet = [name for name in needed_parameters(signature) if name not in arguments.names]
-        first = next(iter(signature.parameters), None)
-        if single_input and strangers and len(arguments.names) == 1 and unmet in ([], [first]) and (first or (
-            signature.takes_args and (not signature.takes_kwargs or isinstance(arguments, InferredArguments))
-        )):
-            self.positional, strangers, unmet = {strangers[0]: None}, [], []
+        unmet = [name for name in needed_parameters(signature) if name not in (*arguments.names, *self.injected)]
+        if single_input and strangers and _takes_one_value(signature, arguments, unmet):
+            default = arguments.schema["properties"].get(strangers[0], {}).get("default")
+            self.positional, strangers, unmet = {strangers[0]: default}, [], []
         if strangers and not signature.takes_kwargs:
             raise ToolDefinitionError(
                 f"The schema has {strangers}, which {signature.name}() does not take. "
@@ -103,7 +109,7 @@ class Binding:
             )
         if unmet and not arguments.is_open:
             raise ToolDefinitionError(
-                f"{signature.name}() needs {unmet}, which the schema lacks. Add that to the schema or give it a default."
+                f"{signature.name}() needs {unmet}, which the schema lacks. Add it there, or give it a default."
             )
         self.is_direct = not (self.injected or self.reserved or self.positional or self.field_defaults or self.only)
 
@@ -120,6 +126,15 @@ class Binding:
             kwargs[name] = injector(runtime)
         args = [kwargs.pop(name, default) for name, default in self.positional.items()]
         return function(*args, **kwargs)
+
+
+def _takes_one_value(signature: Signature, arguments: Arguments, unmet: list[str]) -> bool:
+    """Whether the schema's only property can go to the function by position, whatever each calls it."""
+    first = next(iter(signature.parameters), None)
+    if len(arguments.names) != 1 or unmet not in ([], [first]):
+        return False
+    wants_keywords = signature.takes_kwargs and not isinstance(arguments, InferredArguments)
+    return first is not None or (signature.takes_args and not wants_keywords)
 
 
 def needed_parameters(signature: Signature) -> list[str]:

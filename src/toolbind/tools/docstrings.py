@@ -13,19 +13,23 @@ from typing import NamedTuple
 
 _PARAMETER_HEADINGS = re.compile(
     r"(?:(?:keyword|other|optional|required|input) )?(?:arg|argument|param|parameter|kwarg|input)s?"
-    r"|(?:输入|请求|函数|工具|可选|必填|必需)?(?:参数|參數)(?:说明|說明|列表|描述|解释)?|入参|形参|输入"
+    r"|(?:输入|请求|函数|工具|可选|必填|必需)?(?:参数|參數)(?:说明|說明|列表|描述|解释)?(?:如下)?|入参|形参|输入"
 )
 _OTHER_HEADINGS = re.compile(
     r"(?:return|yield|raise|throw|example|note|warning|output|result|usage|reference|attribute|exception)s?|see also"
     r"|(?:返回|输出|回傳)(?:值|结果|参数|说明|格式)?|结果|(?:抛出)?异常|抛出|(?:使用)?示例|例子|用法|注意(?:事项)?|备注|说明"
 )
-_HEADING = r"[#*【\s]*(\w+(?: \w+)?)[*\s]*(?:[:：】][*:：\s]*(.*))?"
+_HEADING = r"[#*【\s]*(\w+(?: \w+)?)(?: ?[(（]\w+[)）])?[*\s]*(?:[:：】][*:：\s]*(.*))?"
 _NAME = r"[`*]{0,3}[^\W\d]\w*[`*]{0,3}"
 _ENTRY = (
-    rf"(?:[-*•·+]\s*|\d+[.)、]\s*)?({_NAME}(?:\s*[,，、]\s*{_NAME})*)"
-    r"(?:\s*[(（\[].{0,200}?[)）\]])??(?:\s*([:：]|[-–—]+(?=\s)|--|[–—]+)\s*|\s+(?![(（\[\s])|$)(.*)"
+    rf"(?:[-*•·+]\s*|\d+[.)、]\s*)?(?:参数 +)?({_NAME}(?:\s*[,，、]\s*{_NAME})*)"
+    r"(?:\s*[(（\[].{0,200}?[)）\]])??(?:\s*([:：](?:\*\*(?=\s))?|[-–—]+(?=\s)|--|[–—]+)\s*|\s+(?![(（\[\s])|$)(.*)"
 )
 _SPHINX = r"[:：@]\s*(param|parameter|arg|argument|key|keyword|type)\s+(.+)"
+# What NumPy's style puts after a name, and its description below: `int, optional`, `list of str`, `{"a", "b"}`.
+_ONE_TYPE = r"(?:[\w.-]++(?:\[[^:]{0,200}\])?|\{[^:]{0,200}\})"
+_TYPE = rf"(?a){_ONE_TYPE}(?:(?:, ?| ?\| ?| or | of ){_ONE_TYPE}){{0,8}}(?:, default.*)?"
+_TYPE_NAMES = ("str", "int", "float", "bool", "list", "dict", "List", "Dict", "Optional", "Literal")
 _INLINE_HEADING = r"(?<=[.。!！;；]) ?(?=(?:Args|参数)[:：])"
 
 
@@ -116,6 +120,8 @@ class _Reader:
             return self._entries(at, line.indent)
         if inline and not inline.startswith("#"):
             return None
+        if at + 1 < len(self.lines) and (end := self._sphinx_field(at + 1)):
+            return end
         numpy = self._is_underlined(at)
         return self._entries(at + 1 + numpy, line.indent, numpy=numpy)
 
@@ -151,12 +157,11 @@ class _Reader:
                     break
                 entry = None
             if entry:
-                current, text_is_type = entry.names, numpy
-                level = line.indent if level is None else level
-                is_bare_type = (
-                    numpy and entry.text.isascii() and not re.search(r"(?<![,|]|or|of) (?![|]|or|of)", entry.text)
-                )
-                self.found.update(dict.fromkeys(current, "" if is_bare_type else entry.text))
+                current, level = entry.names, line.indent if level is None else level
+                is_type = bool(re.fullmatch(_TYPE, entry.text))
+                # Under `Parameters:` too, people write `a : int` with the description below it.
+                text_is_type = numpy or (is_type and " : " in line.text and entry.text.startswith(_TYPE_NAMES))
+                self.found.update(dict.fromkeys(current, "" if text_is_type and is_type else entry.text))
             else:
                 text = _join("" if text_is_type else self.found[current[0]], line.text)
                 self.found.update(dict.fromkeys(current, text))

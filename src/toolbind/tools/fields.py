@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import copy
 import inspect
+import sys
+from contextlib import suppress
+from enum import Enum
 from functools import cached_property
-from typing import Any
+from pathlib import PurePath
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.tools.signatures import EMPTY, is_field
+from toolbind.tools.signatures import EMPTY, is_field, resolved
 
 
 def declared_fields(cls: type, base: type) -> dict[str, Any]:
@@ -20,10 +25,11 @@ def declared_fields(cls: type, base: type) -> dict[str, Any]:
             if "ClassVar" not in str(annotations[name]):
                 fields.setdefault(name, EMPTY)
         for name, value in vars(owner).items():
-            is_option = name in inspect.get_annotations(base)
+            is_declared = name in fields or name in inspect.get_annotations(base)
+            is_pydantic = is_field(value) or _is_private_attribute(value)
             if isinstance(value, property | cached_property) or _is_method_of(owner, value):
                 fields.pop(name, None)
-            elif name in fields or is_option or is_field(value) or _is_private_attribute(value) or (not name.startswith("_") and name not in annotations and _is_data(name, value)):
+            elif is_declared or is_pydantic or (name not in annotations and _is_data(name, value)):
                 fields[name] = value
     return fields
 
@@ -45,7 +51,7 @@ def field_values(cls: type, fields: dict[str, Any], given: dict[str, Any], optio
     given = _before_validators(cls, given)
     values = {aliases.get(key, key): value for key, value in given.items()}
     valid = [name for name in dict.fromkeys([*fields, *options]) if not name.startswith("_")]
-    if unknown := [name for name in values if name not in valid]:
+    if (unknown := [name for name in values if name not in valid]) and not _allows_extra(cls):
         raise ToolDefinitionError(
             f"{cls.__name__} has no option {', '.join(map(repr, unknown))}. Its options are: {', '.join(valid)}."
         )
@@ -83,15 +89,18 @@ def _before_validators(cls: type, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _validate_fields(cls: type, fields: dict[str, Any], values: dict[str, Any]) -> None:
-    """Apply the constraints and validators that a subclass declares with Pydantic. Other fields take any value."""
+    """Apply a subclass's types, constraints and validators. Pydantic is loaded only if it has something to do."""
+    if not fields:
+        return
+    hints = _hints(cls, [name for name in values if name in fields])
     validators = _validators(cls, "FieldValidatorDecoratorInfo", "ValidatorDecoratorInfo")
     watched = {name for validator in validators.values() for name in validator.decorator_info.fields}
     watched |= {name for name, default in fields.items() if is_field(default) and default.metadata}
+    watched |= {name for name, hint in hints.items() if _needs_converting(values[name], hint)}
     if not watched & values.keys():
         return
     import pydantic
 
-    hints = {name: hint for owner in reversed(cls.__mro__) for name, hint in inspect.get_annotations(owner).items()}
     declared: dict[str, Any] = {
         name: (hints.get(name, Any), None if fields.get(name, EMPTY) is EMPTY else fields[name]) for name in watched
     }
@@ -105,6 +114,42 @@ def _validate_fields(cls: type, fields: dict[str, Any], values: dict[str, Any]) 
         problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
         raise ToolDefinitionError(f"Invalid options for {cls.__name__}: {problems}.") from None
     values.update({name: getattr(checked, name) for name in watched & values.keys()})
+
+
+def _hints(cls: type, names: list[str]) -> dict[str, Any]:
+    hints = {}
+    for owner in reversed(cls.__mro__):
+        module_names = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+        for name, hint in inspect.get_annotations(owner).items():
+            if name in names and not owner.__module__.startswith("toolbind.tools."):
+                with suppress(Exception):  # A type imported under TYPE_CHECKING is not checked.
+                    hints[name] = resolved(hint, module_names, {})
+    return hints
+
+
+def _needs_converting(value: Any, hint: Any) -> bool:
+    """As for `"5"` from the environment, or text for a SecretStr. A client or a connection may be any stand-in."""
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    for member in members:
+        if get_origin(member) is Literal:
+            fits = value in get_args(member)
+        elif member in (str, int, float, bool, NoneType) or _is_read_from_data(member):
+            fits = isinstance(value, int | float if member is float else member)
+        else:
+            fits = True
+        if fits:
+            return False
+    return value is not None
+
+
+def _is_read_from_data(hint: Any) -> bool:
+    is_class = isinstance(hint, type) and get_origin(hint) is None
+    return is_class and (issubclass(hint, Enum | PurePath) or hasattr(hint, "__get_pydantic_core_schema__"))
+
+
+def _allows_extra(cls: type) -> bool:
+    config = {**vars(getattr(cls, "Config", object)), **getattr(cls, "model_config", {})}
+    return config.get("extra") == "allow"
 
 
 def _validators(cls: type, *kinds: str) -> dict[str, Any]:
@@ -130,4 +175,5 @@ def _is_method_of(owner: type, value: object) -> bool:
 
 def _is_data(name: str, value: object) -> bool:
     """An attribute with no annotation, which Pydantic 1 also took for a field."""
-    return name != "model_config" and not name.isupper() and not callable(value) and not hasattr(value, "__get__")
+    is_setting = name == "model_config" or name.startswith("_") or name.isupper()
+    return not (is_setting or callable(value) or hasattr(value, "__get__"))

@@ -38,7 +38,7 @@ class Invocation:
         if self.is_call:
             self.call = {"name": tool.name, "args": input["args"], "id": input.get("id") or new_call_id()}
         else:
-            self.call = {"name": tool.name, "args": input if type(input) is dict else _as_args(input, tool), "id": ""}
+            self.call = {"name": tool.name, "args": input if type(input) is dict else as_args(input, tool), "id": ""}
         self.runtime = self._runtime(config, context) if tool._takes_runtime else _UNREAD_RUNTIME
         self.message: ToolMessage | None = None
         self.refusal: ToolMessage | None = None
@@ -78,8 +78,17 @@ class Invocation:
             if isinstance(value, ToolRuntime):
                 self.call["args"] = {key: item for key, item in args.items() if key != name}
                 return value
-        context = {} if context is None else context
+        if context is None:
+            context = self._take_supplied()
         return ToolRuntime(context=context, config=dict(config or {}), tool_call_id=self.call["id"])
+
+    def _take_supplied(self) -> dict[str, Any]:
+        """With no context, LangChain's way holds: the program adds its InjectedToolArg values to the arguments."""
+        args, names = self.call["args"], self.tool._binding.from_context
+        if not (names and isinstance(args, dict)):
+            return {}
+        self.call["args"] = {key: value for key, value in args.items() if key not in names}
+        return {name: args[name] for name in names if name in args}
 
 
 def _is_call(input: dict[str, Any], tool: Calling) -> bool:
@@ -90,7 +99,7 @@ def _is_call(input: dict[str, Any], tool: Calling) -> bool:
     return input.keys() == _CALL_KEYS and input["name"] == tool.name and "id" not in tool._definition.arguments.accepted
 
 
-def _as_args(input: Any, tool: Calling) -> Any:
+def as_args(input: Any, tool: Calling) -> Any:
     """A bare value fills the first parameter, and an instance of the tool's schema gives its fields."""
     arguments = tool._definition.arguments
     if type(input) is getattr(arguments, "record", None) and hasattr(input, "model_dump"):

@@ -20,8 +20,8 @@ class Leniency:
     def __init__(self, root: Schema, *, parse_text: bool = False) -> None:
         self.root = root
         self.parse_text = parse_text
-        self.booleans_as_numbers: list[tuple[Path, bool]] = []
-        """Pydantic would take `true` for 1, which is never what a model meant."""
+        self.false_numbers: list[tuple[Path, bool | float]] = []
+        """Pydantic would take `true` for 1, and for an integer a float whose last digits are already lost."""
 
     def apply(self, value: Any, schema: Any, path: Path = ()) -> Any:
         options = options_of(schema, self.root)
@@ -34,8 +34,9 @@ class Leniency:
                 fitting = [option for option in fitting if _has_tags(value, option)]
             return self._container(value, fitting[0], path) if len(fitting) == 1 else copy_json(value)
         numeric = types & {"integer", "number"}
-        if type(value) is bool and numeric and "boolean" not in types:
-            self.booleans_as_numbers.append((path, value))
+        is_rounded = type(value) is float and numeric == {"integer"} and abs(value) >= 2**53
+        if is_rounded or (type(value) is bool and numeric and "boolean" not in types):
+            self.false_numbers.append((path, value))
         elif type(value) in (int, float) and "string" in types and not numeric:
             # A number for a date or a duration has a meaning of its own.
             return value if any("format" in option for option in options) else str(value)
@@ -43,8 +44,8 @@ class Leniency:
             return int(value)
         elif type(value) is str and "string" not in types:
             # Pydantic reads "3" for an int, but not for a choice among ints.
-            if self.parse_text or any("enum" in option or "const" in option for option in options):
-                return _parsed(value, types)
+            has_choices = any("enum" in option or "const" in option for option in options)
+            return _parsed(value, types) if self.parse_text or has_choices else value
         return value
 
     def _container(self, value: Any, schema: Schema, path: Path) -> Any:
@@ -68,7 +69,8 @@ class Leniency:
 
 def options_of(schema: Any, root: Schema) -> list[Schema]:
     """The alternatives that a schema offers, with references followed."""
-    options, waiting, seen = [], [schema], set()
+    options: list[Schema] = []
+    waiting, seen = [schema], set()
     while waiting:
         option = waiting.pop()
         if not isinstance(option, dict):

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 from toolbind.errors import ConfigurationError
 from toolbind.tools.base import Tool
@@ -145,14 +145,14 @@ def _is_tool_file(path: Path) -> bool:
 
 def _tools_in(modules: list[ModuleType]) -> list[Tool]:
     found: dict[int, Any] = {}
-    classes = []
+    classes: list[type[Tool]] = []
     for module in modules:
         for name in getattr(module, "__all__", None) or [name for name in vars(module) if name[0] != "_"]:
             value = getattr(module, name, None)
             for item in value if isinstance(value, list | tuple) else [value]:
                 if (isinstance(item, Tool) and not item._is_unbound) or is_langchain_tool(item):
                     found[id(item)] = item
-            if _is_tool_class(value) and value.__module__ == module.__name__:  # type: ignore[union-attr]
+            if _is_tool_class(value) and value.__module__ == module.__name__:
                 classes.append(value)
     tools = list(map(as_tool, found.values()))
     for cls in classes:
@@ -163,7 +163,7 @@ def _tools_in(modules: list[ModuleType]) -> list[Tool]:
     return as_tools(tools)
 
 
-def _is_tool_class(value: Any) -> bool:
+def _is_tool_class(value: Any) -> TypeGuard[type[Tool]]:
     return isinstance(value, type) and issubclass(value, Tool)
 
 

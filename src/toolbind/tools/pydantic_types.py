@@ -14,8 +14,9 @@ from typing import Annotated, Any, Literal, NotRequired, Required, get_args, get
 
 import typing_extensions
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 
+from toolbind.tools.injection import Injector, injector_for
 from toolbind.tools.schemas import Schema
 from toolbind.tools.signatures import EMPTY, Parameter, annotated_text, is_field
 
@@ -45,6 +46,20 @@ def type_adapter(annotation: Any, namespace: Mapping[str, Any] | None = None) ->
 
 def json_schema(adapter: TypeAdapter[Any]) -> Schema:
     return adapter.json_schema(schema_generator=_SchemaWriter)
+
+
+def extra_keys_rule(adapter: TypeAdapter[Any]) -> Literal["forbid"] | None:
+    """A misspelt key in a nested object must not vanish and let a default run, unless a class asks for that."""
+    waiting: list[Any] = [adapter.core_schema]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, dict):
+            if node.get("extra_fields_behavior") in ("allow", "ignore"):
+                return None
+            waiting += node.values()
+        elif isinstance(node, list | tuple):
+            waiting += node
+    return "forbid"
 
 
 def field_name(name: str) -> str:
@@ -81,6 +96,20 @@ def is_record(value: object) -> bool:
     if not isinstance(value, type):
         return False
     return issubclass(value, BaseModel) or dataclasses.is_dataclass(value) or typing_extensions.is_typeddict(value)
+
+
+def without_injected(record: Any) -> tuple[Any, dict[str, Injector]]:
+    """A model that hides the fields which the run fills, and what fills each."""
+    injected = {}
+    for name, field in getattr(record, "model_fields", {}).items():
+        annotation = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
+        default = EMPTY if field.is_required() or field.default_factory else field.default
+        if injector := injector_for(name, annotation, default):
+            injected[name] = injector
+    hidden: dict[str, Any] = dict.fromkeys(injected, (Annotated[Any, SkipJsonSchema], None))
+    if hidden:
+        record = create_model(record.__name__, __base__=record, __doc__=record.__doc__, **hidden)
+    return record, injected
 
 
 def field_names(record: Any) -> list[str]:
@@ -133,7 +162,8 @@ class _Rewriter:
         )
 
     def _twin(self, original: Any) -> Any:
-        twin: Any = typing_extensions.TypedDict(original.__name__, {})  # type: ignore[operator]
+        make: Any = typing_extensions.TypedDict
+        twin = make(original.__name__, {})
         self.twins[original] = twin  # Before its fields, which may refer to it.
         twin.__doc__ = original.__doc__
         if config := getattr(original, "__pydantic_config__", None):
@@ -149,7 +179,7 @@ class _Rewriter:
     def _field(self, hint: Any, required: bool) -> tuple[Any, bool]:
         if get_origin(hint) in (Required, NotRequired):
             hint, required = get_args(hint)[0], get_origin(hint) is Required
-        text, notes = annotated_text(hint), getattr(hint, "__metadata__", ())
+        text, notes = annotated_text(hint), list(getattr(hint, "__metadata__", ()))
         if text and len(notes) == 2 and isinstance(notes[0], str | int | float | list | dict | None):
             required = False  # LangChain's Annotated[type, default, "text"]; it never fills the default in.
         hint = self.rewrite(hint)

@@ -11,6 +11,7 @@ from toolbind.tools.schemas import Schema
 
 _MOST_PROBLEMS = 8
 _MOST_NAMES = 40
+_UNREADABLE = ("int_parsing", "float_parsing", "bool_parsing", "int_from_float", "literal_error", "enum")
 
 
 class Refusal:
@@ -20,9 +21,11 @@ class Refusal:
         self.root = root
         self.problems: dict[Path, str] = {}
 
-    def unknown(self, names: Sequence[Any]) -> None:
-        valid = _listed(map(str, self.root["properties"]), _MOST_NAMES) or "none"
-        self._add(("",), f"unknown argument {_listed(map(shown, names), 5)} (the valid ones are: {valid})")
+    def unknown(self, names: Sequence[Any], within: Path = ()) -> None:
+        options = options_of(self._schema_at(within), self.root)
+        valid = _listed(dict.fromkeys(key for option in options for key in option.get("properties", ())), _MOST_NAMES)
+        what = _listed(map(shown, names), 5) + (f" in {_place(within)}" if within else "")
+        self._add((*within, names[0]), f"unknown argument {what} (the valid ones are: {valid or 'none'})")
 
     def missing(self, path: Path) -> None:
         self._add(path, f"{_place(path)}: missing, expected {self._expected(path)}")
@@ -41,7 +44,9 @@ class Refusal:
             path = _real_path((*within, *problem["loc"]), value)
             if kind == "missing":
                 self.missing((*path, problem["loc"][-1]))
-            elif kind.endswith("_type") and path and self._schema_at(path):
+            elif kind in ("extra_forbidden", "unexpected_keyword_argument") and path:
+                self.unknown(path[-1:], path[:-1])
+            elif (kind.endswith("_type") or kind in _UNREADABLE) and path and self._schema_at(path):
                 self.wrong_type(path, given)
             else:
                 reason = problem["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")

@@ -1,27 +1,65 @@
-"""What a run hands to a tool beside the model's arguments."""
+"""What a run hands to a tool beside the model's arguments, and the annotations that ask for it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import GenericAlias
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, cast
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    ContextT = TypeVar("ContextT", default=Any)
+    StateT = TypeVar("StateT", default=dict[str, Any])
+else:  # Defaults need Python 3.13, and only a type checker reads them.
+    from typing import TypeVar
+
+    ContextT, StateT = TypeVar("ContextT"), TypeVar("StateT")
+
+
+def _discard(item: Any, /) -> None:
+    """Nobody is listening."""
 
 
 @dataclass
-class ToolRuntime:
+class ToolRuntime(Generic[ContextT, StateT]):
     """A parameter of this type is filled by the run. The model can neither see nor set it.
 
     `conversation_id` is the thread's id, else unique to the run, and empty outside an agent. `idempotency_key` stays
-    the same when one call is retried or resumed.
+    the same when one call is retried or resumed. `stream_writer` and `store` are what LangChain gives a tool in a run
+    with no custom stream and no store.
     """
 
-    state: dict[str, Any] = field(default_factory=lambda: {"messages": []})
-    context: Any = field(default_factory=dict)
+    state: StateT = field(default_factory=lambda: cast("StateT", {"messages": []}))
+    context: ContextT = field(default_factory=lambda: cast("ContextT", {}))
     config: dict[str, Any] = field(default_factory=dict)
     tool_call_id: str = ""
     conversation_id: str = ""
     idempotency_key: str = ""
+    stream_writer: Callable[[Any], None] = field(default=_discard, repr=False)
+    store: Any = field(default=None, repr=False)
 
     def __class_getitem__(cls, types: Any) -> GenericAlias:
-        # Not `Generic`: people write both ToolRuntime[Context] and ToolRuntime[Context, State].
-        return GenericAlias(cls, types)
+        """People write both ToolRuntime[Context] and ToolRuntime[Context, State]."""
+        types = types if isinstance(types, tuple) else (types,)
+        return GenericAlias(cls, (*types, dict[str, Any])[:2])
+
+
+class InjectedToolArg:
+    """`user_id: Annotated[str, InjectedToolArg]` is hidden from the model, and read from the run's context."""
+
+
+class InjectedToolCallId:
+    """`call_id: Annotated[str, InjectedToolCallId]` is hidden from the model, and gets the call's id."""
+
+
+@dataclass(frozen=True)
+class InjectedState:
+    """`Annotated[dict, InjectedState]` gets the run's state; with `InjectedState("messages")`, that part of it."""
+
+    field: str | None = None
+
+
+class RunnableConfig(dict[str, Any]):
+    """A parameter of this type is hidden from the model, and gets the `config` that the caller passed."""

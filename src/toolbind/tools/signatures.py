@@ -4,28 +4,18 @@ from __future__ import annotations
 
 import functools
 import inspect
-import re
 import sys
 import typing
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FrameType, SimpleNamespace, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.tools.runtime import ToolRuntime
+from toolbind.tools.injection import Injector, injector_for
 
 EMPTY = inspect.Parameter.empty
-Injector = Callable[[ToolRuntime], Any]
-
-# By name, so that LangChain's own classes count too, and so do annotations that cannot be resolved.
-_INJECTORS: dict[str, Injector] = {
-    "ToolRuntime": lambda runtime: runtime,
-    "RunnableConfig": lambda runtime: {"configurable": {}, **runtime.config},
-    "InjectedToolCallId": lambda runtime: runtime.tool_call_id,
-    "InjectedState": lambda runtime: runtime.state,
-}
 
 
 @dataclass
@@ -107,54 +97,27 @@ def annotated_text(annotation: Any) -> str | None:
     return next((note for note in notes if isinstance(note, str)), None)
 
 
+def resolved(annotation: Any, module_names: dict[str, Any], local_names: dict[str, Any]) -> Any:
+    """An annotation with its postponed parts evaluated."""
+    holder = SimpleNamespace(__annotations__={"it": annotation})
+    return typing.get_type_hints(holder, module_names, local_names, include_extras=True)["it"]
+
+
 def _add(signature: Signature, given: inspect.Parameter, module_names: dict[str, Any]) -> None:
     parameter = Parameter(given.name, Any if given.annotation is EMPTY else given.annotation, given.default)
     if not isinstance(parameter.annotation, type):
-        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
         try:
-            hints = typing.get_type_hints(holder, module_names, signature.namespace, include_extras=True)
-            parameter.annotation = hints["it"]
+            parameter.annotation = resolved(parameter.annotation, module_names, signature.namespace)
         except Exception as error:  # An annotation is any expression.
             parameter.unresolved = str(error)
         parameter.description = annotated_text(parameter.annotation)
     if given.kind is given.POSITIONAL_ONLY:
         signature.positional_only[given.name] = given.default
-    if injector := _injector(parameter):
+    if injector := injector_for(given.name, parameter.annotation, given.default):
         signature.injected[given.name] = injector
         signature.reserved.add(given.name)
     else:
         signature.parameters[given.name] = parameter
-
-
-def _injector(parameter: Parameter) -> Injector | None:
-    for marker in _markers(parameter.annotation):
-        kind = marker if isinstance(marker, type) else type(marker)
-        for name in [marker] if isinstance(marker, str) else [base.__name__ for base in kind.__mro__]:
-            if name == "InjectedState" and isinstance(key := getattr(marker, "field", None), str):
-                return lambda runtime: runtime.state[key]
-            if name in _INJECTORS:
-                return _INJECTORS[name]
-            if name in ("InjectedToolArg", "InjectedStore"):
-                raise ToolDefinitionError(
-                    f"The parameter {parameter.name!r} is marked {name}, which toolbind does not fill. "
-                    "Take a `runtime: ToolRuntime` parameter and read the value from runtime.context."
-                )
-    if parameter.name == "run_manager" or (parameter.name == "callbacks" and parameter.default is None):
-        return lambda runtime: None  # LangChain's callback hooks.
-    return None
-
-
-def _markers(annotation: Any) -> list[Any]:
-    """The classes and notes at the top of an annotation, or the words of one that is still text."""
-    annotation = getattr(annotation, "__forward_arg__", annotation)
-    if isinstance(annotation, str):
-        return re.findall(r"\w+", annotation)
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return _markers(arguments[0]) + [note for note in arguments[1:] if not isinstance(note, str)]
-    if origin in (Union, UnionType):
-        return [marker for argument in arguments for marker in _markers(argument)]
-    return [origin or annotation]
 
 
 def _unwrap(function: Any) -> tuple[Any, set[str]]:
