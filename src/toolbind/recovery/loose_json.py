@@ -16,8 +16,9 @@ _CLOSERS = {"{": "}｝", "｛": "}｝", "[": "]］", "［": "]］", "【": "】"
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 # A backslash and n between tokens is a line break that was escaped once too often.
-_GAP = re.compile(r"(?:[\s\ufeff\u200b]+|\\[nrt]|//[^\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
+_GAP = re.compile(r"(?:[\s\ufeff\u200b]+|\\[nrt]|(?://|#(?=\s))[^\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_PREFIX = re.compile(r"[uUrR](?=[\"'])")
 _WORD = re.compile(r"\w+")
 _KEYWORD = re.compile(r"(\w+)\s*=")
 _LAST_TOKEN = re.compile(r"[\w.+\\/-]*+\Z")
@@ -67,7 +68,7 @@ class Reader:
     def peek(self) -> str:
         """Move to the next token and return its first character, or "" at the end."""
         char = self.text[self.position : self.position + 1]
-        if char in "\\/\ufeff\u200b" or char.isspace():
+        if char in "\\/#\ufeff\u200b" or char.isspace():
             self.position = _GAP.match(self.text, self.position).end()  # type: ignore[union-attr]
             return self.text[self.position : self.position + 1]
         return char
@@ -80,7 +81,7 @@ class Reader:
 
     def _value(self, depth: int) -> Any:
         char = self.peek()
-        if char in QUOTES:
+        if char in QUOTES or _PREFIX.match(self.text, self.position):
             return self._string()
         if char in _CLOSERS:
             return self._object(depth) if char in OPEN_OBJECT else self._array(depth)
@@ -116,7 +117,7 @@ class Reader:
         return members
 
     def _key(self) -> str:
-        if self.peek() in QUOTES:
+        if self.peek() in QUOTES or _PREFIX.match(self.text, self.position):
             return self._string()
         word = _WORD.match(self.text, self.position)
         if not word:

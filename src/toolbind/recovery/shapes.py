@@ -20,6 +20,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+_NULL_WORDS = ("null", "None")
 _ANY = frozenset(cls for classes in _TYPES.values() for cls in classes)
 
 
@@ -72,7 +73,7 @@ class Shape:
 
     def read_untyped(self, text: str) -> Any:
         """The value of an XML element, in which `4` may be a number or a string."""
-        if self.types == _ANY or (type(None) in self.types and text in ("null", "None")):
+        if self.types == _ANY or (type(None) in self.types and text in _NULL_WORDS):
             return self._decode(text)
         return text
 
@@ -83,9 +84,8 @@ class Shape:
             if type(old) in shape._settled:
                 continue
             new = shape.convert(old, depth + 1)
-            means_default = (
-                new is None and key in self.properties and key not in self.required and not shape._allows(None)
-            )
+            is_null = new is None or (new in _NULL_WORDS and str not in shape.types)
+            means_default = is_null and key in self.properties and key not in self.required and not shape._allows(None)
             if means_default or new is not old:
                 result = dict(value) if result is value else result
                 result[key] = new

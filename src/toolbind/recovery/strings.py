@@ -24,12 +24,14 @@ class StringReader:
         self._saw_bare_path = self._saw_doubtful_path = self._paths_are_bare = False
 
     def read(self, start: int) -> tuple[str, int]:
-        """The string that opens at `start`, and where it ends."""
+        """The string that opens at `start`, and where it ends. Python's `u` or `r` may stand before it."""
+        is_raw = self._text[start] in "rR"
+        start += self._text[start] not in QUOTES
         quote = self._text[start]
         width = 3 if quote in "\"'" and self._text.startswith(quote * 3, start) else 1
         end = self._find_end(start + width, quote, width)
         body = self._text[start + width : end]
-        return self._unescape(body, quote, end + width) if "\\" in body else body, end + width
+        return self._unescape(body, quote, end + width) if "\\" in body and not is_raw else body, end + width
 
     def reconsider_paths(self) -> bool:
         r"""True, once, if the value must be read again: beside `C:\Users`, the valid `D:\temp` holds no tab."""
