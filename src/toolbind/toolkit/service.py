@@ -77,7 +77,9 @@ class Service:
         except (httpx2.TimeoutException, TimeoutError):
             raise ToolException(f"{self.name} timed out after {self.timeout:g} s. Try again later.") from None
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):
-            raise ToolException(f"No request to {self.name} can be made. Check its base URL and key.") from None
+            raise ToolException(
+                f"No request to {self.name} can be made. Check its base URL and key, or send shorter, plain text."
+            ) from None
         except httpx2.HTTPError as error:
             kind = type(error).__name__
             raise ToolException(f"{self.name} cannot be reached ({kind}). Try again later.") from None
