@@ -3,7 +3,7 @@ import json
 import pytest
 
 from toolbind import AIMessage, AIMessageChunk, ConfigurationError, HumanMessage, SystemMessage, ToolMessage
-from toolbind.messages import as_message, as_messages
+from toolbind.messages import as_message, as_messages, piece_of_reply
 
 CALL = {"name": "f", "args": {"x": "一"}, "id": "c1", "type": "tool_call"}
 
@@ -59,6 +59,16 @@ def test_chunks_add_up():
     whole = first + AIMessageChunk("好", additional_kwargs={"reasoning_content": "想"}, tool_calls=[CALL])
     assert (whole.text, whole.tool_calls, whole.additional_kwargs) == ("你好", [CALL], {"reasoning_content": "想想"})
     assert whole.tool_call_chunks[0]["args"] == '{"x": "一"}'
+
+
+def test_the_quick_chunk_is_an_ordinary_one():
+    assert piece_of_reply("你", {"k": 1}) == AIMessageChunk("你", additional_kwargs={"k": 1})
+
+
+def test_content_blocks():
+    reply = AIMessage("a", tool_calls=[CALL], additional_kwargs={"reasoning_content": "想"})
+    assert reply.content_blocks == [{"type": "reasoning", "reasoning": "想"}, {"type": "text", "text": "a"}, CALL]
+    assert HumanMessage("").content_blocks == []
 
 
 def test_pretty_print_shows_calls(capsys):

@@ -33,6 +33,7 @@ class ChatModel(Batching[AIMessage]):
     """What the constructor, `bind` and `invoke` pass on to `Request.options`."""
     portable_names: ClassVar[bool] = False
     """Whether tool names such as "math.add" or "查天气" are mapped to plain ones and back."""
+    _option_advice: ClassVar[str] = ""
 
     def __init__(self, provider: str, model_name: str, *, recovery: bool = True, **options: Any) -> None:
         self.provider = provider
@@ -147,7 +148,7 @@ class ChatModel(Batching[AIMessage]):
         if unknown := [name for name in options if name not in self.option_names]:
             raise ConfigurationError(
                 f"{type(self).__name__} has no option {', '.join(map(repr, unknown))}. "
-                f"Its options are: {', '.join(self._valid_options())}."
+                f"Its options are: {', '.join(self._valid_options())}.{self._option_advice}"
             )
         read = {name: value for name, value in options.items() if value is not None}
         if isinstance(read.get("stop"), str):

@@ -21,7 +21,7 @@ class Endpoint:
     def __init__(self, named: str | None, model: str, base_url: Any, api_key: Any) -> None:
         chosen = get_provider(named or "openai")
         configured = _configured_url(chosen)
-        self._url = _read_url(str(base_url or configured or chosen.base_url))
+        self._url = read_url(str(base_url or configured or chosen.base_url))
         owner = _owner(self._url)
         self.provider = _rules(chosen, owner, model, bool(named)).for_model(model)
         if self.provider.name == "deepseek" and self._url.path.endswith("/beta"):
@@ -35,7 +35,7 @@ class Endpoint:
         if hosted or chosen.name == "openai":
             variables = list(owner.key_variables) if owner else []
             # An address and a key that were set side by side in the environment belong together.
-            paired = bool(configured) and _address(_read_url(configured)) == _address(self._url)
+            paired = bool(configured) and _address(read_url(configured)) == _address(self._url)
             relayed = named and not hosted and (self.provider.name == "openai" or is_loopback(self._url.hostname))
             if paired or relayed:
                 variables += chosen.key_variables
@@ -118,7 +118,7 @@ def _first_set(variables: Iterable[str]) -> str:
     return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
 
 
-def _read_url(text: str) -> SplitResult:
+def read_url(text: str) -> SplitResult:
     try:
         url = urlsplit(text.strip())
         usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and " " not in url.netloc

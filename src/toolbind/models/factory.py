@@ -22,6 +22,7 @@ _FAMILIES = {
     "glm": "glm",
     "gemini": "gemini",
 }
+_OLLAMA_TAG = r"latest$|[\d.]+b\b"  # "qwen:7b" is a model's whole name.
 _CLASSES = {"deepseek": "ChatDeepSeek", "dashscope": "ChatTongyi", "anthropic": "ChatAnthropic"}
 
 
@@ -52,9 +53,10 @@ def _split(model: str, provider: str | None, options: dict[str, Any]) -> tuple[s
         return provider.lower(), name if name and row and row is find_provider(provider) else model
     if prefix.lower() == "local":
         return "local", name
-    if row:
+    has_address = any(options.get(option) for option in ("base_url", "openai_api_base", "api_base"))
+    if row and not (has_address and re.match(_OLLAMA_TAG, name)):
         return row.name, name
-    if any(options.get(option) for option in ("base_url", "openai_api_base", "api_base")):
+    if has_address:
         return "", model
     family = next((owner for pattern, owner in _FAMILIES.items() if re.match(pattern, model.lower())), None)
     if family and not name and "/" not in model:

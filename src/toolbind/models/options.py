@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -55,7 +56,8 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
     if taken := options.get("extra_body", {}).keys() & {"messages", "input", "stream"}:
         raise ConfigurationError(f"{taken.pop()!r} is set by toolbind. To stream every request, pass streaming=True.")
     if (timeout := options.get("timeout")) is not None:  # An httpx Timeout, or a (connect, read) pair.
-        options["timeout"] = timeout[-1] if isinstance(timeout, tuple) else getattr(timeout, "read", timeout) or 0
+        timeout = timeout[-1] if isinstance(timeout, tuple) else getattr(timeout, "read", timeout)
+        options["timeout"] = math.inf if timeout is None else timeout
     for name, value in options.get("extra_headers", {}).items():
         if not (isinstance(value, str) and re.fullmatch(r"[!-9;-~]+\n[ -~]*", f"{name}\n{value}")):
             raise ConfigurationError(f"The header {name!r} must be one line of ASCII text.")

@@ -239,6 +239,9 @@ def register_provider(name: str, base_url: str, *, like: str | None = None, **fi
     `like` names a provider whose rules to start from. The fields are listed in docs/models.md; the usual one is
     `key_variables=["NAME_API_KEY"]`.
     """
+    from toolbind.models.endpoint import read_url
+
+    read_url(base_url)
     if not re.fullmatch(r"[a-z][a-z0-9_.-]*", name) or name == "local":
         raise ConfigurationError(f"{name!r} cannot name a provider. Use lower-case letters, digits, '.', '_' and '-'.")
     if unknown := fields.keys() - set(Provider._fields):

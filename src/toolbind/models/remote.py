@@ -37,6 +37,7 @@ _LESSONS: dict[str, dict[str, Any]] = {
 class RemoteModel(ChatModel):
     option_names = REQUEST_OPTIONS
     portable_names = True
+    _option_advice = " Any other field of the request goes in extra_body={...}."
     _provider: ClassVar[str | None] = None
     _default_model: ClassVar[str]
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
+from toolbind.models.strict import without_added_nulls
 from toolbind.tools import Tool, tool_spec
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ class StructuredModel(Batching[Any]):
         held = (
             None if method == "function_calling" else plain._for_json(spec if method == "json_schema" else None, strict)
         )
+        self._nulls_are_forced = bool(held and strict)
         if held or not spec:
             self._model = held or plain
             shape = (
@@ -160,6 +162,8 @@ class StructuredModel(Batching[Any]):
         if args is None:
             cut_off = reply.response_metadata.get("finish_reason") == "length"
             raise ToolArgumentError("The reply hit the length limit." if cut_off else "The reply holds no answer.")
+        if schema and self._nulls_are_forced:
+            args = without_added_nulls(args, schema.spec["parameters"])
         return schema.parse(args) if schema else args
 
 

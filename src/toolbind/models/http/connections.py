@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpcore2
 
+from toolbind.errors import ConfigurationError
 from toolbind.models.endpoint import is_loopback
 
 if TYPE_CHECKING:
@@ -110,7 +111,10 @@ def new_transport(url: httpcore2.URL, *, is_async: bool) -> Any:
 
 @cache
 def _tls_context() -> ssl.SSLContext:
-    return httpcore2.default_ssl_context()
+    try:
+        return httpcore2.default_ssl_context()
+    except OSError as error:
+        raise ConfigurationError(f"The certificates in SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
 
 
 @cache

@@ -54,6 +54,7 @@ async def asend(exchange: Exchange, client: Any = None) -> Reply:
 def _attempt(exchange: Exchange, client: Any) -> None:
     url, host, server = _parsed(exchange.route.url)
     transport = client or idle.take(server) or new_transport(url, is_async=False)
+    response = None
     try:
         request = _request(exchange, url, host, min(exchange.remaining, _LONGEST_WAIT))
         response = transport.handle_request(request)
@@ -70,7 +71,8 @@ def _attempt(exchange: Exchange, client: Any) -> None:
         finally:
             response.close()
     finally:
-        for stale in () if client else idle.put(server, transport):
+        # One that got no answer is not kept, so that a proxy which is set afterwards counts.
+        for stale in () if client else idle.put(server, transport) if response else [transport]:
             stale.close()
 
 
@@ -82,6 +84,7 @@ async def _aattempt(exchange: Exchange, client: Any) -> None:
     url, host, server = _parsed(exchange.route.url)
     async with connections.turns:
         transport = client or connections.idle.take(server) or new_transport(url, is_async=True)
+        response = None
         timer = asyncio.timeout(min(exchange.remaining, _LONGEST_WAIT))
         try:
             async with timer:
@@ -100,7 +103,7 @@ async def _aattempt(exchange: Exchange, client: Any) -> None:
             if not exchange.complete:
                 raise Failed(exchange.timed_out()) from None
         finally:
-            for stale in () if client else connections.idle.put(server, transport):
+            for stale in () if client else connections.idle.put(server, transport) if response else [transport]:
                 await stale.aclose()
 
 

@@ -1,0 +1,117 @@
+import asyncio
+from dataclasses import dataclass
+from typing import TypedDict
+
+import pytest
+from pydantic import BaseModel, Field
+
+from toolbind import ConfigurationError, StructuredOutputError, SystemMessage, create_agent
+
+
+class City(BaseModel):
+    """A city."""
+
+    name: str
+    people: int = Field(0, ge=0)
+
+
+class CityDict(TypedDict):
+    name: str
+
+
+@dataclass
+class 城市:
+    name: str
+
+
+GOOD, BAD = {"name": "City", "args": {"name": "北京"}}, {"name": "City", "args": {"name": "北京", "people": -1}}
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+
+
+def answer(args):
+    return lambda body: {"name": body["tools"][0].get("function", body["tools"][0])["name"], "args": args}
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        (City, City(name="北京")),
+        (CityDict, {"name": "北京"}),
+        (城市, 城市("北京")),
+        (SCHEMA, {"name": "北京"}),
+        ({"title": "A city", **SCHEMA}, {"name": "北京"}),
+    ],
+)
+def test_every_kind_of_schema_is_checked(serve, schema, expected):
+    model, server = serve([answer({}), answer({"name": "北京"})], "openai:gpt-4.1")
+    assert model.with_structured_output(schema).invoke("首都？") == expected
+    objection = server.requests[1].body["messages"][-1]
+    assert objection["role"] == "tool" and "name" in objection["content"]
+
+
+@pytest.mark.parametrize("method", ["function_calling", "json_schema", "json_mode"])
+@pytest.mark.parametrize(
+    "name", ["deepseek:m", "glm:m", "kimi:kimi-k2.5", "anthropic:claude-opus-5-6", "openai:gpt-6-luna", "llamacpp:m"]
+)
+def test_also_where_a_call_cannot_be_forced(serve, name, method):
+    text = '```json\n{"name": "北京"}\n```'
+    model, server = serve(["It is Beijing.", lambda body: GOOD if "tools" in body else text, text], name)
+    structured = model.with_structured_output(City, method=method, strict=True)
+    assert (
+        structured.invoke([SystemMessage("s"), "首都？"])
+        == asyncio.run(structured.ainvoke("首都？"))
+        == City(name="北京")
+    )
+    assert len(server.requests) == 3
+
+
+def test_json_schema_is_sent_where_it_is_taken(serve):
+    model, server = serve(['{"name": "北京"}'], "openai:gpt-4.1")
+    model.with_structured_output(City, method="json_schema").invoke("q")
+    shape = server.requests[0].body["response_format"]["json_schema"]
+    assert (shape["name"], list(shape["schema"]["properties"])) == ("City", ["name", "people"])
+
+
+def test_a_null_that_strict_json_forced_gives_the_default(serve):
+    model, _ = serve(['{"name": "北京", "people": null}'], "openai:gpt-4.1")
+    assert model.with_structured_output(City, method="json_schema", strict=True).invoke("q") == City(name="北京")
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        (BAD, "people"),
+        ([GOOD, {"name": "City", "args": {"name": "上海"}}], "several different"),
+        ({"role": "assistant", "content": '{"name": "北', "finish_reason": "length"}, "length limit"),
+    ],
+)
+def test_three_faults_are_an_error(serve, reply, fault):
+    model, server = serve(lambda body: reply)
+    with pytest.raises(StructuredOutputError, match=fault) as caught:
+        model.with_structured_output(City).invoke("q")
+    assert len(server.requests) == [message.type for message in caught.value.messages].count("ai") == 3
+
+
+def test_include_raw_batch_and_stream(serve):
+    model, _ = serve(lambda body: BAD if body["messages"][0]["content"] == "bad" else GOOD)
+    good, bad = model.with_structured_output(City, include_raw=True).batch(["good", "bad"])
+    assert (good["parsed"], good["parsing_error"], good["raw"].type) == (City(name="北京"), None, "ai")
+    assert (bad["parsed"], type(bad["parsing_error"])) == (None, StructuredOutputError)
+    assert list(model.with_structured_output(City).stream("good")) == [City(name="北京")]
+
+
+@pytest.mark.parametrize("name", ["deepseek:m", "dashscope:qwen-plus", "anthropic:claude-opus-5-6"])
+def test_an_agents_answer_where_a_call_cannot_be_forced(serve, name):
+    def capital() -> str:
+        """The capital."""
+        return "北京"
+
+    model, server = serve([{"name": "capital"}, "Beijing.", BAD, GOOD], name)
+    assert create_agent(model, [capital], response_format=City).invoke("q")["structured_response"] == City(name="北京")
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(("schema", "method"), [(list[str], "function_calling"), (None, "json_schema"), (City, "xml")])
+def test_mistakes(serve, schema, method):
+    with pytest.raises(ConfigurationError):
+        serve()[0].with_structured_output(schema, method=method)
