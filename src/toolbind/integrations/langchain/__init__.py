@@ -1,0 +1,13 @@
+"""LangChain's tools in toolbind, and toolbind's in LangChain. See docs/langchain.md."""
+
+from toolbind.errors import MissingExtraError
+
+try:
+    from toolbind.integrations.langchain.inbound import from_langchain
+    from toolbind.integrations.langchain.outbound import to_langchain
+except ModuleNotFoundError as error:
+    if error.name != "langchain_core":
+        raise
+    raise MissingExtraError("This needs LangChain, which is not installed. Run: pip install langchain") from error
+
+__all__ = ["from_langchain", "to_langchain"]

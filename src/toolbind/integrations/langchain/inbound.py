@@ -1,0 +1,132 @@
+"""A LangChain tool as one of toolbind's. It still runs through its own `invoke`, with its validators and callbacks."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from langchain_core.messages import ToolMessage as LangChainToolMessage
+from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import Tool as SingleInputTool
+from langchain_core.tools import ToolException as LangChainToolException
+from pydantic import ValidationError
+
+from toolbind.errors import ToolArgumentError, ToolDefinitionError, ToolException
+from toolbind.integrations.langchain.injection import Injection
+from toolbind.integrations.langchain.outbound import ConvertedTool
+from toolbind.messages import new_call_id
+from toolbind.tools import Tool, ToolRuntime, result_text
+from toolbind.tools.calling import _is_placeholder
+from toolbind.tools.schemas import Schema
+
+_SHARED_OPTIONS = ("return_direct", "response_format", "tags", "metadata", "extras")
+
+
+def from_langchain(tool: BaseTool) -> Tool:
+    """The Tool that runs a LangChain tool. Needed only to set toolbind's own options, such as `needs_approval`."""
+    if not isinstance(tool, BaseTool):
+        raise ToolDefinitionError(f"{tool!r:.80} is not a LangChain tool.")
+    if isinstance(tool, ConvertedTool):  # The original still knows that it needs approval.
+        changes = {key: getattr(tool, key) for key in ("name", "description", "return_direct")}
+        original: Tool = tool.original
+        return original.model_copy(update=changes)
+    sync_body, async_body = _bodies(tool)
+    if (body := sync_body or async_body) is None:
+        raise ToolDefinitionError(f"The LangChain tool {tool.name!r} has nothing to run.")
+    adapter = _Adapter(tool, Injection(tool, body))
+    on_invalid = tool.handle_validation_error
+    converted = Tool(
+        tool.name,
+        adapter.run if sync_body else None,
+        tool.description,
+        coroutine=adapter.arun if async_body else None,
+        args_schema=adapter.schema(),
+        handle_tool_error=bool(tool.handle_tool_error or on_invalid),
+        handle_validation_error=on_invalid if isinstance(on_invalid, str) else bool(on_invalid),
+        **{key: getattr(tool, key) for key in _SHARED_OPTIONS},
+    )
+    code = getattr(inspect.unwrap(body), "__code__", None)
+    converted.source = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
+    return converted
+
+
+def _bodies(tool: BaseTool) -> tuple[Callable[..., Any] | None, Callable[..., Any] | None]:
+    if type(tool)._run in (StructuredTool._run, SingleInputTool._run):
+        return getattr(tool, "func", None), getattr(tool, "coroutine", None)
+    has_async = type(tool)._arun is not BaseTool._arun and not _is_placeholder(tool._arun)
+    return None if _is_placeholder(tool._run) else tool._run, tool._arun if has_async else None
+
+
+class _Adapter:
+    def __init__(self, tool: BaseTool, injection: Injection) -> None:
+        self._tool = tool
+        self._injection = injection
+        self._has_artifact = tool.response_format == "content_and_artifact"
+        # Only a whole call gets an id, an artifact and a status. Bare arguments get the value, and not its repr.
+        self._sends_call = bool(
+            self._has_artifact or injection.needs_call_id or tool.handle_tool_error or tool.handle_validation_error
+        )
+
+    def schema(self) -> Schema:
+        if isinstance(self._tool, SingleInputTool) and self._tool.args_schema is None:
+            return {"type": "object", "properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}
+        given: Any = self._tool.args_schema
+        if not isinstance(given, dict):
+            model: Any = self._tool.tool_call_schema
+            given = model.model_json_schema() if hasattr(model, "model_json_schema") else model.schema()
+        if "properties" not in given:
+            return dict(given)
+        properties = {name: inner for name, inner in given["properties"].items() if name not in self._injection}
+        required = [name for name in given.get("required", ()) if name not in self._injection]
+        return {**given, "properties": properties, "required": required}
+
+    def run(self, /, *, _runtime: ToolRuntime | None = None, **arguments: Any) -> Any:
+        with self._own_errors():
+            return self._result(self._tool.invoke(*self._input(arguments, _runtime or ToolRuntime())))
+
+    async def arun(self, /, *, _runtime: ToolRuntime | None = None, **arguments: Any) -> Any:
+        with self._own_errors():
+            return self._result(await self._tool.ainvoke(*self._input(arguments, _runtime or ToolRuntime())))
+
+    def _input(self, arguments: dict[str, Any], runtime: ToolRuntime) -> tuple[Any, Any]:
+        arguments = {name: value for name, value in arguments.items() if name not in self._injection}
+        arguments.update(self._injection.values(runtime))
+        if self._sends_call or arguments.get("type") == "tool_call":
+            call_id = runtime.tool_call_id or new_call_id()
+            arguments = {"type": "tool_call", "name": self._tool.name, "args": arguments, "id": call_id}
+        return arguments, runtime.config
+
+    def _result(self, value: Any) -> Any:
+        artifact = None
+        if isinstance(value, LangChainToolMessage):
+            if value.status == "error":
+                raise ToolException(result_text(_content(value)))
+            value, artifact = _content(value), value.artifact
+        elif type(value).__module__.startswith("langgraph.") and hasattr(value, "goto"):
+            raise ToolDefinitionError(
+                f"The tool {self._tool.name!r} ran and returned a LangGraph Command, which toolbind cannot apply. "
+                "Return the result itself, and keep changes in runtime.context."
+            )
+        return (value, artifact) if self._has_artifact else value
+
+    @contextmanager
+    def _own_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except LangChainToolException as error:
+            raise ToolException(str(error)) from error
+        except ValidationError as error:
+            if error.title != getattr(self._tool.args_schema, "__name__", None):
+                raise  # From the function's own work, so no fault of the model's.
+            # Pydantic's own text quotes the input, which may hold injected values.
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}".lstrip(": ") for each in error.errors())
+            raise ToolArgumentError(f"Invalid arguments for {self._tool.name}: {'; '.join(problems)}.") from error
+
+
+def _content(message: LangChainToolMessage) -> Any:
+    """Blocks of text, as MCP adapters return them, become the text itself."""
+    blocks = message.content if isinstance(message.content, list) else []
+    texts = [block["text"] for block in blocks if isinstance(block, dict) and block.get("type") == "text"]
+    return "\n".join(texts) if texts and len(texts) == len(blocks) else message.content

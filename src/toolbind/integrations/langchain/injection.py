@@ -1,0 +1,98 @@
+"""The parameters of a LangChain tool that the run fills, and not the model."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, get_type_hints
+
+from langchain_core import messages as langchain_messages
+from langchain_core.tools import BaseTool
+
+from toolbind.errors import ToolDefinitionError
+from toolbind.messages import AIMessage, BaseMessage, ToolMessage
+from toolbind.tools import ToolRuntime
+from toolbind.tools.injection import _markers
+
+_ABSENT = object()
+
+
+class Injection:
+    def __init__(self, tool: BaseTool, body: Callable[..., Any]) -> None:
+        self._tool_name = tool.name
+        self._fillers: dict[str, Callable[[ToolRuntime], Any]] = {}
+        self._optional: set[str] = set()
+        self.needs_call_id = False
+        with suppress(NameError, TypeError, ValueError):  # What cannot be read here, LangChain cannot read either.
+            parameters = inspect.signature(body).parameters
+            for name, annotation in get_type_hints(getattr(body, "func", body), include_extras=True).items():
+                if name in parameters:
+                    self._add(name, _markers(annotation), parameters[name].default is not inspect.Parameter.empty)
+        for name, field in getattr(tool.args_schema, "model_fields", {}).items():
+            self._add(name, [*_markers(field.annotation), *field.metadata], not field.is_required())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fillers
+
+    def values(self, runtime: ToolRuntime) -> dict[str, Any]:
+        values = {name: fill(runtime) for name, fill in self._fillers.items()}
+        for name, value in values.items():
+            if value is _ABSENT and name not in self._optional:
+                raise ToolDefinitionError(
+                    f"The tool {self._tool_name!r} needs its injected argument {name!r}, and the run has no value for "
+                    f"it. Pass context={{{name!r}: ...}} or, for InjectedState, put the key in the agent's state."
+                )
+        return {name: value for name, value in values.items() if value is not _ABSENT}
+
+    def _add(self, name: str, markers: list[Any], optional: bool) -> None:
+        for marker in markers:
+            kind = marker if isinstance(marker, type) else type(marker)
+            kinds = {base.__name__ for base in kind.__mro__}  # By name, as LangGraph may not be installed.
+            if "ToolRuntime" in kinds:
+                self._fillers[name] = partial(_runtime_as, kind)
+            elif "InjectedToolCallId" in kinds:
+                self.needs_call_id = True
+                self._fillers[name] = lambda runtime: runtime.tool_call_id
+            elif "InjectedState" in kinds:
+                self._fillers[name] = partial(_from_state, getattr(marker, "field", None))
+            elif "InjectedToolArg" in kinds:
+                self._fillers[name] = partial(_from_context, name)
+        if optional:
+            self._optional.add(name)
+
+
+def _runtime_as(kind: type, runtime: ToolRuntime) -> Any:
+    if issubclass(kind, ToolRuntime):
+        return runtime
+    store = _from_context("store", runtime)
+    return kind(
+        state=_from_state(None, runtime),
+        context=runtime.context,
+        config={"configurable": {}, **runtime.config},
+        tool_call_id=runtime.tool_call_id,
+        store=store if hasattr(store, "abatch") else None,
+        stream_writer=lambda chunk: None,
+    )
+
+
+def _from_state(key: str | None, runtime: ToolRuntime) -> Any:
+    state = {**runtime.state, "messages": [_langchain_message(each) for each in runtime.state.get("messages", ())]}
+    return state.get(key, _ABSENT) if key else state
+
+
+def _from_context(name: str, runtime: ToolRuntime) -> Any:
+    context = runtime.context
+    return context.get(name, _ABSENT) if isinstance(context, Mapping) else getattr(context, name, _ABSENT)
+
+
+def _langchain_message(message: Any) -> Any:
+    if not isinstance(message, BaseMessage):
+        return message
+    fields = vars(message)
+    if isinstance(message, AIMessage):
+        return langchain_messages.AIMessage(**fields)
+    if isinstance(message, ToolMessage):
+        return langchain_messages.ToolMessage(**fields)
+    return (langchain_messages.SystemMessage if message.type == "system" else langchain_messages.HumanMessage)(**fields)
