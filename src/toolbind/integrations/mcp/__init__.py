@@ -1,0 +1,12 @@
+"""The Model Context Protocol: using other servers' tools, and serving toolbind's. See docs/mcp.md."""
+
+from typing import TYPE_CHECKING
+
+from toolbind._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from toolbind.integrations.mcp.client import MultiServerMCPClient, connect
+    from toolbind.integrations.mcp.server import create_server
+
+__all__ = ["MultiServerMCPClient", "connect", "create_server"]
+__getattr__, __dir__ = lazy_exports(__name__, {"client": "MultiServerMCPClient connect", "server": "create_server"})

@@ -1,0 +1,128 @@
+"""Connecting to servers, from sync and from async code."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Collection, Iterable
+from typing import Self
+
+from toolbind._threads import run_blocking
+from toolbind.errors import ConfigurationError, needs_extra
+from toolbind.events import logger
+from toolbind.integrations.mcp.config import ServerConfig, Target, read_target
+from toolbind.tools import Tool
+
+with needs_extra("mcp"):
+    from toolbind.integrations.mcp.connection import Connection
+    from toolbind.integrations.mcp.remote_tools import Listings, remote_tools
+    from toolbind.integrations.mcp.session import session_loop
+
+DEFAULT_TIMEOUT = 120
+
+
+class ServerTools(list[Tool]):
+    """The tools of some MCP servers. `close()`, or leaving a `with` block, stops the servers."""
+
+    def __init__(self, tools: Iterable[Tool], connections: Iterable[Connection]) -> None:
+        super().__init__(tools)
+        self._connections = list(connections)
+
+    def close(self) -> None:
+        run_blocking(_close(self._connections), loop=session_loop())
+
+    async def aclose(self) -> None:
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_close(self._connections), session_loop()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def connect(*servers: Target, timeout: float | None = None, tool_name_prefix: bool = False) -> ServerTools:
+    """The tools of MCP servers, each given as a command, a URL, an `mcpServers` file or its content.
+
+    `timeout` is the seconds that a server may take to start or to answer a call. `tool_name_prefix` puts the server's
+    name before each of its tools, and not only before those whose names clash.
+    """
+    return connect_beside((), servers, timeout=timeout, prefix=tool_name_prefix)
+
+
+def connect_beside(
+    taken: Collection[str], servers: Iterable[Target], *, timeout: float | None = None, prefix: bool = False
+) -> ServerTools:
+    """`taken` are the names of other tools, which the servers' must not have."""
+    groups = _read(servers, timeout)
+    return run_blocking(_open(groups, taken, timeout, prefix), loop=session_loop())
+
+
+class MultiServerMCPClient:
+    """`connect` for async code, under the name that it has in langchain-mcp-adapters."""
+
+    def __init__(self, connections: Target, *, timeout: float | None = None, tool_name_prefix: bool = False) -> None:
+        [self._configs] = _read([connections], timeout)
+        self._timeout, self._prefix = timeout, tool_name_prefix
+        self._opened: dict[str | None, ServerTools] = {}
+
+    async def get_tools(self, *, server_name: str | None = None) -> list[Tool]:
+        """Connect, the first time, and give the tools of every server or of one."""
+        configs = [config for config in self._configs if server_name in (None, config.name)]
+        if not configs:
+            names = ", ".join(config.label for config in self._configs)
+            raise ConfigurationError(f"There is no MCP server {server_name!r}. The servers are: {names}.")
+        if server_name not in self._opened:
+            opening = _open([configs], (), self._timeout, self._prefix)
+            tools = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(opening, session_loop()))
+            if self._opened.setdefault(server_name, tools) is not tools:  # Another task was quicker.
+                await tools.aclose()
+        return list(self._opened[server_name])
+
+    async def aclose(self) -> None:
+        opened, self._opened = self._opened, {}
+        await asyncio.gather(*(tools.aclose() for tools in opened.values()))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+
+def _read(servers: Iterable[Target], timeout: float | None) -> list[list[ServerConfig]]:
+    if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
+        raise ConfigurationError(f"timeout must be a positive number of seconds, not {timeout!r:.80}.")
+    if not (groups := list(map(read_target, servers))):
+        raise ConfigurationError('Name an MCP server, as in connect("uvx mcp-server-time").')
+    return groups
+
+
+async def _open(
+    groups: list[list[ServerConfig]], taken: Collection[str], timeout: float | None, prefix: bool
+) -> ServerTools:
+    """One broken server of a file does not keep the others from use, but each target must give something."""
+    grouped = [[Connection(config, timeout or DEFAULT_TIMEOUT) for config in group] for group in groups]
+    connections = [connection for group in grouped for connection in group]
+    try:
+        answers = await asyncio.gather(*(each.list_tools() for each in connections), return_exceptions=True)
+        answer_of = dict(zip(connections, answers, strict=True))
+        listings: Listings = {each: answer for each, answer in answer_of.items() if isinstance(answer, list) and answer}
+        for group in grouped:
+            failed = [connection for connection in group if connection not in listings]
+            problems = [
+                str(answer_of[each] or f"The MCP server {each.config.label!r} has no tools.") for each in failed
+            ]
+            if failed == group:
+                raise ConfigurationError(" ".join(problems))
+            for problem in problems:
+                logger.warning("%s Going on without it.", problem)
+            await _close(failed)
+        return ServerTools(remote_tools(listings, taken, prefix=prefix, timeout=timeout), connections)
+    except BaseException:
+        await _close(connections)
+        raise
+
+
+async def _close(connections: list[Connection]) -> None:
+    await asyncio.gather(*(connection.close() for connection in connections))

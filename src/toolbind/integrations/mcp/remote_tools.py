@@ -1,0 +1,102 @@
+"""A server's tools as toolbind's: their names, their calls and their results. Nothing in a listing is trusted."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import weakref
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+from mcp import types
+
+from toolbind._threads import run_blocking
+from toolbind.errors import ToolException
+from toolbind.events import logger
+from toolbind.integrations.mcp.connection import Connection
+from toolbind.integrations.mcp.session import session_loop
+from toolbind.tools import Tool
+
+Listings = dict[Connection, list[types.Tool]]
+
+
+def remote_tools(listings: Listings, taken: Collection[str], *, prefix: bool, timeout: float | None) -> list[Tool]:
+    """A name that clashes gets its server's name in front, on every server that has it."""
+    uses = Counter([*taken, *(listed.name for listing in listings.values() for listed in listing)])
+    kept = set() if prefix else {name for name, count in uses.items() if count == 1}
+    names, tools = {*taken, *kept}, []
+    for connection, listing in listings.items():
+        server, lease = re.sub(r"[^\w-]+", "_", connection.name)[:30].strip("_") or "mcp", _Lease(connection)
+        for listed in listing:
+            name = listed.name if listed.name in kept else _unused(f"{server}_{listed.name}", names)
+            names.add(name)
+            try:
+                tools.append(_tool(name, listed, lease, timeout))
+            except Exception as error:  # A stranger's schema can be wrong in any way.
+                label = connection.config.label
+                logger.warning("The tool %.80r of the MCP server %r is left out. %s", listed.name, label, error)
+    return tools
+
+
+def _unused(name: str, names: Collection[str]) -> str:
+    unused, number = name, 1
+    while unused in names:
+        number += 1
+        unused = f"{name}_{number}"
+    return unused
+
+
+class _Lease:
+    """Held by a server's tools. Once the last of them is collected, the server is stopped."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        loop = session_loop()
+        weakref.finalize(self, lambda: asyncio.run_coroutine_threadsafe(connection.close(), loop)).atexit = False
+
+
+def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -> Tool:
+    def call(**arguments: Any) -> tuple[Any, Any]:
+        return _read_result(run_blocking(lease.connection.call(listed.name, arguments), loop=session_loop()))
+
+    async def acall(**arguments: Any) -> tuple[Any, Any]:
+        future = asyncio.run_coroutine_threadsafe(lease.connection.call(listed.name, arguments), session_loop())
+        return _read_result(await asyncio.wrap_future(future))
+
+    hints = listed.annotations.model_dump(by_alias=True, exclude_none=True) if listed.annotations else {}
+    tool = Tool(
+        name or None,
+        call,
+        listed.description or listed.title,
+        coroutine=acall,
+        args_schema=listed.input_schema,
+        response_format="content_and_artifact",
+        timeout=timeout,
+        metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name},
+    )
+    tool.source = None
+    return tool
+
+
+def _read_result(result: types.CallToolResult) -> tuple[Any, dict[str, Any] | None]:
+    """The text for the model, and an artifact with the rest."""
+    text = "\n".join(map(_block_text, result.content))
+    if result.is_error:
+        raise ToolException(text.removeprefix("Error: ") or "The tool failed, and its server did not say why.")
+    artifact: dict[str, Any] = {}
+    if result.structured_content is not None:
+        artifact["structured_content"] = result.structured_content
+    if others := [block for block in result.content if block.type != "text"]:
+        artifact["content"] = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in others]
+    return text or artifact.get("structured_content", ""), artifact or None
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    if isinstance(block, types.TextContent):
+        return block.text
+    if isinstance(block, types.ResourceLink):
+        return f"{block.name}: {block.uri}"
+    if isinstance(block, types.EmbeddedResource):
+        return getattr(block.resource, "text", None) or f"(the file {block.resource.uri}, not shown)"
+    return f"({block.mime_type} data, not shown)"

@@ -1,0 +1,104 @@
+"""Tools as an MCP server, on any of the SDK's transports."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+from toolbind._threads import await_within
+from toolbind.agent.context import changed_copy
+from toolbind.errors import ToolException, needs_extra
+from toolbind.events import logger
+from toolbind.messages import BaseMessage, ToolMessage, new_call_id
+from toolbind.models.toolset import WireNames
+from toolbind.tools import Tool, ToolRuntime, as_tools, error_message
+from toolbind.tools.invocation import Invocation
+
+with needs_extra("mcp"):
+    from mcp import MCPError, types
+    from mcp.server.lowlevel import Server
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9._-]{1,128}")
+
+
+def create_server(tools: Iterable[Any], *, name: str = "toolbind", context: Any = None) -> Server[Any]:
+    """The MCP SDK's `Server` for these tools. `context` reaches them as `runtime.context`."""
+    served = _Served(as_tools(tools), {} if context is None else context)
+    return Server(name, version=version("toolbind"), on_list_tools=served.list_tools, on_call_tool=served.call_tool)
+
+
+class _Served:
+    def __init__(self, tools: list[Tool], context: Any) -> None:
+        stand_ins = WireNames(tool.name for tool in tools)
+        listed = {tool.name if _VALID_NAME.fullmatch(tool.name) else stand_ins[tool.name]: tool for tool in tools}
+        self._listing = [_describe(name, tool) for name, tool in listed.items()]
+        self._tools = {tool.name: tool for tool in tools} | listed
+        self._context = context
+        self._conversation_id = os.urandom(8).hex()
+
+    async def list_tools(self, request: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._listing)
+
+    async def call_tool(self, request: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if (tool := self._tools.get(params.name)) is None:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name!r:.140}.")
+        call = {"type": "tool_call", "name": tool.name, "args": params.arguments or {}, "id": new_call_id()}
+        key = os.urandom(16).hex()
+        # Stdio has one client. HTTP has many and no sessions, so there no two calls share a tool's memory.
+        conversation_id = self._conversation_id if request.request is None else key
+        context = changed_copy(self._context, ())
+        runtime = ToolRuntime(context=context, tool_call_id=str(call["id"]), conversation_id=conversation_id)
+        runtime.idempotency_key = key
+        try:
+            message, value = await _run(tool, call, runtime)
+        except (Exception, SystemExit) as error:
+            if not isinstance(error, ToolException):
+                logger.error("The tool %r failed: %r", tool.name, error, exc_info=error)
+            message, value = error_message(call, error), None
+        result = types.CallToolResult(
+            content=[types.TextContent(text=message.text)], is_error=message.status == "error"
+        )
+        if not result.is_error and (structured := _structured(value, message.text)) is not None:
+            result.structured_content = structured
+        return result
+
+
+def _describe(name: str, tool: Tool) -> types.Tool:
+    renamed = name != tool.name
+    return types.Tool(
+        name=name,
+        title=tool.name if renamed else None,
+        description=f"{tool.name}: {tool.description}" if renamed else tool.description,
+        input_schema=tool.parameters,
+        annotations=types.ToolAnnotations(idempotent_hint=True) if tool.idempotent else None,
+    )
+
+
+async def _run(tool: Tool, call: dict[str, Any], runtime: ToolRuntime) -> tuple[ToolMessage, Any]:
+    """Like `tool.ainvoke`, with the tool's time limit, and giving the value beside its text."""
+
+    def late() -> Exception:
+        return ToolException(f"{tool.name} timed out after {seconds:g} s. Its outcome is unknown.")
+
+    seconds = None if tool.timeout == math.inf else tool.timeout
+    with Invocation(tool, call, None, runtime.context) as invocation:
+        outcome = await await_within(tool._aperform(call["args"], runtime, approved=False), seconds, late)
+        return invocation.finish(outcome), outcome.content
+    assert invocation.refusal
+    return invocation.refusal, None
+
+
+def _structured(value: Any, text: str) -> dict[str, Any] | None:
+    """Older clients take only an object, so another value is wrapped as the SDK's own server wraps it."""
+    if isinstance(value, str | bytes | BaseMessage | None):
+        return None
+    try:
+        data = json.loads(text, parse_constant=lambda name: None)
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else {"result": data}
