@@ -6,6 +6,7 @@ import pytest
 from starlette.exceptions import HTTPException
 
 from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
+from toolbind.agent.inputs import ONE_OFF
 from toolbind.testing import ScriptedModel
 
 PAY = {"name": "pay", "args": {"amount": 5}}
@@ -38,11 +39,15 @@ class Remote:
     """Only what the server may ask of an agent that runs elsewhere. It sends whole messages, never pieces."""
 
     def __init__(self, agent):
-        agent = agent.with_options(checkpointer=InMemorySaver())
-        self.ainvoke, self.aget_state, self._astream = agent.ainvoke, agent.aget_state, agent.astream
+        self.saver = InMemorySaver()
+        self._agents = {True: agent, False: agent.with_options(checkpointer=self.saver)}
+        self.aget_state, self.delete_thread = self._agents[False].aget_state, self.saver.delete_thread
+
+    async def ainvoke(self, input, config, *, context):
+        return await self._agents[ONE_OFF in config].ainvoke(input, config, context=context)
 
     async def astream(self, input, config, *, context, stream_mode):
-        async for update in self._astream(input, config, context=context):
+        async for update in self._agents[ONE_OFF in config].astream(input, config, context=context):
             yield "updates", update
 
 
@@ -94,11 +99,13 @@ def test_an_approval_counts_once_and_only_for_the_call_that_was_shown(serve, pay
     assert paid == [3]
 
 
-def test_a_remote_agents_pause_is_rejected_over_the_openai_route(serve, paying_agent, paid):
-    served = serve(Remote(paying_agent))
+def test_a_remote_agent_keeps_neither_api_runs_nor_deleted_threads(serve, paying_agent, paid):
+    served = serve(remote := Remote(paying_agent))
+    served.turn("t", message="付款")
+    assert served.http.delete("/api/threads/t").status_code == 204
     for stream in (False, True):
         assert "好了" in served.http.post("/v1/chat/completions", json={**QUESTION, "stream": stream}).text
-    assert not paid
+    assert (paid, remote.saver.list_threads()) == ([], [])
     assert served.get("/api/tools") == {"tools": []}
 
 

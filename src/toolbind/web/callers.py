@@ -13,6 +13,7 @@ from uuid import UUID
 from starlette.requests import Request
 
 from toolbind._threads import in_thread
+from toolbind.agent.inputs import ONE_OFF
 from toolbind.errors import ConfigurationError
 from toolbind.web.failures import RequestError
 
@@ -34,9 +35,13 @@ class Caller:
     def chat_prefix(self) -> str:
         return f"{self.prefix}chat-"
 
-    def one_off_config(self, kind: str) -> dict[str, Any]:
-        """The config of a run that continues no thread."""
+    def new_thread(self, kind: str) -> dict[str, Any]:
+        """The config of a thread that the page does not list."""
         return thread_config(f"{self.prefix}{kind}-{os.urandom(12).hex()}")
+
+    def one_off_config(self) -> dict[str, Any]:
+        """The config of a run that keeps nothing, and so cannot pause."""
+        return {**self.new_thread("api"), ONE_OFF: True}
 
 
 def thread_config(thread_id: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ _KINDS: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.ModelTimeoutError, 504, "model_timeout"),
     (errors.ModelError, 502, "model_error"),
     (errors.ThreadBusyError, 409, "thread_busy"),
+    (errors.RunCancelledError, 409, "run_cancelled"),
     (errors.RunLimitError, 500, "run_limit"),
     (errors.ToolbindError, 500, "agent_error"),
 )

@@ -11,7 +11,6 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from toolbind.agent.approval import NOBODY_TO_ASK, Command, Interrupt
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.web.bodies import json_response, json_text, read_object
 from toolbind.web.callers import Caller
@@ -35,15 +34,14 @@ async def chat_completions(service: Service, caller: Caller, request: Request) -
     chat = read_chat_request(await read_object(request))
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": chat.model or service.name}
     if chat.stream:
-        return EventStream(_chunks(_steps(service, caller, chat), head, chat), service.running)
+        steps = follow(service.stateless, {"messages": chat.messages}, caller.one_off_config(), caller.context)
+        return EventStream(_chunks(steps, head, chat), service.running)
     return json_response({**head, **await _completion(service, caller, chat)})
 
 
 async def _completion(service: Service, caller: Caller, chat: ChatRequest) -> dict[str, Any]:
-    agent, config = service.stateless, caller.one_off_config("api")
-    result = await agent.ainvoke({"messages": chat.messages}, config, context=caller.context)
-    while pauses := result.get("__interrupt__"):
-        result = await agent.ainvoke(_rejection(pauses[0]), config, context=caller.context)
+    config = caller.one_off_config()
+    result = await service.stateless.ainvoke({"messages": chat.messages}, config, context=caller.context)
     last = result["messages"][-1]
     message = {"role": "assistant", "content": "" if isinstance(last, HumanMessage) else last.text}
     if "structured_response" in result:
@@ -52,18 +50,6 @@ async def _completion(service: Service, caller: Caller, chat: ChatRequest) -> di
         message["reasoning_content"] = reasoning
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(last)}
     return {"object": "chat.completion", "choices": [choice], "usage": _usage(result["messages"])}
-
-
-async def _steps(service: Service, caller: Caller, chat: ChatRequest) -> AsyncGenerator[Step]:
-    config = caller.one_off_config("api")
-    inputs: list[Any] = [{"messages": chat.messages}]
-    while inputs:
-        async with aclosing(follow(service.stateless, inputs.pop(), config, caller.context)) as steps:
-            async for kind, value in steps:
-                if kind == "pause":
-                    inputs.append(_rejection(value))
-                else:
-                    yield kind, value
 
 
 async def _chunks(steps: AsyncGenerator[Step], head: dict[str, Any], chat: ChatRequest) -> AsyncGenerator[Any]:
@@ -122,12 +108,6 @@ class _Answer:
     def _write(self, text: str) -> str:
         text, self._gap, self._in_reply = self._gap + text, "", True
         return text
-
-
-def _rejection(pause: Interrupt) -> Command:
-    """This protocol has no way to ask. A local agent refuses such calls itself; a remote one pauses."""
-    decision = {"type": "reject", "message": NOBODY_TO_ASK}
-    return Command(resume={"decisions": [decision for _ in pause.value["action_requests"]]})
 
 
 def _model(name: str) -> dict[str, Any]:

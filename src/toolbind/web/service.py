@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Servable(Protocol):
-    """All that the server asks of an agent that runs elsewhere, such as on Temporal."""
+    """All that the server needs of an agent that runs elsewhere, such as on Temporal."""
 
     async def ainvoke(self, input: Any, config: Any, *, context: Any) -> dict[str, Any]: ...
 
@@ -45,3 +45,9 @@ class Service:
         self.stateful: Servable = agent.with_options(checkpointer=self.checkpointer) if self.local else agent
         self.stateless: Servable = agent.with_options(checkpointer=None) if self.local else agent
         self.titles: dict[str, str] = {}
+
+    def delete_thread(self, thread_id: str) -> None:
+        """A remote agent goes first: if it refuses, the thread stays on the list."""
+        if hasattr(self.stateful, "delete_thread"):
+            self.stateful.delete_thread(thread_id)
+        self.checkpointer.delete_thread(thread_id)

@@ -45,7 +45,7 @@ async def get_thread(service: Service, caller: Caller, request: Request) -> Resp
 
 async def delete_thread(service: Service, caller: Caller, request: Request) -> Response:
     thread_id = _thread_id(caller, request)
-    await in_thread(lambda: service.checkpointer.delete_thread(thread_id))
+    await in_thread(lambda: service.delete_thread(thread_id))
     service.titles.pop(thread_id, None)
     return Response(status_code=204)
 

@@ -39,7 +39,7 @@ async def try_call(
     """Return the call's result, or None if it needs an approval that was not given."""
     middleware = [*agent.middleware, _StandIn({"name": tool.name, "args": args})]
     agent = agent.with_options(middleware=middleware, checkpointer=InMemorySaver(), response_format=None)
-    config = caller.one_off_config("try")
+    config = caller.new_thread("try")
     # The description is there for middleware that picks tools by the question.
     result = await agent.ainvoke(f"{tool.name}: {tool.description}", config, context=caller.context)
     if result.get("__interrupt__"):
