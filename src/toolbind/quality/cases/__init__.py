@@ -1,0 +1,1 @@
+"""Evaluation cases, and the files that they come from."""

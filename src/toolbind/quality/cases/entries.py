@@ -1,0 +1,145 @@
+"""One case as a user writes it, in any format, into a `Case`."""
+
+import difflib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from toolbind.errors import ConfigurationError
+from toolbind.messages import BaseMessage, HumanMessage, as_messages
+from toolbind.quality.cases.case import Case, ExpectedCall, as_json, is_pattern
+
+_SPELLINGS = {
+    "id": "id 编号 序号",
+    "question": "question query input prompt messages 问题 提问",
+    "expect": "expect expected tool expected_tool calls tool_calls expected_calls 工具 期望 预期 期望工具 预期工具",
+    "args": "args arguments expected_args 参数 期望参数 预期参数",
+    "result": "result 结果 返回",
+    "steps": "steps 步骤",
+    "answer": "answer expected_answer 回答 答案",
+    "note": "note notes comment 备注 说明",
+}
+_FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_NO_CALL = frozenset({"", "none", "null", "no", "-", "n/a", "无", "不调用"})
+_MAX_NESTING = 40
+
+
+def field_of(key: Any) -> str | None:
+    """The field that a key or a column's title stands for."""
+    return _FIELDS.get(_plain(key))
+
+
+def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
+    """Keys that mean nothing here are added to `ignored`."""
+    if not isinstance(entry, Mapping):
+        raise ConfigurationError(f'{entry!r:.80} is not a case. Write "question: ..." and "expect: ..." for each.')
+    fields = _fields(entry, ignored)
+    if fields.get("question") in (None, "", []):
+        raise ConfigurationError('the case has no "question".')
+    if ("expect" in fields) == ("steps" in fields):
+        raise ConfigurationError('give either "expect" (a tool\'s name, a list of calls, or none) or "steps".')
+    steps = fields["steps"] if "steps" in fields else [fields["expect"]]
+    if not isinstance(steps, list):
+        raise ConfigurationError('"steps" is a list, with the calls of one step in each item.')
+    calls = [_call(call, step) for step, expected in enumerate(steps) for call in _listed_calls(expected)]
+    if beside := {key: fields[key] for key in ("args", "result") if fields.get(key) not in (None, "", {})}:
+        if len(calls) != 1 or calls[0].args:
+            raise ConfigurationError('"args" and "result" belong to one call: name one tool, or put them in each call.')
+        calls = [_call({"name": calls[0].name, **beside}, 0)]
+    case_id = default_id if fields.get("id") in (None, "") else str(fields["id"])
+    return Case(case_id, _messages(fields["question"]), calls, _answer(fields.get("answer")))
+
+
+def _fields(entry: Mapping[Any, Any], ignored: set[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in entry.items():
+        field = field_of(key)
+        if field in fields:
+            raise ConfigurationError(f'"{key}" repeats the field "{field}". Keep one of them.')
+        if field:
+            fields[field] = value
+        elif near := difflib.get_close_matches(_plain(key), _FIELDS, n=1, cutoff=0.8):
+            raise ConfigurationError(f'"{key}" is not a field. Did you mean "{near[0]}"?')
+        else:
+            ignored.add(str(key))
+    return fields
+
+
+def _plain(key: Any) -> str:
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", str(key)).strip().casefold())
+
+
+def _messages(question: Any) -> list[BaseMessage]:
+    if isinstance(question, list | tuple | Mapping | BaseMessage):
+        return as_messages(question)
+    return [HumanMessage(str(question).strip())]
+
+
+def _listed_calls(expected: Any) -> list[Any]:
+    expected = _decoded(expected)
+    if isinstance(expected, str):
+        return [] if expected.casefold() in _NO_CALL else re.findall(r"[^\s,;，；、]+", expected)
+    if expected is None or expected is False:
+        return []
+    return list(expected) if isinstance(expected, list | tuple) else [expected]
+
+
+def _call(call: Any, step: int) -> ExpectedCall:
+    if isinstance(call, str) or callable(call):
+        call = {"name": getattr(call, "name", None) or getattr(call, "__name__", call)}
+    if isinstance(call, Mapping) and len(call) == 1 and not call.keys() & {"name", "tool"}:
+        [(name, args)] = call.items()
+        call = {"name": name, "args": args}
+    name = call.get("name", call.get("tool")) if isinstance(call, Mapping) else None
+    if not isinstance(name, str) or call.keys() - {"name", "tool", "args", "arguments", "result", "id", "type"}:
+        raise ConfigurationError(f"{call!r:.80} is not a call. Give a tool's name, or its name, args and result.")
+    result = call.get("result")
+    text = result if result is None or isinstance(result, str) else as_json(result)
+    return ExpectedCall(name.strip(), _args(call.get("args", call.get("arguments"))), text, step)
+
+
+def _args(args: Any) -> dict[str, Any]:
+    args = _decoded(args) or {}
+    if isinstance(args, str) and re.match(r"\w+\s*=", args):
+        _, *parts = re.split(r"(?:^|[;,；，\n])\s*(\w+)\s*=", args.rstrip(";；"))
+        args = {name: _alternatives(text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+    if not isinstance(args, Mapping):
+        raise ConfigurationError(f'the arguments {args!r:.80} are neither {{"city": "Paris"}} nor city=Paris; days=3.')
+    return {str(name): _checked(value) for name, value in args.items()}
+
+
+def _alternatives(text: str) -> Any:
+    choices = [_decoded(choice.strip().strip("\"'")) for choice in text.split("|")]
+    return choices[0] if len(choices) == 1 else {"one_of": choices}
+
+
+def _checked(value: Any, depth: int = 0) -> Any:
+    if depth > _MAX_NESTING:
+        raise ConfigurationError(f"a value is nested more than {_MAX_NESTING} levels deep.")
+    if is_pattern(value) and not isinstance(value.get("one_of", []), list | tuple):
+        raise ConfigurationError(f'"one_of" takes a list, not {value["one_of"]!r:.60}.')
+    if isinstance(value, Mapping):
+        return {str(key): _checked(part, depth + 1) for key, part in value.items()}
+    return [_checked(part, depth + 1) for part in value] if isinstance(value, list | tuple) else value
+
+
+def _answer(answer: Any) -> dict[str, Any] | None:
+    if answer in (None, "", []):
+        return None
+    if isinstance(answer, Mapping) and not is_pattern(answer):
+        raise ConfigurationError('"answer" is a text that the answer must contain, a list of them, or {one_of: [...]}.')
+    return {"contains": _checked(answer["contains"] if is_pattern(answer) and "contains" in answer else answer)}
+
+
+def _decoded(value: Any) -> Any:
+    """A spreadsheet's cell holds a list or an object as JSON text."""
+    if not isinstance(value, str):
+        return value
+    if not (text := value.strip()).startswith(("[", "{")):
+        return text
+    try:
+        return json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise ConfigurationError(f'{text:.80} is not valid JSON. Use straight double quotes: {{"a": "b"}}.') from error

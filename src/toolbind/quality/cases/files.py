@@ -1,0 +1,95 @@
+"""Where cases come from: YAML, JSON, JSON Lines, CSV, BFCL's pairs of files, recorded runs, or Python."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from toolbind.errors import ConfigurationError
+from toolbind.events import logger
+from toolbind.quality.cases.bfcl import bfcl_case, is_bfcl, needs_answer
+from toolbind.quality.cases.case import Case
+from toolbind.quality.cases.entries import parse_case
+from toolbind.quality.cases.table import table_rows
+from toolbind.quality.cases.traces import PREFIX, is_trace, recorded_runs, trace_case
+from toolbind.quality.documents import json_values, read_json_text, yaml_values
+
+Cases = str | PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
+_Entries = Iterable[tuple[str, Any]]
+
+
+def load_cases(source: Cases) -> list[Case]:
+    """Read cases from a file, from `"trace:ID"`, or from dicts that are written as in a file."""
+    if not isinstance(source, str | PathLike):
+        entries = [source] if isinstance(source, Case | Mapping) else source
+        return _cases("The cases", _numbered("case", entries))
+    if isinstance(source, str) and source.startswith(PREFIX):
+        return _cases(source, ((source, run) for run in recorded_runs(source.removeprefix(PREFIX))))
+    path = Path(source)
+    return _cases(str(path), _file_entries(path), path)
+
+
+def _file_entries(path: Path) -> _Entries:
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        return [(f"{path}, line {line}", cells) for line, cells in table_rows(path)]
+    if suffix in (".yaml", ".yml"):
+        return _numbered(f"{path}, case", (entry for value in yaml_values(path) for entry in _unpacked(value)))
+    if suffix in (".db", ".sqlite", ".sqlite3") and path.is_file():
+        return _numbered(f"{path}, run", recorded_runs("all", path))
+    if suffix not in (".json", ".jsonl", ".ndjson"):
+        raise ConfigurationError(f"{path}: cases come as .yaml, .jsonl, .json or .csv (in Excel: Save As, CSV UTF-8).")
+    values = json_values(path, read_json_text(path))
+    if len(values) == 1:
+        return _numbered(f"{path}, case", _unpacked(values[0][1]))
+    return [(f"{path}, line {line}", value) for line, value in values]
+
+
+def _unpacked(value: Any) -> list[Any]:
+    if isinstance(value, Mapping) and "cases" in value:
+        value = value["cases"] or []
+    return [entry for entry in value if entry is not None] if isinstance(value, list) else [value]
+
+
+def _numbered(label: str, entries: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"{label} {number}", entry) for number, entry in enumerate(entries, 1))
+
+
+def _cases(origin: str, entries: _Entries, path: Path | None = None) -> list[Case]:
+    cases: dict[str, Case] = {}
+    ignored: set[str] = set()
+    answers: dict[str, Any] | None = None
+    for number, (place, entry) in enumerate(entries, 1):
+        try:
+            if isinstance(entry, Case):
+                case = entry
+            elif is_trace(entry):
+                case = trace_case(entry)
+            elif not is_bfcl(entry):
+                case = parse_case(entry, str(number), ignored)
+            elif "ground_truth" in entry or not needs_answer(entry):
+                case = bfcl_case(entry, entry.get("ground_truth", []))
+            else:
+                answers = answers or _bfcl_answers(path)
+                case = bfcl_case(entry, answers.get(str(entry.get("id"))))
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{place}: {error}") from error
+        if case.id in cases:  # Joined files, each numbered from 1.
+            case = replace(case, id=f"{case.id} ({number})")
+        cases[case.id] = case
+    if not cases:
+        raise ConfigurationError(f"{origin}: there are no cases.")
+    if ignored:
+        logger.warning("%s: not used, since a case has no such field: %s", origin, ", ".join(sorted(ignored)))
+    return list(cases.values())
+
+
+def _bfcl_answers(questions: Path | None) -> dict[str, Any]:
+    if questions is None:
+        raise ConfigurationError('a BFCL case needs its "ground_truth".')
+    path = questions.parent / "possible_answer" / questions.name
+    if not path.is_file():
+        raise ConfigurationError(f"BFCL cases need their answers in {path}, which does not exist.")
+    rows = [row for _, value in json_values(path, read_json_text(path)) for row in _unpacked(value)]
+    return {str(row.get("id")): row.get("ground_truth") for row in rows if isinstance(row, Mapping)}

@@ -1,0 +1,1 @@
+"""Running cases against a model, and judging its replies."""

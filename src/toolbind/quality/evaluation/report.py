@@ -1,0 +1,191 @@
+"""The outcome of an evaluation, and of a comparison between two."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self, get_args
+
+from toolbind.errors import ConfigurationError
+from toolbind.quality.evaluation.scoring import Failure
+from toolbind.quality.evaluation.statistics import percentile, sign_test, wilson_interval
+
+FORMAT_VERSION = 1
+NO_CALL = "(no call)"
+
+
+@dataclass
+class CaseResult:
+    """What became of one case. A provider's `error` is no `failure`: such a case is left out of every score."""
+
+    id: str
+    question: str
+    expected: list[dict[str, Any]]
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    answer: str = ""
+    failure: Failure | None = None
+    detail: str = ""
+    error: str | None = None
+    diagnosis: list[str] = field(default_factory=list)
+    pairs: list[tuple[str | None, str | None]] = field(default_factory=list)
+    cut_off: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None and self.error is None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "passed": self.passed}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        fields = {key: value for key, value in data.items() if key != "passed"}
+        return cls(**{**fields, "pairs": [tuple(pair) for pair in data["pairs"]]})
+
+
+@dataclass
+class Report:
+    """The results of `evaluate`. `resumed` counts those that came from the journal."""
+
+    model: str
+    results: list[CaseResult] = field(repr=False)
+    resumed: int = 0
+
+    @property
+    def scored(self) -> list[CaseResult]:
+        return [result for result in self.results if result.error is None]
+
+    @property
+    def passed(self) -> int:
+        return sum(result.passed for result in self.results)
+
+    @property
+    def errors(self) -> int:
+        return len(self.results) - len(self.scored)
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of right cases among those that got a reply; None if none did."""
+        return self.passed / len(self.scored) if self.scored else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The accuracy's 95% confidence interval."""
+        return wilson_interval(self.passed, len(self.scored))
+
+    @property
+    def failures(self) -> dict[str, int]:
+        counts = Counter(result.failure for result in self.results)
+        return {kind: counts[kind] for kind in get_args(Failure)}
+
+    @property
+    def by_tool(self) -> dict[str, dict[str, Any]]:
+        """For each tool, the cases that expect it; the weakest tool comes first."""
+        groups: dict[str, list[bool]] = {}
+        for result in self.scored:
+            for name in dict.fromkeys(call["name"] for call in result.expected) or [NO_CALL]:
+                groups.setdefault(name, []).append(result.passed)
+        scores = {name: _score(sum(outcomes), len(outcomes)) for name, outcomes in groups.items()}
+        return dict(sorted(scores.items(), key=lambda item: (item[1]["accuracy"], -item[1]["total"])))
+
+    @property
+    def confusion(self) -> dict[str, dict[str, int]]:
+        """`confusion[expected][called]` counts calls."""
+        matrix: dict[str, Counter[str]] = {}
+        for result in self.scored:
+            for expected, called in result.pairs:
+                matrix.setdefault(expected or NO_CALL, Counter())[called or NO_CALL] += 1
+        return {expected: dict(row) for expected, row in matrix.items()}
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {
+            "input": sum(result.input_tokens for result in self.results),
+            "output": sum(result.output_tokens for result in self.results),
+        }
+
+    @property
+    def latency(self) -> dict[str, float]:
+        """Seconds of model time for a case."""
+        seconds = [result.seconds for result in self.scored]
+        return {"median": percentile(seconds, 0.5), "p95": percentile(seconds, 0.95)}
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = ("model", "accuracy", "interval", "passed", "errors", "failures", "by_tool", "confusion", "tokens")
+        return {
+            "version": FORMAT_VERSION,
+            "total": len(self.results),
+            **{name: getattr(self, name) for name in (*summary, "latency", "resumed")},
+            "results": [result.to_dict() for result in self.results],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Self:
+        try:
+            if data["version"] == FORMAT_VERSION:
+                return cls(data["model"], [CaseResult.from_dict(result) for result in data["results"]])
+        except (AttributeError, KeyError, TypeError):
+            pass
+        raise ConfigurationError(f"This is not a report of `toolbind eval --json` in format {FORMAT_VERSION}.")
+
+    def to_html(self, baseline: Report | None = None) -> str:
+        """One page with charts, which needs no network and no script."""
+        from toolbind.quality.render.page import report_page
+
+        return report_page(self, compare(baseline, self) if baseline else None)
+
+    def __str__(self) -> str:
+        from toolbind.quality.render.wording import plain_report
+
+        return plain_report(self)
+
+
+@dataclass
+class Comparison:
+    """Two reports on the cases that both scored. Each pair is (baseline's result, candidate's result)."""
+
+    baseline: Report
+    candidate: Report
+    pairs: list[tuple[CaseResult, CaseResult]] = field(repr=False)
+
+    @property
+    def fixed(self) -> list[tuple[CaseResult, CaseResult]]:
+        return [(old, new) for old, new in self.pairs if new.passed and not old.passed]
+
+    @property
+    def broken(self) -> list[tuple[CaseResult, CaseResult]]:
+        return [(old, new) for old, new in self.pairs if old.passed and not new.passed]
+
+    @property
+    def gain(self) -> int:
+        return len(self.fixed) - len(self.broken)
+
+    @property
+    def p_value(self) -> float:
+        """Under 0.05, the difference is unlikely to be chance."""
+        return sign_test(len(self.fixed), len(self.broken))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "cases": len(self.pairs),
+            "fixed": [new.id for _, new in self.fixed],
+            "broken": [new.id for _, new in self.broken],
+            "p_value": self.p_value,
+            "baseline": self.baseline.to_dict(),
+        }
+
+
+def compare(baseline: Report, candidate: Report) -> Comparison:
+    """Set two reports side by side. Cases pair up by their question, so a file may have grown in between."""
+    earlier: dict[str, list[CaseResult]] = {}
+    for result in baseline.results:
+        earlier.setdefault(result.question, []).append(result)
+    pairs = [(earlier[new.question].pop(0), new) for new in candidate.results if earlier.get(new.question)]
+    return Comparison(baseline, candidate, [(old, new) for old, new in pairs if not old.error and not new.error])
+
+
+def _score(right: int, total: int) -> dict[str, Any]:
+    return {"passed": right, "total": total, "accuracy": right / total, "interval": wilson_interval(right, total)}

@@ -1,0 +1,1 @@
+"""Checks of tool definitions that need no model."""

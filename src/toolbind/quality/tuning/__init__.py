@@ -1,0 +1,1 @@
+"""Having a model rewrite descriptions, and keeping those that prove better."""
