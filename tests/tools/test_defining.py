@@ -170,6 +170,21 @@ def test_a_tool_can_wrap_the_run_method_of_another():
     assert (len(it.args), it.invoke("北京")) == (1, "北京 1")
 
 
+def test_a_built_in_takes_one_input():
+    it = Tool("power", round, "Round.")
+    assert (list(it.args), it.invoke({"__arg1": 2})) == (["number"], 2)
+
+
+def test_a_validator_may_add_keys():
+    class Noted(Query):
+        @model_validator(mode="before")
+        @classmethod
+        def note(cls, data):
+            return {**data, "seen": True}
+
+    assert tool("w", args_schema=Noted, description="W.")(bare).invoke("a") == "a 1"
+
+
 def test_a_model_keeps_its_validators_aliases_and_extras():
     class Trip(BaseModel):
         model_config = ConfigDict(extra="allow")
@@ -268,6 +283,7 @@ class Forgetful(Inferred):
         (lambda: tool("a", args_schema=Query)(lambda city, days, unit: 0), r"needs \['unit'\]"),
         (lambda: tool(bare, args_schema={"city": {"type": "str"}}), "not a valid, self-contained JSON Schema"),
         (lambda: tool(bare, args_schema={"city": {"$ref": "other.json"}}), "self-contained"),
+        (lambda: type("Mixed", (Query, BaseTool), {}), "both a tool and a Pydantic model"),
         (lambda: Shop(), "Shop needs 'client'"),
         (lambda: Shop(client=1, base_path="/"), "no option 'base_path'"),
         (lambda: Shop(client=1, limit="many"), "limit: Input should be a valid integer"),

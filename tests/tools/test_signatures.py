@@ -204,6 +204,11 @@ def test_positional_only_and_variable_parameters():
     assert clamp.invoke({"value": 50, "top": 7}) == 7
 
 
+def test_a_function_that_takes_only_unnamed_arguments_is_warned_of():
+    with pytest.warns(UserWarning, match="Take a list in place of"):
+        tool("total", description="Sum.")(lambda *numbers: sum(numbers))
+
+
 def test_no_docstring_and_no_hints():
     with pytest.warns(UserWarning, match="'greet' has no description") as warned:
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
 from toolbind.tools.injection import Injector
-from toolbind.tools.leniency import Leniency
+from toolbind.tools.leniency import Leniency, settled_types
 from toolbind.tools.plain_types import Check, NotExact, is_plain_value, plain_type
 from toolbind.tools.refusals import Refusal, shown
 from toolbind.tools.schemas import Schema, copy_json, parameters_schema
@@ -32,25 +32,38 @@ class Arguments:
 
     def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
         """The function's keyword arguments. They share no list or dict with `args`."""
-        if not isinstance(args, Mapping):
-            if args is None or not (self.accepted or self.is_open):
-                return self.validate({}, tool_name)
-            raise ToolArgumentError(f"Invalid arguments for {tool_name}: expected an object, got {shown(args)}.")
         refusal = Refusal(self.schema)
+        settled = self._settled
+        if type(args) is dict and all(type(value) in settled.get(key, ()) for key, value in args.items()):
+            known = args.copy()
+        else:
+            known = self._put_right(args, tool_name, refusal)
+        kwargs = self._check(known, refusal)
+        if refusal.problems:
+            raise ToolArgumentError(f"Invalid arguments for {tool_name}: {refusal}.")
+        return kwargs
+
+    @cached_property
+    def _settled(self) -> dict[str, set[type]]:
+        """For each parameter, the types of value in which there is nothing to put right or to copy."""
+        return {name: settled_types(inner, self.schema) for name, inner in self.schema["properties"].items()}
+
+    def _put_right(self, args: Any, tool_name: str, refusal: Refusal) -> dict[str, Any]:
+        if not isinstance(args, Mapping):
+            if args is None or args == "" or not (self.accepted or self.is_open):
+                return {}
+            raise ToolArgumentError(f"Invalid arguments for {tool_name}: expected an object, got {shown(args)}.")
         known = {key: value for key, value in args.items() if self.is_open or key in self.accepted}
         if len(known) < len(args) and self.accepted:  # Models often invent one for a tool that takes none.
             refusal.unknown([key for key in args if key not in known])
         leniency = Leniency(self.schema, parse_text=self.parses_text)
         try:
-            known = leniency.apply(known, self.schema)
+            known = dict(leniency.apply(known, self.schema))
         except (RecursionError, ValueError):
             raise ToolArgumentError(f"Invalid arguments for {tool_name}: too large or too deeply nested.") from None
         for path, value in leniency.false_numbers:
             refusal.wrong_type(path, value)
-        kwargs = self._check(known, refusal)
-        if refusal:
-            raise ToolArgumentError(f"Invalid arguments for {tool_name}: {refusal}.")
-        return kwargs
+        return known
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
         raise NotImplementedError
@@ -84,7 +97,8 @@ class RecordArguments(Arguments):
         value = self._validator.check(args, refusal)
         if value is None or isinstance(value, dict):
             return value or {}
-        return {name: getattr(value, name) for name in self.names} | (getattr(value, "model_extra", None) or {})
+        kwargs = {name: getattr(value, name) for name in self.names}
+        return kwargs | (value.model_extra or {}) if self.is_open else kwargs
 
 
 class InferredArguments(Arguments):
@@ -213,8 +227,11 @@ class _Validator:
     """Pydantic's check of one class."""
 
     def __init__(self, record: Any, namespace: Mapping[str, Any] | None = None) -> None:
+        from pydantic import ValidationError
+
         from toolbind.tools import pydantic_types
 
+        self._failure = ValidationError
         self._adapter = pydantic_types.type_adapter(record, namespace)
         self._extra = pydantic_types.extra_keys_rule(self._adapter)
 
@@ -224,11 +241,9 @@ class _Validator:
         return parameters_schema(json_schema(self._adapter))
 
     def check(self, args: dict[str, Any], refusal: Refusal) -> Any:
-        from pydantic import ValidationError
-
         try:
-            return self._adapter.validate_python(args, extra=self._extra)
-        except ValidationError as error:
+            return self._adapter.validator.validate_python(args, extra=self._extra)
+        except self._failure as error:
             refusal.add_pydantic(error, args)
             return None
 

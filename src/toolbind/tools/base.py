@@ -179,6 +179,14 @@ class Tool(Calling):
         vars(bound).update(bodies, _is_unbound=False)
         return bound
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        if hasattr(cls, "__get_pydantic_core_schema__"):
+            raise ToolDefinitionError(
+                f"{cls.__name__} cannot be both a tool and a Pydantic model. Declare the model's fields on the tool, "
+                "or on a plain class that it inherits from."
+            )
+        super().__init_subclass__(**options)
+
     def __setattr__(self, key: str, value: Any) -> None:
         check_option(key, value)
         if key == "check_result":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from toolbind.errors import ToolArgumentError, ToolDefinitionError
 from toolbind.tools.arguments import Arguments, InferredArguments, RecordArguments, SchemaArguments
 from toolbind.tools.docstrings import parse_docstring
 from toolbind.tools.injection import FromContext
+from toolbind.tools.options import warn
 from toolbind.tools.runtime import ToolRuntime
 from toolbind.tools.schemas import Schema, is_property_map
 from toolbind.tools.signatures import EMPTY, Parameter, Signature, is_field, is_method, read_signature
@@ -57,8 +59,8 @@ class Definition:
     def renamed(self, args: dict[str, Any]) -> dict[str, Any]:
         """LangChain calls a single input `__arg1`, and takes it under any other key too."""
         properties = self.arguments.schema["properties"]
-        if len(properties) == 1 and (self.any_key or "__arg1" in args):
-            return dict(zip(properties, args.values(), strict=True))
+        if properties and (self.any_key or "__arg1" in args):
+            return dict(zip(properties, args.values(), strict=False))
         return args
 
     def _infer(self, body: Callable[..., Any]) -> Arguments:
@@ -67,12 +69,15 @@ class Definition:
             replace(parameter, description=parameter.description or self.documented.get(parameter.name))
             for parameter in signature.parameters.values()
         ]
-        if self.single_input and hasattr(body, "__self__") and signature.name in _RUNNER_METHODS and parameters:
-            # The other parameters of `chain.invoke` or `tool.run` are not for a model to set.
+        is_runner = hasattr(body, "__self__") and (signature.name in _RUNNER_METHODS or inspect.isbuiltin(body))
+        if self.single_input and is_runner and parameters:
+            # The other parameters of `chain.invoke`, `tool.run` or a built-in are not for a model to set.
             if all(parameter.default is not EMPTY for parameter in parameters[1:]):
                 parameters = [Parameter(parameters[0].name, description=parameters[0].description)]
         elif self.single_input and not parameters and signature.takes_args:
             parameters = [Parameter("input", default="")]
+        elif not parameters and signature.takes_args and not signature.takes_kwargs:
+            warn(f"A model gives only named arguments, so {self.name!r} will get none. Take a list in place of *args.")
         if self.single_input and len(parameters) == 1 and not parameters[0].name.strip("_"):
             parameters = [Parameter("input", default="")]  # `lambda _: now()` has no use for it.
         arguments = InferredArguments(self.name, self.description, parameters, signature.namespace)

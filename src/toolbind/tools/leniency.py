@@ -67,6 +67,13 @@ class Leniency:
         return "null" in (types_of(options_of(schema, self.root)) or {"null"})
 
 
+def settled_types(schema: Any, root: Schema) -> set[type]:
+    """The scalar types that `Leniency` leaves alone under this schema."""
+    types = types_of(options_of(schema, root)) or set()
+    types |= {"integer"} if "number" in types else set()
+    return {kind for kind in (str, int, float, bool) if JSON_TYPES[kind] in types}
+
+
 def options_of(schema: Any, root: Schema) -> list[Schema]:
     """The alternatives that a schema offers, with references followed."""
     options: list[Schema] = []

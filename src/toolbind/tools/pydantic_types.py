@@ -20,6 +20,8 @@ from toolbind.tools.injection import Injector, injector_for
 from toolbind.tools.schemas import Schema
 from toolbind.tools.signatures import EMPTY, Parameter, annotated_text, is_field
 
+_Unlisted = Annotated[Any, SkipJsonSchema()]
+
 
 class _SchemaWriter(GenerateJsonSchema):
     """A default that JSON cannot hold is left out of the schema, with no warning."""
@@ -54,7 +56,8 @@ def extra_keys_rule(adapter: TypeAdapter[Any]) -> Literal["forbid"] | None:
     while waiting:
         node = waiting.pop()
         if isinstance(node, dict):
-            if node.get("extra_fields_behavior") in ("allow", "ignore"):
+            may_rename_keys = node.get("type") in ("function-before", "function-wrap")
+            if may_rename_keys or node.get("extra_fields_behavior") in ("allow", "ignore"):
                 return None
             waiting += node.values()
         elif isinstance(node, list | tuple):
@@ -106,7 +109,7 @@ def without_injected(record: Any) -> tuple[Any, dict[str, Injector]]:
         default = EMPTY if field.is_required() or field.default_factory else field.default
         if injector := injector_for(name, annotation, default):
             injected[name] = injector
-    hidden: dict[str, Any] = dict.fromkeys(injected, (Annotated[Any, SkipJsonSchema], None))
+    hidden: dict[str, Any] = dict.fromkeys(injected, (_Unlisted, None))
     if hidden:
         record = create_model(record.__name__, __base__=record, __doc__=record.__doc__, **hidden)
     return record, injected

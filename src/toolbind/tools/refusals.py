@@ -63,9 +63,6 @@ class Refusal:
             else:
                 self.wrong(path, error.message, error.instance)
 
-    def __bool__(self) -> bool:
-        return bool(self.problems)
-
     def __str__(self) -> str:
         return _listed(self.problems.values(), _MOST_PROBLEMS, "; ")
 
