@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,7 +20,7 @@ from toolbind.toolkit.knowledge.tools import SearchTool, SummarizeTool
 from toolbind.toolkit.ready import check_count
 
 if TYPE_CHECKING:
-    from toolbind.models.base import ChatModel
+    from toolbind.toolkit.inner_model import ModelChoice
     from toolbind.toolkit.knowledge.store import Store
     from toolbind.tools import Tool
 
@@ -62,7 +62,7 @@ class KnowledgeBase:
         if self._index_dir == self._folder.path:
             raise ConfigurationError("index_dir must not be the documents' own folder. Give a subfolder, or another.")
         self._embedder = None if embedding_model is None else choose_embedder(embedding_model, base_url, api_key)
-        self._is_default_model = embedding_model == "local"
+        self._is_default_model = str(embedding_model).strip().lower() == "local"
         self._store: Store | None = None
         self._is_hybrid = False
         self._lock = threading.RLock()
@@ -118,9 +118,7 @@ class KnowledgeBase:
         """`search_knowledge`, which returns passages with their sources. `options` are those of any tool."""
         return SearchTool(self, check_count("k", k, most=MAX_RESULTS), **options)
 
-    def summarize_tool(
-        self, model: ChatModel | str | Callable[[], ChatModel] | None = None, *, k: int = 4, **options: Any
-    ) -> Tool:
+    def summarize_tool(self, model: ModelChoice = None, *, k: int = 4, **options: Any) -> Tool:
         """`rag_summarize`, which has `model` answer from the passages, and names their sources."""
         return SummarizeTool(self, check_count("k", k, most=MAX_RESULTS), model, **options)
 

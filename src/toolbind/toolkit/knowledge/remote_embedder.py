@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from array import array
 from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
@@ -54,11 +55,11 @@ class RemoteEmbedder:
     def _request(self, texts: Sequence[str]) -> list[Any]:
         exchange = Exchange(self._route, self._format.inputs(texts), None, time.monotonic())
         # In a context of its own, or a trace would take this for a request of the chat model.
-        items = Context().run(send, exchange).raw["data"]
-        if len(items) != len(texts):
+        vectors: list[Any] = (Context().run(send, exchange).metadata or {})["vectors"]
+        if len(vectors) != len(texts):
             host = self._route.endpoint.host
-            raise ModelError(f"{host} sent {len(items)} embeddings for {len(texts)} texts. Check the model's name.")
-        return [item["embedding"] for item in items]
+            raise ModelError(f"{host} sent {len(vectors)} embeddings for {len(texts)} texts. Check the model's name.")
+        return vectors
 
 
 class _EmbeddingsFormat(Format):
@@ -70,10 +71,8 @@ class _EmbeddingsFormat(Format):
         return encode({**self.settings, "input": texts})
 
     def parse(self, data: Json) -> Reply:
-        if not all(isinstance(item["embedding"], list) and item["embedding"] for item in data["data"]):
-            raise TypeError
-        data["data"].sort(key=lambda item: item.get("index", 0))
-        return Reply()
+        items = sorted(data["data"], key=lambda item: item.get("index", 0))
+        return Reply(metadata={"vectors": [array("f", item["embedding"]) for item in items]})
 
     def _settings(self) -> Json:
         return {"encoding_format": "float"}

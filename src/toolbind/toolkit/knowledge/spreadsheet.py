@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 from statistics import median_low
 
 _SEPARATORS = "\t;|,，"  # On a tie the first wins: a comma is the likeliest to be part of a cell.
 _SAMPLE_ROWS = 200
 _MAX_ROWS_ABOVE_HEADER = 20
+_NOTE_CELL = re.compile(r"^\d|[:：]")  # As in "Exported,2026-01-01" or "Unit: yuan", above the header.
 _EXCEL_HINT = re.compile(r"\Asep=.(?=\n)")
 
 
@@ -19,7 +20,8 @@ def records(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's number, as a spreadsheet shows it, and its "title: value" lines. Raises csv.Error."""
     text = _EXCEL_HINT.sub("", text)
     separator, sample = max(((mark, _sample(text, mark)) for mark in _SEPARATORS), key=lambda pair: _evenness(pair[1]))
-    if not _evenness(sample):  # One column: what looks like a separator is punctuation.
+    is_prose = separator == "，" and len({len(cells) for _, cells in sample}) > 1
+    if is_prose or not _evenness(sample):  # One column: what looks like a separator is punctuation.
         separator, sample = "\0", []
     header_number, header = _header(sample)
     for number, cells in _rows(text, separator, strict=True):
@@ -58,9 +60,14 @@ def _evenness(sample: list[tuple[int, list[str]]]) -> int:
 
 def _header(sample: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     """The first row that is as full as most rows are, unless it is the last. Its first cell may be blank."""
-    filled = [sum(map(bool, cells)) for _, cells in sample]
-    usual = median_low([count for count in filled if count > 1] or [2])
-    for (number, cells), count in zip(sample[:-1], filled[:_MAX_ROWS_ABOVE_HEADER], strict=False):
-        if count > 1 and count + (not cells[0]) >= usual:
+    usual = median_low([count for _, cells in sample if (count := _filled(cells)) > 1] or [2])
+    for (number, cells), (_, below) in pairwise(sample[: _MAX_ROWS_ABOVE_HEADER + 2]):
+        count = _filled(cells)
+        is_note = _filled(below) > count and any(map(_NOTE_CELL.search, cells))
+        if count > 1 and count + (not cells[0]) >= usual and not (is_note and cells[0]):
             return number, cells
     return 0, []
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))

@@ -23,15 +23,18 @@ with needs_extra("knowledge"):
     import lancedb
     import numpy as np
     import pyarrow as pa  # type: ignore[import-untyped]
-    from lancedb.index import FTS
+    from lancedb.index import FTS, IvfSq
 
 FORMAT_VERSION = "1"
 _TEXT_COLUMNS = ("source", "stamp", "problem", "location", "text", "terms")
 _PASSAGES = pa.schema(
     [("digest", pa.int64()), *((name, pa.string()) for name in _TEXT_COLUMNS)], {"toolbind_format": FORMAT_VERSION}
 )
-_OLD_VERSIONS_STAY = timedelta(microseconds=1)  # There is one writer, and a reader tries again.
+_OLD_VERSIONS_STAY = timedelta(milliseconds=1)  # There is one writer, and a reader tries again.
 _FRAGMENT_ROWS = 8192  # A change rewrites the fragments that it touches.
+_LARGE_ROWS = 10_000  # Below this, tidying a table and reading all its vectors cost little.
+_LOOSE_ROWS = 200
+_LOOSE_VERSIONS = 20
 
 
 class Indexed(NamedTuple):
@@ -124,8 +127,11 @@ class Store:
         """Drop what no file holds any more, and take new rows into the full-text index."""
         if unused := np.setdiff1d(_digests(self._vectors), _digests(self._passages)).tolist():
             self._vectors.delete(_among("digest", unused))
+        if self._vectors is not None and self._vectors.count_rows() >= _LARGE_ROWS and not self._vectors.list_indices():
+            # One partition: every vector is still compared, as bytes in memory, so there is no recall to tune.
+            self._vectors.create_index("vector", config=IvfSq(num_partitions=1))
         for table in (self._passages, self._vectors):
-            if table is not None and len(table.list_versions()) > 1:
+            if table is not None and _is_worth_tidying(table):
                 options = {"target_rows_per_fragment": _FRAGMENT_ROWS}
                 table.optimize(cleanup_older_than=_OLD_VERSIONS_STAY, compaction_options=options)
 
@@ -138,9 +144,9 @@ class Store:
     def vector_scores(self, model: str, vector: Any, limit: int) -> dict[int, float]:
         if self._vectors is None:
             return {}
-        search = self._vectors.search(self._unit_vectors(model, [vector])[0]).distance_type("dot")
+        search = self._vectors.search(self._unit_vectors(model, [vector])[0]).refine_factor(2)
         rows = self._read(search.select(["digest", "_distance"]).limit(limit))
-        return {row["digest"]: 1 - row["_distance"] for row in rows}
+        return {row["digest"]: -row["_distance"] for row in rows}
 
     def passages(self, digests: Collection[int]) -> dict[int, dict[str, Any]]:
         """A text that several files hold is given once, from the first of them by name."""
@@ -160,7 +166,7 @@ class Store:
             matrix = np.asarray(vectors, np.float32)
         except (TypeError, ValueError):
             matrix = np.empty(0, np.float32)
-        if matrix.ndim != 2 or not np.isfinite(matrix).all():
+        if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
             raise ModelError(f"{model} gave embeddings that are not lists of numbers of one length. Check the server.")
         if (
             self._vectors is not None
@@ -192,6 +198,14 @@ def _rows(file: File) -> Iterator[dict[str, Any]]:
         digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
         terms = f"{name} {indexed_terms(text)}"
         yield {"digest": digest, "source": file.source, "location": location, "text": text, "terms": terms}
+
+
+def _is_worth_tidying(table: Any) -> bool:
+    """Tidying rewrites a whole index, so a large table waits for more changes. Search reads the loose rows too."""
+    versions = len(table.list_versions())
+    if table.count_rows() < _LARGE_ROWS or versions > _LOOSE_VERSIONS:
+        return versions > 1
+    return any(table.index_stats(index.name).num_unindexed_rows > _LOOSE_ROWS for index in table.list_indices())
 
 
 def _noted(table: Any, key: str) -> str:

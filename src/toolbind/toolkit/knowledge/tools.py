@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ToolbindError, ToolException
 from toolbind.messages import HumanMessage, SystemMessage
+from toolbind.toolkit.inner_model import InnerModel, ModelChoice
 from toolbind.toolkit.ready import ReadyTool, is_chinese
-from toolbind.toolkit.service import setting
 
 if TYPE_CHECKING:
-    from toolbind.models.base import ChatModel
     from toolbind.toolkit.knowledge.base import KnowledgeBase, Passage
 
 _NOTHING_FOUND = "Nothing in the knowledge base matches. Try other words, or say that the documents do not cover it."
@@ -55,35 +53,17 @@ class SummarizeTool(SearchTool):
     name = "rag_summarize"
     description = "Use to answer a question from the user's own documents. Returns a short answer and its sources."
 
-    def __init__(
-        self,
-        knowledge: KnowledgeBase,
-        k: int,
-        model: ChatModel | str | Callable[[], ChatModel] | None,
-        /,
-        **options: Any,
-    ) -> None:
+    def __init__(self, knowledge: KnowledgeBase, k: int, model: ModelChoice, /, **options: Any) -> None:
         super().__init__(knowledge, k, **options)
-        self._model = model
+        self._model = InnerModel(model, "summarize_tool(model)")
 
     def _result(self, query: str, passages: list[Passage]) -> str:
         instruction, question = _CHINESE_PROMPT if is_chinese(query) else _ENGLISH_PROMPT
         question = question.format(passages="\n\n".join(passage.text for passage in passages), query=query)
-        reply = self._chat_model().invoke([SystemMessage(instruction), HumanMessage(question)])
+        reply = self._model.get().invoke([SystemMessage(instruction), HumanMessage(question)])
         if not (answer := reply.text.strip()):
             raise ToolException("The model that summarises replied with nothing. Try again.")
         if reply.response_metadata.get("finish_reason") == "length":
             answer += " [cut off]"
         sources = dict.fromkeys(f"{passage.source}, {passage.location}" for passage in passages)
         return f"{answer}\nSources: {'; '.join(sources)}"
-
-    def _chat_model(self) -> ChatModel:
-        from toolbind.models import ChatModel, init_chat_model
-
-        if self._model is None or isinstance(self._model, str):
-            if not (name := setting(self._model, "TOOLBIND_MODEL")):
-                raise ToolException("No model is set. Set TOOLBIND_MODEL, such as local, or use summarize_tool(model).")
-            self._model = init_chat_model(name)
-        elif not isinstance(self._model, ChatModel):
-            self._model = self._model()
-        return self._model
