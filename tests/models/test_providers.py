@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from tests.support.chat_server import refusal
+from tests.support.chat_server import Raw, chunk, refusal, sse
 from tests.support.provider_servers import OPENROUTER_DETAILS
 from toolbind import (
     AIMessage,
@@ -225,6 +225,27 @@ def test_a_gateway_teaches_its_rule_once(serve, message, field, ask_streamed):
     bound = model.bind_tools([add], tool_choice="any", parallel_tool_calls=False)
     assert ask_streamed(bound).tool_calls and ask_streamed(bound).tool_calls
     assert [field in request.body for request in server.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("message", "field"),
+    [
+        ("The `reasoning_content` in the thinking mode must be passed back to the API.", "reasoning_content"),
+        ("Function call is missing a thought_signature in functionCall parts.", "thought_signature"),
+    ],
+)
+def test_a_gateway_asks_for_what_another_models_reply_lacks(serve, message, field):
+    model, server = serve(lambda body: "ok" if field in str(body) else refusal(400, message))
+    assert model.bind_tools([add]).invoke(["hi", AIMessage(tool_calls=[ADD])]).text == "ok"
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(("tokens", "warns"), [(37, True), (200, False)])
+def test_tools_that_llama_cpp_dropped_are_noticed(serve, caplog, tokens, warns):
+    events = [chunk({"content": "2"}, "stop"), {"choices": [], "usage": {"prompt_tokens": tokens}, "timings": {}}]
+    model, _ = serve([Raw(pieces=sse(*events))], f"llamacpp:with-{tokens}")
+    model.bind_tools([add]).invoke("hi")
+    assert ('tool_calling="prompted"' in caplog.text) is warns
 
 
 def test_a_refusal_that_teaches_nothing_is_raised(serve):

@@ -74,7 +74,7 @@ class Plan:
             if schema := strict_schema(spec["parameters"]):
                 self.strict_tools[spec["name"]] = spec["parameters"]
                 return {**tool, "parameters": schema, "strict": True}
-            _warn_once(f"The tool {spec['name']} is sent without strict mode, which cannot express free-form values.")
+            warn_once(f"The tool {spec['name']} is sent without strict mode, which cannot express free-form values.")
         return {**tool, "parameters": in_dialect(spec["parameters"], self.provider.schemas)}
 
 
@@ -90,10 +90,10 @@ def _thinks(provider: Provider, options: Mapping[str, Any]) -> bool:
 def _accepted(options: Mapping[str, Any], provider: Provider, model: str) -> dict[str, Any]:
     refused = (*provider.refused_options, *(_NOT_IN_RESPONSES if provider.wire == "responses" else ()))
     if dropped := [name for name in options if name in refused]:
-        _warn_once(f"{provider.name} does not take {', '.join(dropped)} for {model}, so that is left out.")
+        warn_once(f"{provider.name} does not take {', '.join(dropped)} for {model}, so that is left out.")
     return {name: value for name, value in options.items() if name not in refused and name not in _NOT_IN_BODY}
 
 
 @cache
-def _warn_once(text: str) -> None:
+def warn_once(text: str) -> None:
     logger.warning(text)

@@ -25,13 +25,6 @@ if TYPE_CHECKING:
 _TIMEOUT = 600
 _HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "toolbind"}
 _FORMATS = {"chat": "ChatFormat", "responses": "ResponsesFormat", "anthropic": "AnthropicFormat"}
-# A field that a server has refused, and the rule that it teaches.
-_LESSONS: dict[str, dict[str, Any]] = {
-    "tool_choice": {"tool_choices": (), "while_thinking": {}},
-    "stream_options": {"stream_usage": False},
-    "parallel_tool_calls": {"parallel_calls": "unknown"},
-    "max_tokens": {"length_field": "max_completion_tokens"},
-}
 
 
 class RemoteModel(ChatModel):
@@ -89,7 +82,6 @@ class RemoteModel(ChatModel):
             _own_client(http_client, "Client"),
             _own_client(http_async_client, "AsyncClient"),
         )
-        self._wire_is_chosen = use_responses_api is not None
         # Changes to the provider's rules: the user's, then what the server's refusals teach. Copies share them.
         self._amendments: dict[str, Any] = {} if stream_usage is None else {"stream_usage": stream_usage}
         if use_responses_api is not None and self._endpoint.provider.wire != "anthropic":
@@ -160,32 +152,19 @@ class RemoteModel(ChatModel):
         return Route(endpoint, format, endpoint.url(format.path), headers, timeout, self._max_retries)
 
     def _learn(self, error: ModelError, exchange: Exchange) -> bool:
-        """Gateways hide whose rules apply. If this refusal shows one that can be met, take it up and return True."""
-        format, text = exchange.route.format, str(error).lower().replace("tool choice", "tool_choice")
-        rules, lesson = format.plan.provider, {}
-        if type(error) is not ModelError or exchange.handed_over:
+        """Whether the request should be made again, under rules that this refusal has corrected."""
+        from toolbind.models.lessons import lesson_of
+
+        if exchange.handed_over:
             return False
-        if error.status_code in (400, 404, 422):
-            sent = {*format.settings, *(["stream_options"] if rules.stream_usage else [])} - set(format.plan.extra_body)
-            if "max_completion_tokens" not in text:
-                sent.discard("max_tokens")
-            lesson = next((_LESSONS[field] for field in _LESSONS if field in sent and field in text), {})
-        if not lesson and not self._wire_is_chosen and "wire" not in self._amendments:
-            if (
-                rules.wire == "responses"
-                and error.status_code in (404, 405)
-                and "openai.com" not in self._endpoint.host
-            ):
-                lesson = {"wire": "chat"}
-            elif rules.wire == "chat" and error.status_code in (400, 404) and "v1/responses" in text:
-                lesson = {"wire": "responses"}
-        elif not lesson and not self._wire_is_chosen and rules.wire != self._amendments["wire"]:
+        format = exchange.route.format
+        wire = self._amendments.get("wire")
+        if wire not in (None, format.plan.provider.wire):
             return True  # Another request has learnt it meanwhile.
-        if all(getattr(rules, field) == value for field, value in lesson.items()):
-            return False
-        self._amendments.update(lesson)
-        emit("model_retry", attempt=1, delay=0, error=error)
-        return True
+        if lesson := lesson_of(error, format, self._endpoint.host, may_change_wire=wire is None):
+            self._amendments.update(lesson)
+            emit("model_retry", attempt=1, delay=0, error=error)
+        return bool(lesson)
 
     def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel | None:
         from toolbind.models.strict import strict_schema

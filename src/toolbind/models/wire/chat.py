@@ -7,6 +7,7 @@ from typing import Any
 
 from toolbind.messages import AIMessage, BaseMessage, Content, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
+from toolbind.models.plan import warn_once
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.models.wire.chat_stream import ChatAssembler, text_of, unknown_call_fields, unknown_message_fields
 from toolbind.models.wire.content import standard_blocks
@@ -126,15 +127,26 @@ class ChatFormat(Format):
             replay["reasoning_field"] = field
         if fields := unknown_message_fields(message):
             replay["fields"] = fields
+        usage = _usage(data.get("usage") or choice.get("usage"))
+        if usage and not calls and "timings" in data:
+            self._warn_if_tools_were_dropped(usage["input_tokens"])
         return Reply(
             text_of(message),
             calls,
             "length" if finish_reason in ("max_tokens", "model_length") else finish_reason,
-            _usage(data.get("usage") or choice.get("usage")),
+            usage,
             reasoning if isinstance(reasoning, str) else "",
             {"token_usage": data["usage"]} if data.get("usage") else None,
             replay,
         )
+
+    def _warn_if_tools_were_dropped(self, prompt_tokens: int) -> None:
+        """llama.cpp, known by its "timings", does that without a word. The sign is a prompt too short to hold them."""
+        if self.plan.tools and 0 < prompt_tokens < 25 + len(encode(self.settings["tools"])) / 7:
+            warn_once(
+                f"The server seems not to show {self.plan.model} its tools, as when a chat template has no place for "
+                'them. Pass tool_calling="prompted".'
+            )
 
 
 def _content(content: Content) -> Content:

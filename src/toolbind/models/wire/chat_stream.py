@@ -47,7 +47,7 @@ class ChatAssembler(Assembler):
         if "id" not in self._top:
             self._top.update((key, event[key]) for key in ("id", "model") if event.get(key))
         if event.get("usage"):
-            self._top["usage"] = event["usage"]
+            self._top.update((key, event[key]) for key in ("usage", "timings") if key in event)
         for choice in event.get("choices") or ():
             if choice.get("index"):  # Only the first of several alternatives is read.
                 continue
