@@ -62,6 +62,14 @@ def test_a_failure_is_one_line_and_a_status(model, reply, arguments, message):
     assert err.splitlines()[-1].startswith("Error: ") and message in err.splitlines()[-1]
 
 
+@pytest.mark.parametrize("command", [["run", "-"], ["chat"]])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_input_in_another_encoding_is_refused_and_not_sent_garbled(model, command, encoding):
+    result = toolbind(*command, *model.says(), stdin="北京天气？".encode(encoding))
+    assert (result.status, model.requests) == (1, [])
+    assert "not utf-8" in result.err
+
+
 def test_an_answer_that_is_cut_off_says_so(model):
     result = toolbind("run", "?", *model.says({"role": "assistant", "content": "It w", "finish_reason": "length"}))
     assert result.out == "It w\n"

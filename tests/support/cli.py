@@ -30,7 +30,10 @@ class _Terminal(io.StringIO):
 def toolbind(*arguments, stdin="", terminal=False):
     """Run one command here. With `terminal`, its input looks like a person's."""
     out, err = io.StringIO(), io.StringIO()
-    typed = (_Terminal if terminal else io.StringIO)(stdin)
+    if isinstance(stdin, bytes):
+        typed = io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8")
+    else:
+        typed = (_Terminal if terminal else io.StringIO)(stdin)
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", typed), patch.dict(os.environ):
         try:
             main([str(argument) for argument in arguments])

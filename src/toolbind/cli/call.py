@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +13,7 @@ from typer.core import TyperCommand
 from toolbind.cli.approval import decide
 from toolbind.cli.options import Json, NoTrace, Tools, open_model, wants_trace
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import plain, print_json, reserved_stdout, say
+from toolbind.cli.terminal import piped_lines, plain, print_json, reserved_stdout, say
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import listen
 from toolbind.messages import new_call_id
@@ -61,7 +60,7 @@ def command(
     words = [word.removeprefix(_SHIELD) for word in arguments or ()]
     with reserved_stdout() as out, open_tools(tools or [name], model=lambda: open_model(None)) as found:
         tool = _choose(found, name, words, name_is_target=not tools)
-        args = _read_arguments(tool, [sys.stdin.read().removeprefix("\ufeff")] if words == ["-"] else words)
+        args = _read_arguments(tool, ["".join(piped_lines())] if words == ["-"] else words)
         if tool.needs_approval and not yes and decide(tool.name, args)["type"] != "approve":
             raise ApprovalRequiredError(f"{tool.name} did not run. In a script, approve it with --yes.")
         call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}

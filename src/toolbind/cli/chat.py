@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,7 +10,7 @@ from typer import Exit
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
 from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
-from toolbind.cli.terminal import ask, has_person, one_line, say, say_error
+from toolbind.cli.terminal import ask, has_person, one_line, piped_lines, say, say_error
 from toolbind.errors import ToolbindError
 
 _LEAVE = ("/exit", "/quit", "exit", "quit", "退出")
@@ -78,7 +77,7 @@ def _lines() -> Iterator[str]:
             import readline  # noqa: F401
         lines = iter(lambda: ask("> "), None)
     else:
-        lines = (line.removeprefix("\ufeff").strip() for line in sys.stdin or ())
+        lines = (line.strip() for line in piped_lines())
     for line in filter(None, lines):
         if line.lower() in _LEAVE:
             return

@@ -89,11 +89,13 @@ def _read_dotenv() -> None:
 
 
 def _accept_any_text() -> None:
-    """A stream whose encoding has no Chinese becomes UTF-8, and none fails on a character."""
+    """A stream whose encoding has no Chinese becomes UTF-8, and no output fails on a character."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if "中".encode(stream.encoding, "ignore") else "utf-8"
-            errors = "replace" if stream is sys.stdin else "backslashreplace"
+            errors = "backslashreplace"
+            if stream is sys.stdin:  # Backspace in a terminal can leave half a character; a file has no such excuse.
+                errors = "replace" if stream.isatty() else "strict"
             if (encoding, errors) != (stream.encoding, stream.errors):
                 stream.reconfigure(encoding=encoding, errors=errors)
 

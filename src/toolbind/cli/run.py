@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Annotated
 
 from typer import Argument
 
 from toolbind.cli.conversation import open_conversation
 from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
+from toolbind.cli.terminal import piped_lines
 from toolbind.errors import ConfigurationError
 
 
@@ -27,7 +27,7 @@ def command(
 
     Without --tools, the model has `calculate` and `get_current_time`.
     """
-    text = (sys.stdin.read().removeprefix("\ufeff") if question == ["-"] else " ".join(question)).strip()
+    text = ("".join(piped_lines()) if question == ["-"] else " ".join(question)).strip()
     if not text:
         raise ConfigurationError('The question is empty. Try: toolbind run "What is 175 * 23 + 456?"')
     with open_conversation(

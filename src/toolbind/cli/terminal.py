@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from toolbind.errors import ToolbindError
+from toolbind.errors import ConfigurationError, ToolbindError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -97,6 +97,14 @@ def show_status(text: str) -> None:
 def has_person() -> bool:
     """Piped input is no person: a stray "y" in it must approve nothing."""
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def piped_lines() -> Iterator[str]:
+    try:
+        for line in sys.stdin or ():
+            yield line.removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise ConfigurationError(f"The input is not {error.encoding} text. Save it again as that.") from error
 
 
 def ask(prompt: str) -> str | None:
