@@ -5,6 +5,7 @@ Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if a
 
 import asyncio
 import gc
+import json
 import os
 import sqlite3
 import statistics
@@ -20,6 +21,7 @@ from toolbind.store.recorder import recorder
 from toolbind.testing import ScriptedModel
 
 SLACK = 1.5
+SAMPLES = 40
 
 
 @tool
@@ -55,7 +57,7 @@ def step_costs(folder):
     saver = TimedSaver(folder / "threads.db")
     agent = agent_of(2, checkpointer=saver)
     samples = {10: [], 1000: []}
-    for number in range(40):
+    for number in range(SAMPLES):
         for length, costs in samples.items():  # In turn, so that the disk's moods reach both.
             config = {"configurable": {"thread_id": f"{length}-{number}"}}
             if length == 1000 and number:
@@ -70,14 +72,27 @@ def step_costs(folder):
     }
 
 
+def append_seconds(folder):
+    """The same commits with no agent between them, whose own work on a long history disturbs their timing."""
+    samples = {10: [], 1000: []}
+    with SqliteSaver(folder / "threads.db") as saver:
+        step = [json.dumps(record) for record in saver.read("10-0")[3:6]]
+        for number in range(SAMPLES):
+            for length in sorted(samples, reverse=number % 2):
+                started = time.perf_counter()
+                for record in step:
+                    saver.append(f"10-{number}" if length == 10 else "1000-0", record)
+                samples[length].append(time.perf_counter() - started)
+    return {length: statistics.median(seconds) for length, seconds in samples.items()}
+
+
 def trace_bytes(folder, steps):
     path = folder / f"trace-{steps}.db"
     agent_of(steps, trace=path).invoke("go")
     recorder(path).flush(120)
     with closing(sqlite3.connect(path)) as connection:
-        return connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[
-            0
-        ]
+        [(size,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    return size
 
 
 def run_together(agent, path):
@@ -99,8 +114,10 @@ def held_after(batches, agent, path):
 
 def main(folder):
     costs = step_costs(folder)
+    alone = append_seconds(folder)
     for length, (seconds, size) in costs.items():
-        print(f"Storing a step at {length:>5,} messages: {seconds * 1000:.2f} ms, {size:.0f} bytes")
+        times = f"{seconds * 1000:.2f} ms in a run, {alone[length] * 1000:.2f} ms alone"
+        print(f"Storing a step at {length:>5,} messages: {size:.0f} bytes, {times}")
     per_step = {steps: trace_bytes(folder, steps) / steps for steps in (100, 1000)}
     for steps, size in per_step.items():
         print(f"Trace of {steps:>5,} steps: {size:,.0f} bytes a step")
