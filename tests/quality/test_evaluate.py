@@ -209,3 +209,11 @@ def test_the_pytest_helper():
         assert_cases(numbered(2), TOOLS, model=model)
     with pytest.raises(ModelError, match="1 of 3 cases got no reply"):
         assert_cases(numbered(3), TOOLS, model=model, min_accuracy=0)
+
+
+def test_execute_never_runs_a_tool_that_needs_approval():
+    guarded = TOOLS[0].model_copy(update={"needs_approval": True})
+    model = ScriptedModel([PARIS, "I may not."])
+    ran.clear()
+    evaluate({"question": "q", "expect": PARIS, "answer": "21"}, [guarded], model=model, execute=True)
+    assert (ran, model.requests[1].messages[-1].status) == ([], "error")

@@ -11,6 +11,7 @@ from typer import BadParameter, Exit, Option
 from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
 from toolbind.cli.quality_options import PROVIDER_FAILED, CasesFile, Concurrency, Fresh, open_definitions, resumable
 from toolbind.cli.terminal import print_json, reserved_stdout, say
+from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from toolbind.quality import Report
@@ -85,4 +86,7 @@ def _read_report(path: Path) -> Report:
     from toolbind.quality.documents import json_values, read_json_text
 
     values = json_values(path, read_json_text(path))
-    return Report.from_dict(values[0][1] if values else None)
+    try:
+        return Report.from_dict(values[0][1] if values else None)
+    except ConfigurationError as error:
+        raise ConfigurationError(f"{path}: {error}") from error

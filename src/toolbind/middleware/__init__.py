@@ -14,6 +14,7 @@ from toolbind.middleware.decorators import (
 )
 from toolbind.middleware.fallback import ModelFallbackMiddleware
 from toolbind.middleware.limits import ModelCallLimitMiddleware, TokenLimitMiddleware, ToolCallLimitMiddleware
+from toolbind.middleware.tool_search import ToolSearchMiddleware
 from toolbind.middleware.trimming import TrimHistoryMiddleware
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "TokenLimitMiddleware",
     "ToolCallLimitMiddleware",
     "ToolCallRequest",
+    "ToolSearchMiddleware",
     "TrimHistoryMiddleware",
     "after_agent",
     "after_model",

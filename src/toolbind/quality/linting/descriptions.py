@@ -21,7 +21,7 @@ _ARITHMETIC = frozenset({"add", "subtract", "multiply", "divide"})
 
 _NAMES_A_RESULT = re.compile(
     r"\b(return|result|output|yield|respond|response|repl(y|ies)|report|gives?\b|gets?\b|provid|show|tells?\b|lists?\b"
-    r"|print|confirm|whether|includ|answer)|->|→|返回|结果|输出|得到|给出|获取|获得|列出|显示|告知|回复|是否|包[括含]",
+    r"|print|confirm|whether|includ|answer|generat|produces)|->|→|返回|结果|输出|得到|给出|获取|获得|列出|显示|告知|回复|是否|包[括含]",
     re.IGNORECASE,
 )
 _CHANGES = """send delete remove update modify edit write save store book reserve cancel pay transfer refund buy sell

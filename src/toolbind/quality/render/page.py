@@ -108,7 +108,8 @@ def _confusion(report: Report) -> _Markup:
         for name in names
         if name in matrix
     )
-    cut = " Only the tools that are mixed up most." if len(names) > wording.MAX_MATRIX_TOOLS else ""
+    left_out = set(matrix).union(*matrix.values()) - set(names)
+    cut = " Only the tools that are mixed up most." if left_out else ""
     table = _box("scroll", _tag("table", head, *rows, class_="matrix"))
     return _section("Confusion matrix", f"Rows were expected; columns were called.{cut}", table)
 

@@ -72,6 +72,8 @@ def matrix_names(report: Report) -> list[str]:
             for name in (expected, called):
                 mistakes[name] += count * (expected != called)
     mistakes.pop(NO_CALL, None)
+    if len(mistakes) > MAX_MATRIX_TOOLS:
+        mistakes = +mistakes or mistakes
     return [*sorted(name for name, _ in mistakes.most_common(MAX_MATRIX_TOOLS)), NO_CALL]
 
 
