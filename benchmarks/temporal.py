@@ -27,7 +27,7 @@ MODEL_SECONDS = 1.0
 TOOL_SECONDS = 0.1
 KILL_SLOTS = 20
 THROUGHPUT_SLOTS = 4
-KILL_EVERY_SECONDS = 8
+KILLS = 12
 
 
 def note(name, runtime):
@@ -87,8 +87,13 @@ async def kills(count):
     chance, killed, restarted = random.Random(1), 0, False
     with cluster(3, KILL_SLOTS) as (server, workers, start_worker, ledger):
         began, runs = time.monotonic(), start_runs(server, count)
-        while (await asyncio.wait(runs, timeout=KILL_EVERY_SECONDS))[1]:
-            if not restarted and ledger.exists() and ledger.read_bytes().count(b"\n") > count * 1.2:
+        ledger.touch()
+        while (await asyncio.wait(runs, timeout=0.2))[1]:
+            # By progress, not by the clock, so that a slow machine suffers as many kills as a quick one.
+            progress = ledger.read_bytes().count(b"\n") / (2 * count)
+            if killed == KILLS or progress < (killed + 1) / (KILLS + 1):
+                continue
+            if killed == KILLS // 2:
                 server.kill()
                 await asyncio.to_thread(server.start)
                 restarted = True

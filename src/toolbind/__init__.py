@@ -53,6 +53,10 @@ if TYPE_CHECKING:
     from toolbind.store.sqlite import SqliteSaver
     from toolbind.tools import (
         BaseTool,
+        InjectedState,
+        InjectedToolArg,
+        InjectedToolCallId,
+        RunnableConfig,
         StructuredTool,
         Tool,
         ToolRuntime,
@@ -80,6 +84,9 @@ __all__ = [
     "ContextLengthError",
     "HumanMessage",
     "InMemorySaver",
+    "InjectedState",
+    "InjectedToolArg",
+    "InjectedToolCallId",
     "MemorySaver",
     "MissingExtraError",
     "ModelConnectionError",
@@ -90,6 +97,7 @@ __all__ = [
     "RemoveMessage",
     "RunCancelledError",
     "RunLimitError",
+    "RunnableConfig",
     "SqliteSaver",
     "StoreError",
     "StructuredOutputError",
@@ -128,7 +136,8 @@ _HOMES = {
     "models.local": "ChatLocal",
     "store.memory": "InMemorySaver MemorySaver",
     "store.sqlite": "SqliteSaver",
-    "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool",
+    "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "
+    "InjectedState InjectedToolArg InjectedToolCallId RunnableConfig",
     "tools.index": "ToolIndex",
 }
 

@@ -25,7 +25,7 @@ from toolbind.middleware import before_model
 from toolbind.testing import ScriptedModel
 
 FOLDER = Path(__file__).with_name("histories")
-THREAD = ["退款", "", "3", "refunded 甲", "done", "wait", "", f"Error: {OUTCOME_UNKNOWN}", "fail"]
+THREAD = ["退款", "", "3", "refunded 甲", "done", "wait", "", OUTCOME_UNKNOWN, "fail"]
 
 
 @pytest.fixture(params=sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)

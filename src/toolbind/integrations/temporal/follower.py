@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
+from functools import cache
 from typing import Any
 
 from temporalio.api.enums.v1 import EventType
@@ -23,7 +24,11 @@ from toolbind.integrations.temporal.protocol import load_error
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
 
 _NO_WORKER_SECONDS = 10
-_NO_WORKER = "No worker has taken the run yet, so it waits. Start one on its task queue: toolbind worker app.py:agent"
+
+
+@cache  # Once, however many runs wait.
+def _warn_of_no_worker() -> None:
+    logger.warning("No worker has taken a run yet, so it waits. Start one on its queue: toolbind worker app.py:agent")
 
 
 class Follower:
@@ -58,7 +63,7 @@ class Follower:
     async def _growth(self, thread: Thread) -> AsyncGenerator[None, None]:
         """Reads the feed whenever the history shows that there is reason to."""
         sent, fed_at = False, 0
-        warning = asyncio.get_running_loop().call_later(_NO_WORKER_SECONDS, logger.warning, _NO_WORKER)
+        warning = asyncio.get_running_loop().call_later(_NO_WORKER_SECONDS, _warn_of_no_worker)
         try:
             async for event in events(thread, wait=True):
                 sent = sent or (turn_sent(event) or {}).get("id") == self.turn_id

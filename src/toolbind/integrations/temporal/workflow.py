@@ -136,6 +136,7 @@ class ThreadWorkflow:
         except (ToolbindError, _StepError) as error:
             for activity, step in under_way.items():  # A call that has finished keeps its result.
                 if not activity.done():
+                    activity.add_done_callback(lambda done: done.cancelled() or done.exception())  # Nobody waits.
                     activity.cancel()
                 elif isinstance(step, CallStep):
                     with suppress(RunLimitError, _StepError):
