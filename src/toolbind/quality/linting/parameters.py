@@ -31,6 +31,7 @@ _TAKES_SOMETHING = re.compile(
 # What a parameter is called, and what a description calls the same thing.
 _ALSO_MEANT_BY = {
     "get": {"keyword", "question", "database"},
+    "q": {"keyword", "question"},
     "keyword": {"get"},
     "question": {"get"},
     "text": {"message", "note", "document"},

@@ -37,7 +37,7 @@ def _known_refusals(root: Any) -> Iterator[tuple[str, str]]:
                 right = _PYTHON_TYPES.get(str(kind).lower(), str(kind).lower())
                 fix = f'Write "{right}".' if right in _JSON_TYPES else f"Use one of: {', '.join(_JSON_TYPES)}."
                 yield f'The type "{kind}" of {place} is not a JSON Schema type.', fix
-        if kinds == "array" and "items" not in schema:
+        if kinds == "array" and "items" not in schema and "prefixItems" not in schema:
             yield f'Gemini refuses {place}: an array with no "items".', "Give the items a type, as in list[str]."
         if kinds and schema is not root and ("anyOf" in schema or "$ref" in schema):
             yield f'Kimi refuses {place}: "type" beside "anyOf" or "$ref".', 'Move "type" into each alternative.'
