@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import ipaddress
+import socket
 import ssl
 import subprocess
 import sys
@@ -73,10 +74,16 @@ def test_connections_are_used_again_and_end_with_their_loop(serve):
     assert loop not in connections._by_loop
 
 
-def test_a_connection_that_the_server_closed_is_replaced(serve):
-    reply = Raw({"choices": [{"message": {"content": "a"}}]}, headers={"Connection": "close"})
-    model, _ = serve([reply, "b"], max_retries=0)
-    assert [model.invoke("1").text, model.invoke("2").text] == ["a", "b"]
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_idle_connection_that_the_server_closed_is_replaced(serve, is_async):
+    model, server = serve(["a", "b"], max_retries=0)
+    accepted, process = [], server._server.process_request
+    server._server.process_request = lambda connection, peer: accepted.append(connection) or process(connection, peer)
+    with asyncio.Runner() as runner:
+        ask = (lambda question: runner.run(model.ainvoke(question))) if is_async else model.invoke
+        assert ask("1").text == "a"
+        accepted[0].shutdown(socket.SHUT_RDWR)
+        assert ask("2").text == "b"
 
 
 def test_a_cancelled_request_does_not_answer_the_next(serve):

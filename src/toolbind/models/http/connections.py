@@ -105,8 +105,13 @@ def new_transport(url: httpcore2.URL, *, is_async: bool) -> Any:
             from toolbind.models.http.clients import proxied
 
             return proxied(context, is_async=is_async)
-    pool = httpcore2.AsyncConnectionPool if is_async else httpcore2.ConnectionPool
-    return pool(context, max_connections=1, keepalive_expiry=_KEEP_SECONDS)
+    if not is_async:
+        return httpcore2.ConnectionPool(context, max_connections=1, keepalive_expiry=_KEEP_SECONDS)
+    from toolbind.models.http.streams import AsyncioBackend
+
+    return httpcore2.AsyncConnectionPool(
+        context, max_connections=1, keepalive_expiry=_KEEP_SECONDS, network_backend=AsyncioBackend()
+    )
 
 
 @cache
