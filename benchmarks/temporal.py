@@ -18,6 +18,8 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
+from temporalio.runtime import Runtime, TelemetryConfig
+
 from tests.support.temporal import DevServer
 from toolbind import ToolRuntime, create_agent, tool
 from toolbind.integrations.temporal import TemporalAgent
@@ -144,6 +146,7 @@ def main():
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--only", choices=["kills", "throughput"])
     options = parser.parse_args()
+    Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))  # It warns of every retry in the restart.
     passed = options.only == "throughput" or asyncio.run(kills(options.runs))
     for workers in () if options.only == "kills" else (1, 2, 3):
         asyncio.run(throughput(workers))
