@@ -231,6 +231,12 @@ def test_good_calls_run_beside_a_broken_one():
     assert ["length limit" in call["error"] for call in recovered.invalid_tool_calls] == [False, True]
 
 
+def test_a_call_that_builds_on_an_invented_result_is_refused():
+    recovered = recover(f"{CALL}\n<tool_response>7</tool_response>\n{CALL.replace('1', '7')}")
+    assert calls_of(recovered) == [ADD]
+    assert "a result that no tool gave" in recovered.invalid_tool_calls[0]["error"]
+
+
 def test_untyped_values_follow_the_schema():
     optional = {"anyOf": [STRING, NULL]}
     recovery = Recovery({"f": schema(s=STRING, o=optional, p=optional, b={"type": "boolean"}, x={}, y={})})

@@ -181,6 +181,14 @@ TEXTS = {
     "wrong value": written(HERMES.replace("1", "1.5"), refusals=1),
     "in the reasoning field": {**reply(content="No.", reasoning_content=HERMES, finish_reason="stop"), "answer": "No."},
     "an empty list": written("Hello.<tool_call>[]</tool_call>"),
+    "inside a sentence": answer(f"Qwen would write {HERMES} at this point."),
+    "inside a chinese sentence": answer(f"模型会输出{HERMES}这样的格式。"),
+    "between two sentences": written(f"Let me add. {HERMES} One moment.", ADD),
+    "straight after a word": written(
+        f"我来算一下{HERMES}{HERMES.replace('1', '5')}请稍等", ADD, ["add", {"a": 5, "b": 2}]
+    ),
+    "in a comment": answer(f"<!--\n{HERMES}\n-->\nNo."),
+    "in other thinking tags": answer(f"<reasoning>\n{HERMES}\n</reasoning>\nNo."),
     "inline code": answer(f"Write `{HERMES.replace(chr(10), '')}` to add."),
     "fenced json": answer(f'For example:\n```json\n{{"name": "add", "arguments": {ADD_JSON}}}\n```'),
     "fenced python": answer("```python\n[add(a=1, b=2)]\n```"),

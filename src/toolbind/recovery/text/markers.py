@@ -41,12 +41,16 @@ END_OF_TURN = ("<|eom_id|>", "<|eot_id|>", "<|eot|>", "<|im_end|>", "</s>", *_de
 THINKING = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<reasoning>": "</reasoning>",
     "<seed:think>": "</seed:think>",
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
     "<|open|>think<|sep|>": "<|close|>think<|sep|>",
 }
-HTML_CODE = {"<code>": "</code>", "<pre>": "</pre>"}
+HTML_CODE = {"<code>": "</code>", "<pre>": "</pre>", "<!--": "-->"}
+# What a chat template puts before a result. A model that writes one has run on past its turn.
+RESULTS = ("<tool_response>", "<|observation|>", "[TOOL_RESULTS]", *_deepseek("tool output begin"))
 
 MARKERS = (*OPENERS, *CLOSERS, *HEADS, *AFTER_NAME)
 

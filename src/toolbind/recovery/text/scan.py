@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from toolbind.messages import ToolCall
 from toolbind.recovery.arguments import repair
@@ -11,10 +12,12 @@ from toolbind.recovery.offered import Offered
 from toolbind.recovery.strict_json import read_strict, same
 from toolbind.recovery.text.blocks import Block
 from toolbind.recovery.text.call_objects import TextCall
-from toolbind.recovery.text.markers import THINKING, any_of
+from toolbind.recovery.text.markers import RESULTS, THINKING, any_of
 from toolbind.recovery.text.prose import Prose
 
 _THINKING_TAG = re.compile(rf"(?=[<\[◁])(?:(?P<end>{any_of(THINKING.values())})|{any_of(THINKING)})")
+_RESULT = re.compile(any_of(RESULTS))
+_SENTENCE_GOES_ON = re.compile(r" ?[\w.,，。、]")
 _MORE_TEXT = re.compile(r"[^\s;]")
 _CLOSING_QUOTE = re.compile(r"[\"'”’」』`](?!``)")
 _ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters)["']|\A\[\s*[\w.-]+\(""")
@@ -28,6 +31,7 @@ def recover_text(text: str, offered: Offered, ledger: Ledger, untrusted: Iterabl
     if blocks and blocks[0].is_marked and _is_json_answer(text):
         return text
     blocks = _without_copies(blocks, text, ledger, untrusted)
+    _refuse_after_invented_result(text, blocks)
     native = list(ledger.valid)
     has_native = bool(ledger.valid or ledger.invalid)
     for block in blocks:
@@ -66,7 +70,7 @@ def _find_blocks(text: str, offered: Offered, cut_off: bool) -> tuple[list[Block
         if not block.is_marked:
             if _is_whole_answer(text, lead, block) and all(_is_bare_call(call, offered) for call in block.calls):
                 blocks += [block] if block.calls else []
-        elif _CLOSING_QUOTE.match(text, block.end):
+        elif _is_mention(text, block):
             continue
         elif block.calls or block.says_none:
             blocks.append(block)
@@ -81,6 +85,21 @@ def _end_of_thinking(text: str, start: int, end: int) -> int | None:
     """Many chat templates put `<think>` in the prompt, so a lone `</think>` makes thinking of all before it."""
     tag = _THINKING_TAG.search(text, start, end)
     return tag.end() if tag and tag["end"] else None
+
+
+def _is_mention(text: str, block: Block) -> bool:
+    """Markup in quotation marks, or in the middle of a sentence, is being talked about."""
+    follows_a_word = text[max(0, block.start - 2) : block.start].rstrip(" ")[-1:].isalnum()
+    return bool(_CLOSING_QUOTE.match(text, block.end) or (follows_a_word and _SENTENCE_GOES_ON.match(text, block.end)))
+
+
+def _refuse_after_invented_result(text: str, blocks: list[Block]) -> None:
+    is_invented = False
+    for before, block in pairwise(blocks):
+        is_invented = is_invented or bool(_RESULT.search(text, before.end, block.start))
+        if is_invented:
+            refusal = Refusal("it follows a result that no tool gave", advice="Use the real result, and send it again.")
+            block.calls = [call._replace(refusal=refusal) for call in block.calls]
 
 
 def _refuse_all(text: str, blocks: list[Block]) -> list[Block]:
