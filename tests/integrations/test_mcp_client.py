@@ -206,6 +206,20 @@ def test_a_frozen_server_is_replaced(tmp_path, monkeypatch):
 
 
 @pytest.mark.real
+def test_an_agent_with_a_short_time_limit_gets_its_frozen_server_back(local, monkeypatch):
+    monkeypatch.setattr(session, "_PROBE_SECONDS", 0.5)
+
+    def reply(messages):
+        if len(messages) == 1:
+            return {"name": "freeze"}
+        return {"name": "echo", "args": {"text": f"try {len(messages)}"}} if messages[-1].status == "error" else "ok"
+
+    with connect(command()) as tools:
+        agent = local(create_agent(ScriptedModel(reply), tools, tool_timeout=0.3, max_steps=100))
+        assert agent.invoke("go")["messages"][-2].content.startswith("try")
+
+
+@pytest.mark.real
 def test_a_server_that_never_answers_is_given_up_on_and_ended(tmp_path):
     with pytest.raises(ConfigurationError, match="did not answer within 1 s"):
         connect({**command("silent"), "env": {"PID_FILE": tmp_path / "pid"}}, timeout=1)

@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import json
 import signal
+import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -207,7 +208,7 @@ def test_stdout_carries_nothing_but_replies(noisy, ending):
 @contextmanager
 def serving(folder, port=0, **env):
     (folder / "quiet.py").write_text(NOISY.replace('make_noise("on import")', ""), encoding="utf-8")
-    with start_toolbind("mcp", folder / "quiet.py", "--port", port, env=env) as server:
+    with start_toolbind("mcp", folder / "quiet.py", "--port", port, env=env, stdin=subprocess.DEVNULL) as server:
         try:
             yield [server.stdout.readline().partition(":")[2].strip() for _ in range(2)]
         finally:

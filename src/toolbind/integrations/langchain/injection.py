@@ -63,7 +63,7 @@ class Injection:
             self._optional.add(name)
 
 
-def _runtime_as(kind: type, runtime: ToolRuntime) -> Any:
+def _runtime_as(kind: Any, runtime: ToolRuntime) -> Any:
     if issubclass(kind, ToolRuntime):
         return runtime
     store = _from_context("store", runtime)

@@ -33,7 +33,7 @@ def to_langchain(tool: Any) -> BaseTool:
         description=original.description,
         args_schema=copy_json(original.parameters),
         return_direct=original.return_direct,
-        response_format=original.response_format,
+        response_format="content" if original.response_format == "content" else "content_and_artifact",
         tags=original.tags,
         metadata=original.metadata,
         extras=original.extras,

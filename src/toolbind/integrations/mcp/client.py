@@ -16,7 +16,7 @@ from toolbind.tools import Tool
 with needs_extra("mcp"):
     from toolbind.integrations.mcp.connection import Connection
     from toolbind.integrations.mcp.remote_tools import Listings, remote_tools
-    from toolbind.integrations.mcp.session import session_loop
+    from toolbind.integrations.mcp.session import on_session_loop, session_loop
 
 DEFAULT_TIMEOUT = 120
 
@@ -32,7 +32,7 @@ class ServerTools(list[Tool]):
         run_blocking(_close(self._connections), loop=session_loop())
 
     async def aclose(self) -> None:
-        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_close(self._connections), session_loop()))
+        await on_session_loop(_close(self._connections))
 
     def __enter__(self) -> Self:
         return self
@@ -73,8 +73,7 @@ class MultiServerMCPClient:
             names = ", ".join(config.label for config in self._configs)
             raise ConfigurationError(f"There is no MCP server {server_name!r}. The servers are: {names}.")
         if server_name not in self._opened:
-            opening = _open([configs], (), self._timeout, self._prefix)
-            tools = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(opening, session_loop()))
+            tools = await on_session_loop(_open([configs], (), self._timeout, self._prefix))
             if self._opened.setdefault(server_name, tools) is not tools:  # Another task was quicker.
                 await tools.aclose()
         return list(self._opened[server_name])

@@ -22,6 +22,9 @@ _UNKNOWN = "Its outcome is unknown: it may have taken effect."
 class Connection:
     """Its coroutines run on `session_loop`."""
 
+    _session: Session | None
+    _replacing: asyncio.Lock
+
     def __init__(self, config: ServerConfig, timeout: float) -> None:
         self.config = config
         self.name = config.name or ""
@@ -65,10 +68,10 @@ class Connection:
             async with asyncio.timeout(self._timeout):
                 return await client.call_tool(name, arguments)
         except asyncio.CancelledError:
-            session.may_hang = True
+            session.doubt()
             raise
         except TimeoutError:
-            session.may_hang = True
+            session.doubt()
             raise ToolException(f"{subject} did not answer the call within {self._timeout:g} s. {_UNKNOWN}") from None
         except SessionNotFoundError as error:
             session.stop()
@@ -93,7 +96,7 @@ class Connection:
             self._reset()
         async with self._replacing:
             session = self._session
-            if session and (session.is_over or (session.may_hang and not await session.answers(self._timeout))):
+            if session and (await session.hangs(self._timeout) or session.is_over):
                 await session.close()
                 session = None
             if self._closed:
@@ -104,7 +107,7 @@ class Connection:
     def _reset(self) -> None:
         """A forked process must not share its parent's pipes."""
         self._process_id = os.getpid()
-        self._session: Session | None = None
+        self._session = None
         self._replacing = asyncio.Lock()
 
     def _explained(self, error: Exception) -> Exception:

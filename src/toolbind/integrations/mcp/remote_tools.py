@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import re
 import weakref
 from collections import Counter
@@ -11,11 +12,10 @@ from typing import Any
 
 from mcp import types
 
-from toolbind._threads import run_blocking
 from toolbind.errors import ToolException
 from toolbind.events import logger
 from toolbind.integrations.mcp.connection import Connection
-from toolbind.integrations.mcp.session import session_loop
+from toolbind.integrations.mcp.session import on_session_loop, session_loop
 from toolbind.tools import Tool
 
 Listings = dict[Connection, list[types.Tool]]
@@ -57,22 +57,18 @@ class _Lease:
 
 
 def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -> Tool:
-    def call(**arguments: Any) -> tuple[Any, Any]:
-        return _read_result(run_blocking(lease.connection.call(listed.name, arguments), loop=session_loop()))
-
-    async def acall(**arguments: Any) -> tuple[Any, Any]:
-        future = asyncio.run_coroutine_threadsafe(lease.connection.call(listed.name, arguments), session_loop())
-        return _read_result(await asyncio.wrap_future(future))
+    # Async only, so that a sync agent's time limit cancels the call too.
+    async def call(**arguments: Any) -> tuple[Any, Any]:
+        return _read_result(await on_session_loop(lease.connection.call(listed.name, arguments)))
 
     hints = listed.annotations.model_dump(by_alias=True, exclude_none=True) if listed.annotations else {}
     tool = Tool(
         name or None,
-        call,
-        listed.description or listed.title,
-        coroutine=acall,
+        description=listed.description or listed.title,
+        coroutine=call,
         args_schema=listed.input_schema,
         response_format="content_and_artifact",
-        timeout=timeout,
+        timeout=timeout and math.inf,  # The connection keeps a limit that was given, in place of the agent's.
         metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name},
     )
     tool.source = None

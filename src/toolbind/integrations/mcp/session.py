@@ -7,7 +7,11 @@ import atexit
 import contextvars
 import os
 import threading
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
 from functools import cache
+from typing import Any, TypeVar
 
 import anyio
 from mcp import Client, MCPError
@@ -19,6 +23,8 @@ from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.transports import HttpTransport, ProcessTransport
 from toolbind.store.redaction import Redactor
 
+T = TypeVar("T")
+
 _PROBE_SECONDS = 10
 _loop_lock = threading.Lock()
 _open_sessions: set[Session] = set()
@@ -28,6 +34,10 @@ def session_loop() -> asyncio.AbstractEventLoop:
     """Sessions have a loop of their own: they outlive each `asyncio.run`, and no user's code can block them."""
     with _loop_lock:
         return _loop_of(os.getpid())
+
+
+async def on_session_loop(work: Coroutine[Any, Any, T]) -> T:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, session_loop()))
 
 
 @cache
@@ -54,8 +64,8 @@ class Session:
 
     def __init__(self, config: ServerConfig) -> None:
         self.transport = ProcessTransport(config) if config.transport == "stdio" else HttpTransport(config)
-        self.may_hang = False
-        """Whether a call was given up on since the server last answered."""
+        self._probe: asyncio.Task[None] | None = None
+        self._probed_at = 0.0
         self._scope = anyio.CancelScope()
         self._settled = asyncio.Event()
         self._failure: Exception | None = None
@@ -72,15 +82,15 @@ class Session:
             raise self._failure or ConnectionError("it was closed")
         return self.client
 
-    async def answers(self, seconds: float) -> bool:
-        """Whether the server still responds. The protocol has dropped its ping, so this asks for the tools."""
-        try:
-            async with asyncio.timeout(min(seconds, _PROBE_SECONDS)):
-                await self.client.list_tools()
-        except (MCPError, TimeoutError):
-            return False
-        self.may_hang = False
-        return True
+    def doubt(self) -> None:
+        """A call was given up on: see whether the server still responds. The protocol has dropped its ping."""
+        if self._probe is None or self._probe.done():
+            self._probe, self._probed_at = asyncio.create_task(self._list_tools()), time.monotonic()
+
+    async def hangs(self, seconds: float) -> bool:
+        if self._probe and not self._probe.done():
+            await asyncio.wait([self._probe], timeout=self._probed_at + min(seconds, _PROBE_SECONDS) - time.monotonic())
+        return self._probe is not None and not self._probe.done()
 
     def stop(self) -> None:
         self._scope.cancel()
@@ -93,6 +103,10 @@ class Session:
         """Why the server could not be used, for its owner and not for a model."""
         return f"{reason(error)}. {await in_thread(self.transport.explanation)}".strip()
 
+    async def _list_tools(self) -> None:
+        with suppress(Exception):  # An error is an answer too.
+            await self.client.list_tools()
+
     async def _hold(self) -> None:
         try:
             with self._scope:
@@ -103,6 +117,8 @@ class Session:
         except Exception as error:
             self._failure = error
         finally:
+            if self._probe:
+                self._probe.cancel()
             self._settled.set()
             _open_sessions.discard(self)
 

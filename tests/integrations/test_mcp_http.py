@@ -1,0 +1,63 @@
+"""Using a server written with the SDK, over its older HTTP transports."""
+
+import socket
+import threading
+from contextlib import contextmanager
+
+import pytest
+import uvicorn
+from mcp.server.mcpserver import MCPServer
+from starlette.responses import Response
+
+from toolbind.integrations.mcp import connect
+
+
+@pytest.fixture
+def adder():
+    server = MCPServer("adder", log_level="CRITICAL")
+    server.sums = []
+
+    @server.tool()
+    def add(a: int, b: int) -> int:
+        """Add two numbers."""
+        server.sums.append(a + b)
+        return a + b
+
+    return server
+
+
+@contextmanager
+def running(app):
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def test_sse_on_this_machine_goes_past_a_proxy(adder, monkeypatch):
+    with running(Response(status_code=502)) as proxy, running(adder.sse_app()) as url:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+        with connect(f"{url}/sse") as [add]:
+            result = add.invoke({"type": "tool_call", "name": "add", "args": {"a": 1, "b": "2"}, "id": "c1"})
+    assert (result.content, result.artifact) == ("3", {"structured_content": {"result": 3}})
+
+
+def test_an_expired_session_is_opened_again_and_the_call_runs_once(adder):
+    app, sessions, expired = adder.streamable_http_app(), set(), set()
+
+    async def older_server(scope, receive, send):
+        headers = dict(scope.get("headers", ()))
+        sessions.update(filter(None, [session := headers.get(b"mcp-session-id")]))
+        status = 400 if headers.get(b"mcp-method") == b"server/discover" else 404 if session in expired else None
+        await (Response(status_code=status) if status else app)(scope, receive, send)
+
+    with running(older_server) as url, connect(f"{url}/mcp") as [add]:
+        expired.update(sessions)
+        assert add.invoke({"a": 1, "b": 2}) == "3"
+    assert (adder.sums, len(sessions)) == ([3], 2)
