@@ -30,7 +30,7 @@ def test_markdown_passages_carry_their_headings_and_lines():
         ("line 1", "前言"),
         ("line 6", "保养 > 滤网\n三个月一换。\n```sh\n# not a heading\n```"),
         ("line 11", "保养 > 边刷\n半年一换。"),
-        ("line 12", "附录"),
+        ("line 12", "# 附录"),
     ]
 
 
@@ -42,6 +42,11 @@ def test_markdown_passages_carry_their_headings_and_lines():
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"], ids=["crlf", "cr"])
 def test_a_bom_and_line_ends_change_nothing(suffix, text, line_end):
     assert read("\ufeff" + text.replace("\n", line_end), suffix) == read(text, suffix)
+
+
+def test_a_long_heading_is_not_repeated_whole_for_each_section():
+    found = texts(read("# " + "word " * 1000 + "\n" + "## Part\nText.\n" * 100, ".md"))
+    assert len(found) < 120
 
 
 def test_text_is_cut_between_sentences_and_a_question_stays_with_its_answer():

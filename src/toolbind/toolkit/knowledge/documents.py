@@ -70,7 +70,7 @@ def _csv(text: str, max_bytes: int) -> Document:
             heading, cells = (first, others) if is_heading else ("", [first, *others])
             found += ((f"row {number}", passage) for _, passage in passages("\n".join(cells), max_bytes, heading))
     except csv.Error as error:
-        return Document(found, f"It is read only up to a fault in {error}. Look there for a quote that is not closed.")
+        return Document(found, f"It is read only up to a fault in {error}. Look there for a stray or unclosed quote.")
     return Document(found)
 
 

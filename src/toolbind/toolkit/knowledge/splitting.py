@@ -26,16 +26,19 @@ def passages(text: str, max_bytes: int, heading: str = "") -> Iterator[tuple[int
 def markdown_passages(text: str, max_bytes: int) -> Iterator[tuple[int, str]]:
     """A passage stays within one section, and starts with the headings above it."""
     trail: dict[int, str] = {}
-    start = line = 0
+    body_start = unshown = 0  # No passage has the headings from `unshown` on yet.
+    lines = counted = 0
     for level, title, heading_start, heading_end in (*_headings(text), (0, "", len(text), len(text))):
-        body, heading = text[start:heading_start], " > ".join(trail.values())
-        is_lost = heading and (_size(heading) > max_bytes // 3 or (not body.strip() and level <= max(trail)))
-        if is_lost:  # No passage below would carry the whole of it.
-            yield from ((line, passage) for _, passage in passages(heading, max_bytes))
-        yield from ((line + lines, passage) for lines, passage in passages(body, max_bytes, heading))
-        trail = {above: name for above, name in trail.items() if above < level} | {level: title}
-        line += body.count("\n")
-        start = heading_end
+        heading, has_body = " > ".join(trail.values()), bool(text[body_start:heading_start].strip())
+        if has_body or level <= max(trail, default=0):
+            # Where the passages' own heading would be cut short, or there would be no passage, it stays in the text.
+            start = body_start if has_body and _size(heading) <= max_bytes // 3 else unshown
+            lines, counted = lines + text.count("\n", counted, start), start
+            section = passages(text[start:heading_start], max_bytes, heading if has_body else "")
+            yield from ((lines + more, passage) for more, passage in section)
+            unshown = heading_start
+        trail = {above: name for above, name in trail.items() if above < level} | {level: title[:max_bytes]}
+        body_start = heading_end
 
 
 def _headings(text: str) -> Iterator[tuple[int, str, int, int]]:
