@@ -2,6 +2,7 @@ import asyncio
 import contextvars
 import logging
 import threading
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 import pytest
@@ -74,11 +75,14 @@ def test_a_misspelt_key_in_a_nested_object_is_refused_unless_its_class_takes_ext
     def by_line(items: list[Line]):
         pass
 
+    def by_sequence(items: Sequence[Item]):
+        pass
+
     def by_open(items: list[Open]):
         return items[0].qty
 
     args = {"items": [{"sku": "a", "quantity": 5}]}
-    for function in (order, by_line):
+    for function in (order, by_line, by_sequence):
         with pytest.raises(ToolArgumentError, match=r'argument "quantity" in items\[0\] \(the valid ones are: sku'):
             make(function).invoke(args)
     assert make(by_open).invoke(args) == 1

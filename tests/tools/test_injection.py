@@ -4,8 +4,17 @@ from typing import Annotated
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
 
-from toolbind import ConfigurationError, ToolArgumentError, ToolDefinitionError, ToolRuntime, tool
-from toolbind.tools import InjectedState, InjectedToolArg, InjectedToolCallId, RunnableConfig
+from toolbind import (
+    ConfigurationError,
+    InjectedState,
+    InjectedToolArg,
+    InjectedToolCallId,
+    RunnableConfig,
+    ToolArgumentError,
+    ToolDefinitionError,
+    ToolRuntime,
+    tool,
+)
 
 CITY = {"city": {"type": "string"}}
 

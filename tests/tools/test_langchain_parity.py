@@ -9,8 +9,7 @@ from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool, Tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 """
 TOOLBIND = """
-from toolbind import BaseTool, StructuredTool, ToolException, convert_to_openai_tool, tool
-from toolbind.tools import InjectedToolArg
+from toolbind import BaseTool, InjectedToolArg, StructuredTool, ToolException, convert_to_openai_tool, tool
 """
 DEFINITIONS = '''
 from typing import Annotated, Literal, Optional

@@ -56,13 +56,17 @@ def extra_keys_rule(adapter: TypeAdapter[Any]) -> Literal["forbid"] | None:
     while waiting:
         node = waiting.pop()
         if isinstance(node, dict):
-            may_rename_keys = node.get("type") in ("function-before", "function-wrap")
+            may_rename_keys = node.get("type") in ("function-before", "function-wrap") and _holds_fields(node["schema"])
             if may_rename_keys or node.get("extra_fields_behavior") in ("allow", "ignore"):
                 return None
-            waiting += node.values()
+            waiting += [inner for key, inner in node.items() if key not in ("serialization", "default")]
         elif isinstance(node, list | tuple):
             waiting += node
     return "forbid"
+
+
+def _holds_fields(node: dict[str, Any]) -> bool:
+    return str(node["type"]).startswith(("model", "dataclass", "typed-dict", "definition-ref", "function"))
 
 
 def field_name(name: str) -> str:
