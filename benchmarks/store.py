@@ -5,7 +5,6 @@ Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if a
 
 import asyncio
 import gc
-import json
 import os
 import sqlite3
 import statistics
@@ -21,7 +20,7 @@ from toolbind.store.recorder import recorder
 from toolbind.testing import ScriptedModel
 
 SLACK = 1.5
-SAMPLES = 40
+SAMPLES = 100
 
 
 @tool
@@ -43,11 +42,12 @@ def agent_of(steps, **options):
 
 
 class TimedSaver(SqliteSaver):
-    seconds = size = 0
+    seconds = cpu_seconds = size = 0
 
     def append(self, thread_id, record):
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.thread_time()
         super().append(thread_id, record)
+        self.cpu_seconds += time.thread_time() - cpu_started
         self.seconds += time.perf_counter() - started
         self.size += len(record.encode())
 
@@ -64,26 +64,13 @@ def step_costs(folder):
                 config = {"configurable": {"thread_id": "1000-0"}}
             else:
                 agent_of(length // 2 - 1, checkpointer=saver).invoke("fill the thread", config)
-            marks = [(saver.seconds, saver.size) for update in agent.stream("go", config) if "tools" in update]
+            updates = agent.stream("go", config)
+            marks = [(saver.seconds, saver.cpu_seconds, saver.size) for update in updates if "tools" in update]
             costs.append([after - before for before, after in zip(*marks, strict=True)])
     saver.close()
     return {
         length: [statistics.median(column) for column in zip(*costs, strict=True)] for length, costs in samples.items()
     }
-
-
-def append_seconds(folder):
-    """The same commits with no agent between them, whose own work on a long history disturbs their timing."""
-    samples = {10: [], 1000: []}
-    with SqliteSaver(folder / "threads.db") as saver:
-        step = [json.dumps(record) for record in saver.read("10-0")[3:6]]
-        for number in range(SAMPLES):
-            for length in sorted(samples, reverse=number % 2):
-                started = time.perf_counter()
-                for record in step:
-                    saver.append(f"10-{number}" if length == 10 else "1000-0", record)
-                samples[length].append(time.perf_counter() - started)
-    return {length: statistics.median(seconds) for length, seconds in samples.items()}
 
 
 def trace_bytes(folder, steps):
@@ -114,9 +101,8 @@ def held_after(batches, agent, path):
 
 def main(folder):
     costs = step_costs(folder)
-    alone = append_seconds(folder)
-    for length, (seconds, size) in costs.items():
-        times = f"{seconds * 1000:.2f} ms in a run, {alone[length] * 1000:.2f} ms alone"
+    for length, (seconds, cpu_seconds, size) in costs.items():
+        times = f"{cpu_seconds * 1000:.2f} ms of CPU, {seconds * 1000:.2f} ms elapsed"
         print(f"Storing a step at {length:>5,} messages: {size:.0f} bytes, {times}")
     per_step = {steps: trace_bytes(folder, steps) / steps for steps in (100, 1000)}
     for steps, size in per_step.items():

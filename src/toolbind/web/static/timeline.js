@@ -74,7 +74,7 @@ function modelDetails(run, span) {
     [`${name}(${argumentLine(args, Infinity)})`, error].filter(Boolean).join("\n  "),
   );
   const repairs = span.repairs.map(({ kind, original }) =>
-    h("div.repair", null, h("code.badge.warn", null, kind), codeBlock(original)),
+    h("div.repair", null, h("code.badge.warn", null, kind), original != null && codeBlock(original)),
   );
   return [
     content && captioned("runs.reply", codeBlock(content)),
