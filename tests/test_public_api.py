@@ -49,7 +49,7 @@ def members(kind, seen):
             seen.add((origin, name))
             if isinstance(member := getattr(kind, name), property):
                 yield f"    .{name}"
-            elif inspect.isroutine(member):
+            elif inspect.isfunction(member) or inspect.ismethod(member):
                 yield f"    .{name}{signature(member)}"
 
 
