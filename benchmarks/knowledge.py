@@ -106,6 +106,7 @@ def measure(scratch, passages, options):
     with (folder / "0.txt").open("a", encoding="utf-8") as file:
         file.write("\n\n" + "one more paragraph " * 20)
     changed = timed("index again, with one paragraph added", hybrid.index)
+    found.append(search_all("hybrid search after that", hybrid, questions))
     counts = (report.passages, embedded, unchanged.embedded, changed.embedded)
     return counts == (passages, passages, 0, 1) and min(found) >= 0.9 * len(questions)
 

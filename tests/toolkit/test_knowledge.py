@@ -13,6 +13,7 @@ from tests.support.knowledge import EmbeddingServer, pdf
 from toolbind import AuthenticationError, ConfigurationError, ModelError, StoreError, create_agent, events
 from toolbind.testing import ScriptedModel
 from toolbind.toolkit.knowledge import KnowledgeBase, knowledge_tools, local_embedder
+from toolbind.toolkit.knowledge.ranking import fused
 
 FILES = {
     "保养.md": "# 保养\n\n## 滤网\n\n每三个月更换一次，家里有猫时更勤。\n\n## 水箱\n\n只能加清水。\n",
@@ -97,6 +98,12 @@ def test_hybrid_search_finds_by_meaning_and_by_code(hybrid, full_text):
     results = knowledge.search("E04", k=3)
     assert places(results)[0] == "codes.csv, row 3"
     assert 1 >= results[0].score >= results[1].score >= results[2].score >= 0
+
+
+def test_the_leader_of_either_search_beats_passages_that_are_middling_in_both():
+    by_text = {1: 20.0, 3: 12.0, 4: 11.0, 5: 18.0}
+    by_vector = {2: -0.2, 3: -0.5, 4: -0.5, 5: -0.3, 6: -1.2}
+    assert list(fused(by_text, by_vector)) == [5, 1, 2, 3, 4, 6]
 
 
 def test_only_what_changed_is_indexed_again(folder, hybrid, server):

@@ -1,4 +1,4 @@
-"""The knowledge base: its options, when it indexes, and how a search ranks."""
+"""The knowledge base: its options, when it indexes, and what it tells the user."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from toolbind.toolkit.knowledge.embedders import choose_embedder
 from toolbind.toolkit.knowledge.folder import Folder
 from toolbind.toolkit.knowledge.indexing import IndexReport, update_passages, update_vectors
 from toolbind.toolkit.knowledge.progress import tell
+from toolbind.toolkit.knowledge.ranking import fused
 from toolbind.toolkit.knowledge.tools import SearchTool, SummarizeTool
 from toolbind.toolkit.ready import check_count
 
@@ -99,20 +100,14 @@ class KnowledgeBase:
                 f"The query must be a question or some words, in {MAX_QUERY_CHARS} characters at most."
             )
         query, store, limit = whole_characters(query), self._indexed(), max(4 * k, _CANDIDATES)
-        rankings = [_scaled(store.text_scores(query, limit), floor=0)]
+        by_vector = {}
         if self._embedder and self._is_hybrid:
             self._refuse_other_model(store)
-            scores = store.vector_scores(self._embedder.name, self._embedder.embed_query(query), limit)
-            rankings.append(_scaled(scores, floor=min(scores.values(), default=0)))
-        # Scores are averaged, not ranks, so that the one passage with a rare word or code keeps its lead.
-        fused = {
-            digest: sum(other.get(digest, 0) for other in rankings) / len(rankings)
-            for ranking in rankings
-            for digest in ranking
-        }
-        best = sorted(fused, key=lambda digest: -fused[digest])[: 2 * k]  # A vector can outlast its passage a while.
+            by_vector = store.vector_scores(self._embedder.name, self._embedder.embed_query(query), limit)
+        scores = fused(store.text_scores(query, limit), by_vector)
+        best = list(scores)[: 2 * k]  # A vector can outlast its passage for a while.
         rows = store.passages(best)
-        return [Passage(**rows[digest], score=fused[digest]) for digest in best if digest in rows][:k]
+        return [Passage(**rows[digest], score=scores[digest]) for digest in best if digest in rows][:k]
 
     def search_tool(self, *, k: int = 4, **options: Any) -> Tool:
         """`search_knowledge`, which returns passages with their sources. `options` are those of any tool."""
@@ -161,8 +156,3 @@ class KnowledgeBase:
             tell(f"{others} more files have problems. KnowledgeBase.index() returns them all.")
         if not report.passages:
             tell(f"There is nothing to search in {self._folder.path}. Put .txt, .md, .csv or .pdf files there.")
-
-
-def _scaled(scores: dict[int, float], *, floor: float) -> dict[int, float]:
-    span = max(scores.values(), default=0) - floor
-    return {digest: (score - floor) / span if span > 0 else 1 for digest, score in scores.items()}
