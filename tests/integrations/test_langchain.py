@@ -119,7 +119,8 @@ def test_a_subclass_keeps_its_state_and_its_placeholder_is_not_run(result_of):
 
 
 def test_a_single_input_tool_and_one_with_a_json_schema(result_of):
-    assert result_of(lc_tools.Tool("upper", str.upper, "Shout."), {"__arg1": "a"}).content == "A"
+    for key in ("__arg1", "query"):
+        assert result_of(lc_tools.Tool("upper", str.upper, "Shout."), {key: "a"}).content == "A"
     schema = {"type": "object", "properties": {"self_": {"type": "integer"}, "type": {"type": "string"}}}
     echo = lc_tools.StructuredTool(name="echo", description="Echo.", args_schema=schema, func=lambda **args: args)
     assert result_of(echo, {"self_": 1, "type": "tool_call"}).content == '{"self_": 1, "type": "tool_call"}'
@@ -182,6 +183,20 @@ def test_injected_arguments_come_from_the_run_and_never_from_the_model(result_of
     forged = result_of(whoami, {"note": "hi", "user_id": "admin"}, THREAD, context=User("u1"))
     assert forged.status == "error"
     assert "user_id" in forged.content
+
+
+def test_an_aliased_field_and_toolbinds_own_runtime(result_of):
+    class Trip(BaseModel):
+        start: str = Field(alias="from")
+
+    @lc_tools.tool
+    def mixed(note: str, runtime: ToolRuntime) -> str:
+        """Say which call this is."""
+        return f"{note} {runtime.tool_call_id}"
+
+    trip = lc_tools.tool("trip", args_schema=Trip, description="Plan it.")(lambda start: start)
+    assert result_of(trip, {"start": "杭州"}).content == "杭州"
+    assert result_of(mixed, {"note": "call"}).content == "call c1"
 
 
 def test_a_missing_injected_value_says_where_to_give_it():

@@ -7,12 +7,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.chat_server import ChatServer
-from tests.support.cli import toolbind
+from tests.support.cli import start_toolbind, toolbind
 from tests.support.mcp_server import NAMES, TEXT, command, command_line, ends, is_running
 from toolbind import ToolException, create_agent
 from toolbind.errors import ConfigurationError, ToolArgumentError
@@ -163,6 +164,7 @@ def test_the_async_client():
     assert not is_running(int(server))
 
 
+@pytest.mark.real
 def test_the_commands_take_servers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"s": command()}}), encoding="utf-8")
@@ -259,6 +261,18 @@ def test_no_process_outlives_a_program_that_never_closes(ending):
         errors = program.communicate(timeout=60)[1]
     assert ends(server, helper)
     assert ending == "SIGINT" or errors == ""
+
+
+@pytest.mark.real
+@posix_only
+def test_ctrl_c_while_a_server_starts_ends_it_before_the_command_exits(tmp_path):
+    file = tmp_path / "pid"
+    with start_toolbind("tools", f"PID_FILE={file} {command_line('silent')}") as program:
+        while program.poll() is None and not (file.exists() and file.stat().st_size):
+            time.sleep(0.02)
+        program.send_signal(signal.SIGINT)
+        assert program.wait(60) == 130
+    assert not is_running(int(file.read_text(encoding="utf-8")))
 
 
 @pytest.mark.real

@@ -6,7 +6,7 @@ try:
     from toolbind.integrations.langchain.inbound import from_langchain
     from toolbind.integrations.langchain.outbound import to_langchain
 except ModuleNotFoundError as error:
-    if error.name != "langchain_core":
+    if not str(error.name).startswith("langchain_core"):
         raise
     raise MissingExtraError("This needs LangChain, which is not installed. Run: pip install langchain") from error
 

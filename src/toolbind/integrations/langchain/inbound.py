@@ -11,7 +11,7 @@ from langchain_core.messages import ToolMessage as LangChainToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.tools import ToolException as LangChainToolException
-from pydantic import ValidationError
+from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError, ToolException
 from toolbind.integrations.langchain.injection import Injection
@@ -22,6 +22,7 @@ from toolbind.tools.calling import _is_placeholder
 from toolbind.tools.schemas import Schema
 
 _SHARED_OPTIONS = ("return_direct", "response_format", "tags", "metadata", "extras")
+_ONLY_KEY = "__arg1"
 
 
 def from_langchain(tool: BaseTool) -> Tool:
@@ -47,9 +48,15 @@ def from_langchain(tool: BaseTool) -> Tool:
         handle_validation_error=on_invalid if isinstance(on_invalid, str) else bool(on_invalid),
         **{key: getattr(tool, key) for key in _SHARED_OPTIONS},
     )
+    if _takes_any_key(tool):
+        converted._definition.any_key = _ONLY_KEY
     code = getattr(inspect.unwrap(body), "__code__", None)
     converted.source = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
     return converted
+
+
+def _takes_any_key(tool: BaseTool) -> bool:
+    return isinstance(tool, SingleInputTool) and tool.args_schema is None
 
 
 def _bodies(tool: BaseTool) -> tuple[Callable[..., Any] | None, Callable[..., Any] | None]:
@@ -64,23 +71,32 @@ class _Adapter:
         self._tool = tool
         self._injection = injection
         self._has_artifact = tool.response_format == "content_and_artifact"
+        # LangChain shows the model a field's name, and then validates by its alias.
+        fields = getattr(tool.args_schema, "model_fields", {})
+        self._aliases = {name: field.alias for name, field in fields.items() if field.alias}
         # Only a whole call gets an id, an artifact and a status. Bare arguments get the value, and not its repr.
         self._sends_call = bool(
             self._has_artifact or injection.needs_call_id or tool.handle_tool_error or tool.handle_validation_error
         )
 
     def schema(self) -> Schema:
-        if isinstance(self._tool, SingleInputTool) and self._tool.args_schema is None:
-            return {"type": "object", "properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}
-        given: Any = self._tool.args_schema
-        if not isinstance(given, dict):
-            model: Any = self._tool.tool_call_schema
-            given = model.model_json_schema() if hasattr(model, "model_json_schema") else model.schema()
-        if "properties" not in given:
-            return dict(given)
-        properties = {name: inner for name, inner in given["properties"].items() if name not in self._injection}
-        required = [name for name in given.get("required", ()) if name not in self._injection]
-        return {**given, "properties": properties, "required": required}
+        if _takes_any_key(self._tool):
+            return {"type": "object", "properties": {_ONLY_KEY: {"type": "string"}}, "required": [_ONLY_KEY]}
+        if isinstance(self._tool.args_schema, dict):
+            return self._tool.args_schema
+        model: Any = self._tool.tool_call_schema
+        if not issubclass(model, BaseModel):
+            return dict(model.schema())  # Pydantic 1.
+        # LangChain hides its own injected parameters, but not one typed with toolbind's ToolRuntime.
+        fields: dict[str, Any] = {
+            name: (field.annotation, field) for name, field in model.model_fields.items() if name not in self._injection
+        }
+        try:
+            if len(fields) < len(model.model_fields):
+                model = create_model(model.__name__, __config__=model.model_config, **fields)
+            return dict(model.model_json_schema())
+        except PydanticUserError as error:
+            raise ToolDefinitionError(f"The LangChain tool {self._tool.name!r} has no JSON Schema: {error}") from error
 
     def run(self, /, *, _runtime: ToolRuntime | None = None, **arguments: Any) -> Any:
         with self._own_errors():
@@ -93,6 +109,7 @@ class _Adapter:
     def _input(self, arguments: dict[str, Any], runtime: ToolRuntime) -> tuple[Any, Any]:
         arguments = {name: value for name, value in arguments.items() if name not in self._injection}
         arguments.update(self._injection.values(runtime))
+        arguments = {self._aliases.get(name, name): value for name, value in arguments.items()}
         if self._sends_call or arguments.get("type") == "tool_call":
             call_id = runtime.tool_call_id or new_call_id()
             arguments = {"type": "tool_call", "name": self._tool.name, "args": arguments, "id": call_id}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import Self
 
 from toolbind._threads import run_blocking
@@ -54,8 +55,12 @@ def connect_beside(
     taken: Collection[str], servers: Iterable[Target], *, timeout: float | None = None, prefix: bool = False
 ) -> ServerTools:
     """`taken` are the names of other tools, which the servers' must not have."""
-    groups = _read(servers, timeout)
-    return run_blocking(_open(groups, taken, timeout, prefix), loop=session_loop())
+    groups = [_connections(configs, timeout) for configs in _read(servers, timeout)]
+    try:
+        return run_blocking(_open(groups, taken, timeout, prefix), loop=session_loop())
+    except KeyboardInterrupt:  # `_open` is stopping the servers, and the process must not end before it has.
+        run_blocking(_close(chain(*groups)), loop=session_loop())
+        raise
 
 
 class MultiServerMCPClient:
@@ -73,7 +78,8 @@ class MultiServerMCPClient:
             names = ", ".join(config.label for config in self._configs)
             raise ConfigurationError(f"There is no MCP server {server_name!r}. The servers are: {names}.")
         if server_name not in self._opened:
-            tools = await on_session_loop(_open([configs], (), self._timeout, self._prefix))
+            group = _connections(configs, self._timeout)
+            tools = await on_session_loop(_open([group], (), self._timeout, self._prefix))
             if self._opened.setdefault(server_name, tools) is not tools:  # Another task was quicker.
                 await tools.aclose()
         return list(self._opened[server_name])
@@ -97,17 +103,20 @@ def _read(servers: Iterable[Target], timeout: float | None) -> list[list[ServerC
     return groups
 
 
+def _connections(configs: list[ServerConfig], timeout: float | None) -> list[Connection]:
+    return [Connection(config, timeout or DEFAULT_TIMEOUT) for config in configs]
+
+
 async def _open(
-    groups: list[list[ServerConfig]], taken: Collection[str], timeout: float | None, prefix: bool
+    groups: list[list[Connection]], taken: Collection[str], timeout: float | None, prefix: bool
 ) -> ServerTools:
     """One broken server of a file does not keep the others from use, but each target must give something."""
-    grouped = [[Connection(config, timeout or DEFAULT_TIMEOUT) for config in group] for group in groups]
-    connections = [connection for group in grouped for connection in group]
+    connections = list(chain(*groups))
     try:
         answers = await asyncio.gather(*(each.list_tools() for each in connections), return_exceptions=True)
         answer_of = dict(zip(connections, answers, strict=True))
         listings: Listings = {each: answer for each, answer in answer_of.items() if isinstance(answer, list) and answer}
-        for group in grouped:
+        for group in groups:
             failed = [connection for connection in group if connection not in listings]
             problems = [
                 str(answer_of[each] or f"The MCP server {each.config.label!r} has no tools.") for each in failed
@@ -123,5 +132,5 @@ async def _open(
         raise
 
 
-async def _close(connections: list[Connection]) -> None:
+async def _close(connections: Iterable[Connection]) -> None:
     await asyncio.gather(*(connection.close() for connection in connections))

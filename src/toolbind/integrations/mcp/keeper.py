@@ -10,8 +10,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
-_POLL_SECONDS = 0.2
-_GRACE_SECONDS = 2
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 1
 
 
 def keep(parent: int, command: list[str]) -> None:

@@ -63,7 +63,7 @@ def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -
 
     hints = listed.annotations.model_dump(by_alias=True, exclude_none=True) if listed.annotations else {}
     tool = Tool(
-        name or None,
+        name,
         description=listed.description or listed.title,
         coroutine=call,
         args_schema=listed.input_schema,
