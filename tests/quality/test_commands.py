@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.chat_server import ChatServer, refusal
 from tests.support.cli import start_toolbind, toolbind
+from tests.support.examples import run_example
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "descriptions"
 CASES, UNHELPFUL, DESCRIBED = (EXAMPLE / name for name in ("cases.yaml", "unhelpful.py", "described.py"))
@@ -121,6 +122,14 @@ def test_tune_prints_old_and_new_with_their_place(server):
 
 def test_the_examples_descriptions_differ_for_the_linter():
     assert (toolbind("lint", UNHELPFUL).status, toolbind("lint", DESCRIBED).status) == (1, 0)
+
+
+@pytest.mark.real
+def test_the_example_runs(server):
+    process = run_example("descriptions", "--model", "mock", "--base-url", server.url)
+    assert process.returncode == 0, process.stderr
+    scores = [" ".join(line.split()[:4]) for line in process.stdout.splitlines()[-3:]]
+    assert scores == ["unhelpful 2 of 14", "described 6 of 14", "tuned 6 of 14"]
 
 
 @pytest.mark.real

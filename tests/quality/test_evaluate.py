@@ -160,6 +160,13 @@ def test_a_server_that_drops_the_tools(counted, dropped):
     assert ("dropped the tools" in diagnosis("1+2", "add", *replies)) == dropped
 
 
+def test_a_cut_off_reply_does_not_hide_dropped_tools():
+    reply = AIMessage("Well", usage_metadata={"input_tokens": 20}, response_metadata={"finish_reason": "length"})
+    first, second = diagnosis("1+2", "add", reply).splitlines()
+    assert "dropped the tools" in first
+    assert "cut off" in second
+
+
 def test_cases_run_at_once_and_keep_their_order():
     together = threading.Barrier(4, timeout=30)
 

@@ -19,10 +19,11 @@ _TEMPLATE_TOKENS = 40  # What a chat template adds to a bare question.
 
 
 def diagnose(result: CaseResult, offer: Offer, *, dropped_tools: bool) -> list[str]:
-    if dropped_tools:
+    if dropped_tools:  # The server's count may be wrong, so the other causes follow.
         return [
             f"The server seems to have dropped the tools: it read {result.input_tokens} tokens, too few to hold them. "
-            'Its chat template may have no tool support. Use a model that has, or pass tool_calling="prompted".'
+            'Its chat template may have no tool support. Use a model that has, or pass tool_calling="prompted".',
+            *diagnose(result, offer, dropped_tools=False),
         ]
     if result.cut_off:
         return [f"The reply was cut off at the length limit, after {result.output_tokens} tokens. Raise max_tokens."]

@@ -90,7 +90,7 @@ class Runner:
 
     def _diagnose(self, jobs: Sequence[tuple[Case, Offer]], results: Sequence[CaseResult]) -> None:
         failed = [(*job, result) for job, result in zip(jobs, results, strict=True) if result.failure]
-        silent = [job for job in failed if job[2].failure == "not_called" and not job[2].cut_off]
+        silent = [job for job in failed if job[2].failure == "not_called"]
         dropped = False
         # One call shows that the tools arrive, and the embedded model has no server that could drop them.
         if silent and not any(result.calls for result in results) and self.model.provider != "local":
