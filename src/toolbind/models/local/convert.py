@@ -10,8 +10,8 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy the bfloat16 that checkpoints use)
 import numpy as np
-from huggingface_hub.utils import tqdm  # type: ignore[attr-defined]
 from safetensors import safe_open
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from toolbind.errors import ConfigurationError
 

@@ -1,0 +1,108 @@
+"""Against llama.cpp's own server, which speaks all three wire formats, with SmolLM2."""
+
+import operator
+import shutil
+import socket
+import subprocess
+import time
+from functools import reduce
+
+import httpx2
+import pytest
+from pydantic import BaseModel
+
+from toolbind import AuthenticationError, ChatAnthropic, ChatOpenAI, ContextLengthError, tool
+
+pytestmark = [pytest.mark.real, pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")]
+
+# SmolLM2's own template has no tools. This is about the least that lets the server parse calls.
+TEMPLATE = """\
+{%- if tools %}<|im_start|>system
+Tools: {% for tool in tools %}{{ tool.function | tojson }}{% endfor %}
+Call one as <tool_call>
+{"name": ..., "arguments": ...}
+</tool_call><|im_end|>
+{% endif %}
+{%- for message in messages %}<|im_start|>{{ "user" if message.role == "tool" else message.role }}
+{{ message.content or "" }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
+QUESTION = "What is the weather in Paris?"
+
+
+@tool
+def get_weather(city: str) -> str:
+    """Get the weather in a city."""
+    return "sunny"
+
+
+class Capital(BaseModel):
+    city: str
+
+
+@pytest.fixture(scope="module")
+def options():
+    from toolbind.models.local.sources import model_file
+
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = ["llama-server", "-m", str(model_file("HuggingFaceTB/SmolLM2-1.7B-Instruct")), "--port", str(port)]
+    command += ["--host", "127.0.0.1", "--api-key", "right", "-c", "512", "-np", "1", "--jinja"]
+    server = subprocess.Popen(
+        [*command, "--chat-template", TEMPLATE], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    try:
+        while not _is_up(port):
+            assert server.poll() is None, "llama-server did not start"
+            time.sleep(0.2)
+        yield {"base_url": f"http://127.0.0.1:{port}/v1", "api_key": "right", "max_tokens": 48}
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _is_up(port):
+    try:
+        return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    except httpx2.TransportError:
+        return False
+
+
+MODELS = {
+    "chat": lambda **options: ChatOpenAI("smol", provider="llamacpp", temperature=0, **options),
+    "responses": lambda **options: ChatOpenAI("smol", use_responses_api=True, temperature=0, **options),
+    "anthropic": lambda **options: ChatAnthropic("smol", extra_body={"temperature": 0}, **options),
+}
+
+
+@pytest.mark.parametrize("wire", MODELS)
+def test_a_streamed_call_and_its_result(options, wire):
+    model = MODELS[wire](**options)
+    forced = model.bind_tools([get_weather], tool_choice="any", parallel_tool_calls=False)
+    reply = reduce(operator.add, forced.stream(QUESTION))
+    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [("get_weather", {"city": "Paris"})]
+    history = [QUESTION, reply, get_weather.invoke(reply.tool_calls[0])]
+    after = model.bind_tools([get_weather], max_tokens=2).invoke(history)
+    assert after.usage_metadata["input_tokens"] > reply.usage_metadata["input_tokens"] > 0
+
+
+def test_prompted_calling(options):
+    model = MODELS["chat"](tool_calling="prompted", **options).bind_tools([get_weather])
+    assert model.invoke(QUESTION).tool_calls[0]["args"] == {"city": "Paris"}
+
+
+def test_a_structured_answer(options):
+    model = MODELS["chat"](**options).with_structured_output(Capital, method="json_schema")
+    assert model.invoke("What is the capital of France?") == Capital(city="Paris")
+
+
+def test_errors(options):
+    with pytest.raises(AuthenticationError):
+        MODELS["chat"](**{**options, "api_key": "wrong"}).invoke("hi")
+    with pytest.raises(ContextLengthError):
+        list(MODELS["chat"](**options).stream("word " * 1000))
