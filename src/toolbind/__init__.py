@@ -129,7 +129,8 @@ _HOMES = {
     "agent.definition": "ToolStrategy",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError "
-    "StoreError StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError ToolException",
+    "StoreError StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError "
+    "ToolException",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
