@@ -1,0 +1,1 @@
+"""toolbind beside its peers. Run `python -m benchmarks.peers`; docs/performance.md gives the method."""
