@@ -8,12 +8,12 @@ from benchmarks.peers.rows import OURS, ROWS, Figures
 PANELS = ("process", "steps-10", "runs-200", "chunk")
 _WIDTH, _HEIGHT, _TOP = 420, 200, 34
 _LABELS, _LONGEST_BAR, _LINE = 122, 222, 22
-_INK, _ACCENT = "#737b85", "#2479e6"
+_INK, _ACCENT = "#79818b", "#2479e6"
 
 
 def chart(figures: Figures) -> str:
     width, height = 2 * _WIDTH, _TOP + 2 * _HEIGHT
-    title = "Client CPU time; shorter is better"
+    title = "Client CPU time; shorter is better. Each panel has its own scale."
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
         f' role="img" font-family="system-ui, Helvetica, Arial, sans-serif" font-size="14" fill="{_INK}">',

@@ -48,6 +48,7 @@ AGENT_ROWS = {
     "steps-100": _step(10, 100, Faster(4, "agno")),
     "runs-200": _concurrent(200, Faster(2, "agno")),
     "chunk": Row("A streamed chunk", partial(workloads.chunk, chunks=2000), Faster(3, "agno")),
+    "chunk-paced": Row("A streamed chunk, 1 ms after the last", partial(workloads.chunk, chunks=1000, pause_ms=1)),
     "packages": Row("Install: packages", target=AtMost(25), unit="packages"),
     "size": Row("Install: size", target=AtMost(55), unit="MB"),
 }

@@ -33,9 +33,9 @@ def _function(name: str) -> Callable[..., str]:
     return forecast
 
 
-def question(*, steps: int = 1, chunks: int = 0, run: int = 0) -> str:
+def question(*, steps: int = 1, chunks: int = 0, pause_ms: int = 0, run: int = 0) -> str:
     """Tells the model what to do. A step is one request, and all but the last get a tool call."""
-    return f"{steps} {chunks} {run}"
+    return f"{steps} {chunks} {pause_ms} {run}"
 
 
 def call(step: int, run: int, tools: int) -> tuple[int, dict[str, Any]]:

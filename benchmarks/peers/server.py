@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,11 +12,20 @@ ENVELOPE = {"id": "chatcmpl-1", "created": 1, "model": script.MODEL}
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 
-def respond(request: dict[str, Any]) -> bytes:
+async def respond(request: dict[str, Any]) -> AsyncIterator[bytes]:
     messages, tools = request["messages"], len(request["tools"])
-    steps, chunks, run = map(int, next(m["content"] for m in messages if m["role"] == "user").split())
-    if request.get("stream"):
-        return streamed(script.pieces(chunks))
+    steps, chunks, pause_ms, run = map(int, next(m["content"] for m in messages if m["role"] == "user").split())
+    if not request.get("stream"):
+        yield next_step(messages, tools, steps, run)
+    elif not pause_ms:
+        yield b"".join(streamed(script.pieces(chunks)))
+    else:
+        for part in streamed(script.pieces(chunks)):
+            yield part
+            await asyncio.sleep(pause_ms / 1000)
+
+
+def next_step(messages: list[dict[str, Any]], tools: int, steps: int, run: int) -> bytes:
     results = [message["content"] for message in messages if message["role"] == "tool"]
     if len(results) + 1 >= steps:
         return whole({"content": script.answer(results, tools)}, "stop")
@@ -31,7 +41,7 @@ def whole(message: dict[str, Any], finish_reason: str) -> bytes:
     return b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
 
 
-def streamed(pieces: list[str]) -> bytes:
+def streamed(pieces: list[str]) -> list[bytes]:
     """Each event is an HTTP chunk of its own, as from a provider."""
 
     def event(delta: dict[str, str], finish_reason: str | None = None, **fields: Any) -> bytes:
@@ -41,8 +51,9 @@ def streamed(pieces: list[str]) -> bytes:
     opening, closing = event({"role": "assistant", "content": ""}), event({}, "stop", usage=USAGE)
     events = [opening, *(event({"content": piece}) for piece in pieces), closing, b"[DONE]"]
     lines = [b"data: %s\n\n" % data for data in events]
-    body = b"".join(b"%x\r\n%s\r\n" % (len(line), line) for line in [*lines, b""])
-    return b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" + body
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+    *parts, done, end = (b"%x\r\n%s\r\n" % (len(line), line) for line in [*lines, b""])
+    return [head, *parts, done + end]
 
 
 def encoded(data: object) -> bytes:
@@ -55,8 +66,9 @@ async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 length = int(head.partition(b"content-length:")[2].split()[0])
-                writer.write(respond(json.loads(await reader.readexactly(length))))
-                await writer.drain()
+                async for part in respond(json.loads(await reader.readexactly(length))):
+                    writer.write(part)
+                    await writer.drain()
     finally:
         writer.close()
 

@@ -50,18 +50,18 @@ def concurrent_runs(subject: Subject, *, runs: int, steps: int = 3) -> float:
     return seconds
 
 
-def chunk(subject: Subject, *, chunks: int) -> float:
+def chunk(subject: Subject, *, chunks: int, pause_ms: int = 0) -> float:
     import asyncio
 
     stream = subject.module.Contestant(subject.url, script.functions(10)).stream
     with asyncio.Runner() as runner:
 
         def read(count: int) -> list[str]:
-            pieces = stream(script.question(chunks=count))
+            pieces = stream(script.question(chunks=count, pause_ms=pause_ms))
             return runner.run(pieces) if asyncio.iscoroutine(pieces) else pieces
 
         read(10)
-        seconds, pieces = _timed(partial(read, chunks))
+        seconds, pieces = _timed(partial(read, chunks), at_least=0 if pause_ms else SAMPLE_SECONDS)
     _check([piece for piece in pieces if piece], script.pieces(chunks))
     return seconds / chunks
 
