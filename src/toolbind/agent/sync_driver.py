@@ -38,7 +38,7 @@ def drive(run: Run) -> Generator[Any, None, None]:
                     finished(step, run.contextvars.copy().run(work.run), None)  # Nothing to do meanwhile.
                 else:
                     run.contextvars.run(start_thread, work.run, partial(finished, step))
-            while isinstance(item := next_item(inbox), AIMessageChunk):
+            while isinstance(item := next_item(inbox) if inbox.empty() else inbox.get(), AIMessageChunk):
                 yield presenter.message(loop, item, loop.plan.model_node)
             under_way += len(steps) - 1
             step, outcome, error = item
