@@ -21,7 +21,7 @@ def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=modules, metavar="NAME", help=f"of: {', '.join(modules)}")
     parser.add_argument("--rows", nargs="+", choices=ROWS, metavar="ROW", help=f"of: {', '.join(ROWS)}")
-    parser.add_argument("--rounds", type=int, default=5, help="samples of each figure (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=7, help="samples of each figure (default: %(default)s)")
     cache = user_cache_path("toolbind-benchmark")
     parser.add_argument("--cache", type=Path, default=cache, help="where the environments are (default: %(default)s)")
     options = parser.parse_args()
