@@ -11,26 +11,11 @@ import httpx2
 import pytest
 from pydantic import BaseModel
 
+from tests.support.tiny_model import WITH_TOOLS
 from toolbind import AuthenticationError, ChatAnthropic, ChatOpenAI, ContextLengthError, tool
 
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")]
 
-# SmolLM2's own template has no tools. This is about the least that lets the server parse calls.
-TEMPLATE = """\
-{%- if tools %}<|im_start|>system
-Tools: {% for tool in tools %}{{ tool.function | tojson }}{% endfor %}
-Call one as <tool_call>
-{"name": ..., "arguments": ...}
-</tool_call><|im_end|>
-{% endif %}
-{%- for message in messages %}<|im_start|>{{ "user" if message.role == "tool" else message.role }}
-{{ message.content or "" }}
-{%- for call in message.tool_calls or [] %}<tool_call>
-{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
-</tool_call>{% endfor %}<|im_end|>
-{% endfor %}
-{%- if add_generation_prompt %}<|im_start|>assistant
-{% endif %}"""
 QUESTION = "What is the weather in Paris?"
 
 
@@ -54,7 +39,7 @@ def options():
     command = ["llama-server", "-m", str(model_file("HuggingFaceTB/SmolLM2-1.7B-Instruct")), "--port", str(port)]
     command += ["--host", "127.0.0.1", "--api-key", "right", "-c", "512", "-np", "1", "--jinja"]
     server = subprocess.Popen(
-        [*command, "--chat-template", TEMPLATE], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*command, "--chat-template", WITH_TOOLS], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     try:
         while not _is_up(port):

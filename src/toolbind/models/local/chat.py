@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ConfigurationError
+from toolbind.messages import new_call_id
 from toolbind.models.base import ChatModel
 from toolbind.models.local.cache import number_from_environment
 from toolbind.models.options import checked, usual_names
+from toolbind.models.prompted import media_of
 
 if TYPE_CHECKING:
     from toolbind.models.request import OnDelta, Reply, Request
@@ -53,11 +55,14 @@ class ChatLocal(ChatModel):
         from toolbind.models.local.session import Session
         from toolbind.models.local.templated import templated_reply
 
+        if any(media_of(message) for message in request.messages if message.type == "human"):
+            raise ConfigurationError("The local model reads only text. Leave out the image, or use a hosted model.")
         engine = engine_for(Settings(*self._settings), lambda: on_delta(""))
         with engine.reserved(lambda: on_delta("")):
             session = Session(engine, request.options, on_delta)
             reply = (templated_reply if engine.knows_tools else guided_reply)(session, request)
-        return reply._replace(usage=session.usage(), metadata={**(reply.metadata or {}), "model_file": engine.name})
+        calls = [call._replace(id=new_call_id()) for call in reply.calls]
+        return reply._replace(calls=calls, usage=session.usage(), metadata={"model_file": engine.name})
 
     def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel:
         if not spec:

@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -51,14 +52,14 @@ class Engine:
         params.api_keys = [key]
         params.slot_save_path = f"{self.prompt_folder}{os.sep}"
         try:
-            self._server = llama.Server(params)
+            servers = [llama.Server(params)]
         except RuntimeError as error:
             raise ModelError(
                 f"llama.cpp cannot load {path}. The file is damaged, is no GGUF model, needs a newer xllamacpp, "
                 "or does not fit in memory.",
                 provider="local",
             ) from error
-        self.address: str = self._server.listening_address
+        self.address: str = servers[0].listening_address
         self._client = httpx2.Client(
             base_url=self.address,
             headers={"Authorization": f"Bearer {key}"},
@@ -67,6 +68,7 @@ class Engine:
             verify=False,  # Plain HTTP: loading the certificates would only cost time.
             limits=httpx2.Limits(max_keepalive_connections=0),  # An open connection would delay the server's exit.
         )
+        weakref.finalize(self, _stop, self._client, servers)
         self._lock = threading.Lock()
         properties = self._client.get("/props").json()
         self.chat_template: str = properties["chat_template"]
@@ -120,6 +122,12 @@ class Engine:
             "if the model allows it.",
             provider="local",
         )
+
+
+def _stop(client: httpx2.Client, servers: list[Any]) -> None:
+    """Also runs at exit, when the server's threads would outlive llama.cpp's globals and crash the process."""
+    client.close()  # The server would wait for a reply that is under way.
+    servers.clear()
 
 
 @contextmanager

@@ -20,10 +20,8 @@ _MIRROR_ADVICE = (
 def download(repo: str, file: str | None) -> Path:
     """Fetch `file`, or else the repository's best GGUF file, or else its checkpoint, whose folder is returned."""
     try:
-        if file:
-            return _gguf(repo, file)
-        files = _list_files(repo)
-        if best := _best_gguf(files):
+        files = _list_files(repo, file or "config.json")
+        if best := file or _best_gguf(files):
             return _gguf(repo, best)
         return _checkpoint(repo, files)
     except ToolbindError:
@@ -34,15 +32,16 @@ def download(repo: str, file: str | None) -> Path:
         raise _failure(repo, error) from error
 
 
-def _list_files(repo: str) -> list[str]:
+def _list_files(repo: str, wanted: str) -> list[str]:
     try:
-        return huggingface_hub.list_repo_files(repo)
+        # One try: the client's other calls retry for minutes where the hub is blocked.
+        return [file.rfilename for file in huggingface_hub.model_info(repo, timeout=15).siblings or ()]
     except Exception:
         # Offline, what another program has downloaded will do.
-        config = huggingface_hub.try_to_load_from_cache(repo, "config.json")
-        if not isinstance(config, str):
+        cached = huggingface_hub.try_to_load_from_cache(repo, wanted)
+        if not isinstance(cached, str):
             raise
-        return sorted({"model.safetensors", *(path.name for path in Path(config).parent.iterdir())})
+        return sorted({"model.safetensors", *(path.name for path in Path(cached).parent.iterdir())})
 
 
 def _best_gguf(files: list[str]) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from toolbind.errors import ConfigurationError
+from toolbind.events import emit
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
 from toolbind.models.local.engine import Engine
@@ -49,6 +49,7 @@ class Session:
         """The conversation in the model's template, with the part before the first question ready in the cache."""
         turns = _turns(messages)
         prompt = self._rendered(turns, fields)
+        emit("model_request", url="", body={"prompt": prompt})
         opening = [turn for turn in turns if turn["role"] == "system"]
         marker = "\x01question\x01"
         prefix = self._rendered([*opening, {"role": "user", "content": marker}], fields).partition(marker)[0]
@@ -117,10 +118,6 @@ def _turn(message: BaseMessage) -> dict[str, Any]:
     if isinstance(message, ToolMessage):
         return {"role": "tool", "tool_call_id": message.tool_call_id, "content": neutralise(message.text)}
     if not isinstance(message, AIMessage):
-        if isinstance(message.content, list) and any(
-            isinstance(block, dict) and block.get("type") != "text" for block in message.content
-        ):
-            raise ConfigurationError("The local model reads only text. Leave out the image, or use a hosted model.")
         return {"role": "user", "content": message.text}
     turn: dict[str, Any] = {"role": "assistant", "content": message.text}
     if calls := calls_of(message):

@@ -1,0 +1,117 @@
+"""The real llama.cpp, with a tiny model that writes nonsense."""
+
+import asyncio
+import operator
+import subprocess
+import sys
+from functools import reduce
+from typing import Literal
+
+import httpx2
+import pytest
+from pydantic import BaseModel
+
+from tests.support.tiny_model import CHATML, WITH_TOOLS, write_checkpoint
+from toolbind import ChatLocal, ConfigurationError, ContextLengthError, HumanMessage, ModelError, tool
+from toolbind.events import listen
+from toolbind.models.local import engine
+
+
+@tool("灯.开关")
+def switch(room: Literal["客厅", "attic"], on: bool) -> str:
+    """Switch a light."""
+
+
+@tool
+def wait() -> str:
+    """Do nothing."""
+
+
+@pytest.fixture(autouse=True)
+def fresh_engines():
+    yield
+    engine._load.cache_clear()
+
+
+@pytest.fixture
+def model(checkpoint):
+    return ChatLocal(checkpoint, threads=1, context_size=4096, max_tokens=200)
+
+
+def test_a_finished_call_has_a_real_name_and_valid_arguments(model):
+    for seed in range(3):
+        reply = model.bind_tools([switch, wait], tool_choice=switch.name).invoke("开灯", seed=seed, temperature=2)
+        [call] = reply.tool_calls
+        assert call["name"] == switch.name
+        switch.validate(call["args"])
+        assert "repairs" not in reply.response_metadata
+
+
+def test_a_call_that_is_cut_off_does_not_count(model):
+    reply = model.bind_tools([switch], tool_choice="any").invoke("开灯", max_tokens=20)
+    assert (reply.tool_calls, reply.response_metadata["finish_reason"]) == ([], "length")
+
+
+def test_plain_streamed_and_async_replies_agree(model):
+    model = model.bind_tools([switch], max_tokens=8)
+    reply = model.invoke("你好")
+    assert reply.text
+    assert not reply.tool_calls
+    assert reduce(operator.add, model.stream("你好")).text == asyncio.run(model.ainvoke("你好")).text == reply.text
+
+
+def test_a_structured_answer_fits_its_schema(model):
+    class Verdict(BaseModel):
+        good: bool
+
+    assert isinstance(model.with_structured_output(Verdict).invoke("Is it good?"), Verdict)
+
+
+def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
+    def tokens_read(question):
+        usage = model.bind_tools([switch, wait], tool_choice="wait").invoke(question).usage_metadata
+        engine._load.cache_clear()
+        return usage["input_tokens"] - usage["input_token_details"]["cache_read"]
+
+    assert tokens_read("one") > 500
+    assert tokens_read("two") < 100
+    [saved] = cache.rglob("*.state")
+    saved.write_bytes(b"damaged")
+    assert tokens_read("three") > 500
+    assert tokens_read("four") < 100
+
+
+@pytest.mark.parametrize(("template", "opening"), [(CHATML, "You are"), (WITH_TOOLS, "Tools: {")], ids=["ours", "own"])
+def test_tools_go_through_the_models_own_template_if_it_has_one(tmp_path, cache, template, opening):
+    model = ChatLocal(write_checkpoint(tmp_path / "tiny", template), threads=1, max_tokens=2)
+    events = []
+    with listen(events.append):
+        model.bind_tools([switch], tool_choice="any").invoke("开灯")
+    [body] = [event.data["body"] for event in events if event.type == "model_request"]
+    assert body["prompt"].startswith(f"<|im_start|>system\n{opening}")
+    assert "Switch a light." in body["prompt"]
+    assert "<|im_start|>user\n开灯<|im_end|>" in body["prompt"]
+
+
+def test_the_port_needs_the_key(checkpoint):
+    address = engine.engine_for(engine.Settings(str(checkpoint), 256, 1, None), lambda: None).address
+    assert address.startswith("http://127.0.0.1:")
+    assert httpx2.post(f"{address}/completion", json={"prompt": "a"}, trust_env=False).status_code == 401
+
+
+def test_bad_input_gets_a_clear_error(model, tmp_path):
+    with pytest.raises(ContextLengthError, match="context holds 4,096"):
+        model.invoke("word " * 1000)
+    with pytest.raises(ConfigurationError, match="only text"):
+        model.invoke([HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}])])
+    with pytest.raises(ConfigurationError, match="threads must be"):
+        ChatLocal(threads=0)
+    (tmp_path / "broken.gguf").write_bytes(b"GGUF")
+    with pytest.raises(ModelError, match="cannot load"):
+        ChatLocal(tmp_path / "broken.gguf").invoke("hi")
+
+
+def test_the_process_can_exit_in_the_middle_of_a_reply(checkpoint):
+    program = "import sys, toolbind; reply = toolbind.ChatLocal(sys.argv[1], max_tokens=8000).stream('a'); next(reply)"
+    done = subprocess.run([sys.executable, "-c", program, checkpoint], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
