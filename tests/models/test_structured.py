@@ -1,11 +1,13 @@
 import asyncio
 from dataclasses import dataclass
-from typing import TypedDict
+from datetime import date
+from typing import Annotated, TypedDict
 
 import pytest
 from pydantic import BaseModel, Field
 
 from toolbind import ConfigurationError, StructuredOutputError, SystemMessage, create_agent
+from toolbind.testing import ScriptedModel
 
 
 class City(BaseModel):
@@ -115,3 +117,31 @@ def test_an_agents_answer_where_a_call_cannot_be_forced(serve, name):
 def test_mistakes(serve, schema, method):
     with pytest.raises(ConfigurationError):
         serve()[0].with_structured_output(schema, method=method)
+
+
+class Trip(TypedDict):
+    to: CityDict
+    day: Annotated[date, ..., "出发日期"]
+    seats: Annotated[int | None, None, "座位数"]
+
+
+TRIP = {"to": {"name": "北京"}, "day": "2026-03-01"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        (Trip, {**TRIP, "day": date(2026, 3, 1)}),
+        ({"properties": {"to": SCHEMA, "day": {"type": "string"}}, "required": ["to", "day"]}, TRIP),
+    ],
+)
+def test_schemas_with_several_fields(schema, expected):
+    name = getattr(schema, "__name__", "Answer")
+    script = [{"name": name, "args": {**TRIP, "to": {}}}, {"name": name, "args": TRIP}]
+    assert ScriptedModel(script).with_structured_output(schema).invoke("q") == expected
+    assert create_agent(ScriptedModel(script), response_format=schema).invoke("q")["structured_response"] == expected
+
+
+def test_an_invalid_json_schema_fails_at_definition():
+    with pytest.raises(ConfigurationError):
+        ScriptedModel().with_structured_output({"properties": {"a": {"type": "text"}}})

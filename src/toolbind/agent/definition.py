@@ -12,6 +12,7 @@ from toolbind.agent.state import HookPhase, State
 from toolbind.agent.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
+from toolbind.models.structured import OutputSchema
 from toolbind.tools import Tool, as_tools
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from toolbind.agent.checkpoint import Checkpointer
     from toolbind.messages import SystemMessage
-    from toolbind.models.structured import OutputSchema
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Definition:
             idempotent=[tool.name for tool in tools if tool.idempotent],
             polling=[tool.name for tool in tools if tool.polling],
             return_direct=[tool.name for tool in tools if tool.return_direct],
-            structured=self.output is not None,
+            structured=self.output.name if self.output else "",
             max_steps=options.max_steps,
             max_repeats=options.max_repeats,
             max_parallel_calls=options.max_parallel_calls,
@@ -129,8 +129,6 @@ def _check(options: Options) -> None:
 def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema | None:
     if response_format is None:
         return None
-    from toolbind.models.structured import OutputSchema
-
     output = OutputSchema(response_format.schema if isinstance(response_format, ToolStrategy) else response_format)
     if output.name in tools:
         raise ConfigurationError(f"response_format and a tool are both named {output.name!r}. Rename one.")

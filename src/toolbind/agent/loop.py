@@ -141,6 +141,8 @@ class Loop:
             record["run"] = {"phase": "review"}
         elif jump == "model":
             record["run"] = {"phase": "model" if step.phase == "before_model" else "before_model", "hook": 0}
+            if self.state.values.get("structured_response") is not None:  # The hook wants another answer.
+                record["values"] = {**record.get("values", {}), "structured_response": None}
         elif jump == "end":
             phase = "done" if step.phase == "after_agent" else "after_agent"
             record["run"] = {"phase": phase, "hook": 0, "reason": "stopped"}
@@ -157,13 +159,15 @@ class Loop:
         state, run = self.state, self.state.run
         reply, _ = state.last_reply()
         open_calls = state.open_calls()
+        names = {call["name"] for call in (*reply.tool_calls, *reply.invalid_tool_calls)} if reply else set()
+        unanswered = self.plan.structured and state.values.get("structured_response") is None
         if reply and open_calls:
             self._check_recursion_limit()
             calls = [call for call in reply.tool_calls if call["id"] in open_calls and call["id"] not in state.verdicts]
             if to_review := [call for call in calls if call["name"] in self.plan.reviewed]:
                 return to_review
             self._go("tools", store=False)
-        elif self.plan.structured and "structured_response" not in state.values:
+        elif unanswered and (not names or self.plan.structured in names):
             self._record({"run": {"phase": "before_model", "hook": 0, "bad_answers": run.bad_answers + 1}})
             if run.bad_answers > MAX_BAD_ANSWERS:
                 self._record({"run": {"bad_answers": 0}})
@@ -171,7 +175,7 @@ class Loop:
                     f"The model gave no answer that fits response_format in {MAX_BAD_ANSWERS + 1} tries. "
                     f"It was last told: {state.messages[-1].text:.300}"
                 )
-        elif reply and (reply.tool_calls or reply.invalid_tool_calls) and not self.plan.structured:
+        elif names and (unanswered or not self.plan.structured):
             self._close_round()  # Hooks answered every call.
         else:
             self._go("after_agent", store=False)

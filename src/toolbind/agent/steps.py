@@ -18,7 +18,8 @@ class Plan:
     idempotent: list[str]
     polling: list[str]
     return_direct: list[str]
-    structured: bool
+    structured: str
+    """The name of the tool that takes the answer, if that must be structured."""
     max_steps: int
     max_repeats: int
     max_parallel_calls: int

@@ -6,14 +6,15 @@ import dataclasses
 import json
 import re
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
 from toolbind.models.strict import without_added_nulls
-from toolbind.tools import Tool, tool_spec
+from toolbind.tools import tool_spec
+from toolbind.tools.arguments import RecordArguments, SchemaArguments
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
@@ -34,40 +35,35 @@ class OutputSchema:
                 f"{schema!r:.80} cannot be the shape of an answer. Give a Pydantic model, a TypedDict, a dataclass or "
                 "the JSON Schema of an object; put a list or a single value in a field of one."
             )
-        self._schema = schema
         spec = tool_spec(schema)
         self.spec: dict[str, Any] = {**spec, "description": spec.get("description") or "Give the final answer."}
         self.name: str = spec["name"]
+        self.parse = _parser(schema, spec)
+        """Gives the answer as a value of the schema. Raises `ToolArgumentError`, with a reason meant for the model."""
 
-    def parse(self, args: dict[str, Any]) -> Any:
-        """The answer as a value of the schema. Raises `ToolArgumentError`, with a reason meant for the model."""
-        return self._parse(args)
 
-    def args_from_text(self, text: str) -> dict[str, Any] | None:
-        """The JSON object that a model wrote in place of a call, alone or in its only code fence."""
-        return json_object(text)
+def _parser(schema: Any, spec: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
+    if isinstance(schema, Mapping):
+        return partial(SchemaArguments(spec["parameters"]).validate, tool_name=spec["name"])
+    if not (hasattr(schema, "model_validate") or dataclasses.is_dataclass(schema)):
+        return partial(RecordArguments(schema).validate, tool_name=spec["name"])
 
-    @cached_property
-    def _parse(self) -> Callable[[dict[str, Any]], Any]:
-        if not (hasattr(self._schema, "model_validate") or dataclasses.is_dataclass(self._schema)):
-            checker = Tool(name=self.name, description="-", args_schema=self.spec["parameters"], func=dict)
-            return lambda args: checker.validate(args) or args
+    from pydantic import TypeAdapter, ValidationError
 
-        from pydantic import TypeAdapter, ValidationError
+    adapter = TypeAdapter(schema)
 
-        adapter = TypeAdapter(self._schema)
+    def parse(args: dict[str, Any]) -> Any:
+        try:
+            return adapter.validate_json(json.dumps(args))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:10])
+            raise ToolArgumentError(f"Invalid arguments for {spec['name']}: {'; '.join(faults)}.") from None
 
-        def parse(args: dict[str, Any]) -> Any:
-            try:
-                return adapter.validate_json(json.dumps(args))
-            except ValidationError as error:
-                faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:10])
-                raise ToolArgumentError(f"Invalid arguments for {self.name}: {'; '.join(faults)}.") from None
-
-        return parse
+    return parse
 
 
 def json_object(text: str) -> dict[str, Any] | None:
+    """The JSON object that a model wrote in place of a call, alone or in its only code fence."""
     text = text.strip()
     if text.startswith("<think>"):
         text = text.partition("</think>")[2]

@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from toolbind.agent.steps import Outcome
-from toolbind.errors import ToolArgumentError
-from toolbind.messages import AIMessage, HumanMessage, ToolMessage
+from toolbind.errors import ConfigurationError, ToolArgumentError
+from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from toolbind.models.structured import OutputSchema, json_object
 from toolbind.tools import error_message
 
-if TYPE_CHECKING:
-    from toolbind.models.structured import OutputSchema
+Answer = dict[str, Any]
 
 
-def read_answer(output: OutputSchema, reply: AIMessage, outcome: Outcome) -> None:
-    messages = outcome["messages"]
+def read_answer(output: OutputSchema, reply: AIMessage) -> tuple[Answer | None, list[BaseMessage]]:
+    """The answer as JSON, if the reply has one that fits, and what the model is told about it."""
     calls = len(reply.tool_calls) + len(reply.invalid_tool_calls)
-
-    def accept(args: dict[str, Any]) -> str | None:
-        try:
-            output.parse(args)
-        except ToolArgumentError as error:
-            return str(error)
-        outcome["values"] = {"structured_response": args}
-        return None
-
     if not calls:
-        args = output.args_from_text(reply.text)
-        if problem := "That answer is not in the required form." if args is None else accept(args):
-            messages.append(HumanMessage(f"{problem} Give the final answer by calling {output.name}."))
-    for call in reply.tool_calls:
-        if call["name"] != output.name:
-            continue
-        problem = accept(call["args"]) if calls == 1 else f"Call {output.name} once, alone, after all other results."
-        if problem:
-            messages.append(error_message(call, problem))
-        else:
-            messages.append(ToolMessage("The answer was accepted.", tool_call_id=call["id"], name=output.name))
+        args = json_object(reply.text)
+        if problem := "That answer is not in the required form." if args is None else _problem(output, args):
+            return None, [HumanMessage(f"{problem} Give the final answer by calling {output.name}.")]
+        return args, []
+    answers = [call for call in reply.tool_calls if call["name"] == output.name]
+    if not answers:
+        return None, []
+    args = answers[0]["args"]
+    if problem := _problem(output, args) if calls == 1 else f"Call {output.name} once, alone, after all other results.":
+        return None, [error_message(call, problem) for call in answers]
+    return args, [ToolMessage("The answer was accepted.", tool_call_id=answers[0]["id"], name=output.name)]
+
+
+def as_stored(output: OutputSchema | None, given: Any, known: Answer | None) -> Any:
+    """The JSON to keep for an answer that middleware gave. If it only handed back the `known` one, that stays."""
+    if output is None or given is None:
+        return given
+    if known is not None and output.parse(known) == given:
+        return known
+    from pydantic_core import to_jsonable_python
+
+    args = to_jsonable_python(given, by_alias=True, fallback=repr)
+    if problem := _problem(output, args) if isinstance(args, dict) else f"It is {given!r:.80}.":
+        raise ConfigurationError(f"Middleware gave a structured_response that does not fit response_format. {problem}")
+    return args
+
+
+def _problem(output: OutputSchema, args: Answer) -> str | None:
+    try:
+        output.parse(args)
+    except ToolArgumentError as error:
+        return str(error)
+    return None

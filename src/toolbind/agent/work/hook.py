@@ -8,6 +8,7 @@ from typing import Any
 from toolbind.agent.definition import Definition
 from toolbind.agent.protocol import Runtime
 from toolbind.agent.steps import HookStep, Outcome
+from toolbind.agent.work.answer import as_stored
 from toolbind.agent.work.scope import Scope, Work
 from toolbind.errors import ConfigurationError
 from toolbind.messages import as_messages
@@ -33,6 +34,9 @@ class HookWork(Work):
                 f'{self._hook.label} returned {update!r:.80}. Return None, or an update such as {{"messages": [...]}}.'
             )
         values = dict(update or {})
+        if "structured_response" in values:
+            known = self.scope.state.values.get("structured_response")
+            values["structured_response"] = as_stored(self.definition.output, values["structured_response"], known)
         outcome: Outcome = {"messages": as_messages(values.pop("messages", [])), "values": values}
         if (jump := values.pop("jump_to", None)) is not None:
             if jump not in _JUMPS:

@@ -9,7 +9,7 @@ from toolbind.agent.definition import Definition, as_model
 from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ModelRequest, ModelResponse, Runtime
 from toolbind.agent.steps import Outcome
-from toolbind.agent.work.answer import read_answer
+from toolbind.agent.work.answer import as_stored, read_answer
 from toolbind.agent.work.call import unknown_tool
 from toolbind.agent.work.scope import Scope, Work
 from toolbind.errors import ConfigurationError
@@ -80,11 +80,17 @@ class ModelWork(Work):
 
     def _ask(self, request: ModelRequest) -> ModelResponse:
         model, prompt = self._prepare(request)
-        return ModelResponse([model.complete(prompt, self._on_chunk)])
+        return self._for_wrappers(model.complete(prompt, self._on_chunk))
 
     async def _aask(self, request: ModelRequest) -> ModelResponse:
         model, prompt = self._prepare(request)
-        return ModelResponse([await model.acomplete(prompt, self._on_chunk)])
+        return self._for_wrappers(await model.acomplete(prompt, self._on_chunk))
+
+    def _for_wrappers(self, reply: AIMessage) -> ModelResponse:
+        output = self.definition.output
+        if output and (answer := read_answer(output, reply)[0]) is not None:
+            return ModelResponse([reply], output.parse(answer))
+        return ModelResponse([reply])
 
     def _prepare(self, request: ModelRequest) -> tuple[ChatModel, list[BaseMessage]]:
         self.check_not_stopped()
@@ -109,10 +115,14 @@ class ModelWork(Work):
             reply.name = reply.name or name
         _warn_if_no_answer(reply)
         outcome: Outcome = {"messages": list(response.result)}
-        if response.structured_response is not None:
-            outcome["values"] = {"structured_response": response.structured_response}
-        elif self.definition.output:
-            read_answer(self.definition.output, reply, outcome)
+        output, given = self.definition.output, response.structured_response
+        answer, remarks = read_answer(output, reply) if output else (None, [])
+        if given is not None:
+            answer = as_stored(output, given, answer)
+        if given is None or (reply.tool_calls and reply is response.result[-1]):  # A call always needs its result.
+            outcome["messages"] += remarks
+        if answer is not None:
+            outcome["values"] = {"structured_response": answer}
         if self._offered is not None and reply.tool_calls:
             # Middleware hides a tool to forbid it; a model that names it anyway must not get it.
             offered = [tool.name for tool in self._offered if isinstance(tool, Tool)]
