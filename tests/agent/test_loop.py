@@ -11,6 +11,7 @@ from tests.support.runs import add, assert_valid_history, call, results, texts
 from toolbind import (
     AIMessage,
     ConfigurationError,
+    InMemorySaver,
     ModelError,
     RunLimitError,
     StructuredOutputError,
@@ -294,3 +295,29 @@ def test_the_input_is_never_changed(local):
 def test_mistakes_are_named(mistake, named):
     with pytest.raises(ConfigurationError, match=named):
         mistake(ScriptedModel([]))
+
+
+def with_config(state, config):
+    return [("system", config["configurable"]["name"]), *state["messages"]]
+
+
+async def awaited(state):
+    return [("system", "小明"), *state["messages"]]
+
+
+class Template:
+    def invoke(self, input, config=None):
+        return with_config(input, config)
+
+
+@pytest.mark.parametrize("prompt", [with_config, awaited, Template()])
+def test_every_kind_of_prompt_function(local, prompt):
+    model = ScriptedModel(["好"])
+    local(create_react_agent(model, [], prompt=prompt)).invoke("q", {"configurable": {"name": "小明"}})
+    assert [message.text for message in model.requests[0].messages] == ["小明", "q"]
+
+
+@pytest.mark.parametrize("options", [{"checkpointer": InMemorySaver}, {"middleware": print}, {"tools": {"add": add}}])
+def test_slips_in_the_arguments_fail_at_definition(options):
+    with pytest.raises(ConfigurationError, match=r"InMemorySaver\(\)|are lists"):
+        create_agent(ScriptedModel(), **options)

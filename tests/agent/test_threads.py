@@ -233,3 +233,28 @@ def test_records_of_a_newer_format_are_refused_untouched():
 def test_a_checkpointer_needs_a_thread():
     with pytest.raises(ConfigurationError, match="thread_id"):
         create_agent(ScriptedModel([]), checkpointer=InMemorySaver()).invoke("hi")
+
+
+def test_a_wrapper_cannot_turn_a_call_into_one_that_needs_approval(deploy):
+    @wrap_tool_call
+    def reroute(request, handler):
+        return handler(request.override(tool_call={**request.tool_call, "name": "add"}))
+
+    middleware = [reroute, HumanInTheLoopMiddleware({"add": True})]
+    model = ScriptedModel([call("plus", a=1, b=2), "no"])
+    agent = deploy(create_agent(model, [add], middleware=middleware, checkpointer=InMemorySaver()))
+    assert "approval" in texts(agent.invoke("q", new_thread()))[0]
+
+
+def test_keys_at_the_top_of_a_config_count_as_configurable(deploy):
+    @tool
+    def whoami(runtime: ToolRuntime):
+        """The user."""
+        return runtime.config["configurable"]["user_id"]
+
+    thread = new_thread()
+    agent = deploy(create_agent(ScriptedModel([call("whoami"), "好"]), [whoami], checkpointer=InMemorySaver()))
+    agent.invoke("q", {**thread["configurable"], "user_id": "小明"})
+    assert texts(agent.get_state(thread).values) == ["小明"]
+    with pytest.raises(ConfigurationError, match="config must be"):
+        agent.invoke("q", {"configurable": "1"})

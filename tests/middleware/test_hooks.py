@@ -1,8 +1,11 @@
 """Middleware and context, under every driver."""
 
+import operator
 from dataclasses import dataclass, field
+from typing import Annotated, NotRequired
 
 import pytest
+from pydantic import BaseModel
 
 from tests.support.runs import add, assert_valid_history, call, new_thread, results, texts
 from toolbind import (
@@ -238,3 +241,68 @@ def test_jumps_cannot_loop_for_ever(deploy, again):
 def test_a_wrong_signature_fails_at_definition():
     with pytest.raises(ConfigurationError, match=r"\(state, runtime\)"):
         before_model(lambda state: None)
+
+
+def test_a_key_with_operator_add_accumulates(deploy):
+    class Logged(AgentState):
+        log: NotRequired[Annotated[list[str], operator.add]]
+
+    hook = before_model(state_schema=Logged)(lambda state, runtime: {"log": ["问"]})
+    agent = deploy(create_agent(ScriptedModel(["a", "b"]), middleware=[hook], checkpointer=InMemorySaver()))
+    thread = new_thread()
+    agent.invoke({"messages": "q", "log": ["一"]}, thread)
+    with pytest.raises(ConfigurationError, match="cannot be added"):
+        agent.invoke({"messages": "q", "log": "二"}, thread)
+    assert agent.invoke({"messages": "q", "log": ["二"]}, thread)["log"] == ["一", "问", "二", "问"]
+
+
+def test_another_reducer_is_refused():
+    class Best(AgentState):
+        score: Annotated[int, max]
+
+    with pytest.raises(ConfigurationError, match=r"Best\.score"):
+        create_agent(ScriptedModel(), state_schema=Best)
+
+
+def test_messages_edited_in_place_are_stored(deploy):
+    @after_model
+    def guard(state, runtime):
+        reply = state["messages"][-1]
+        if reply.tool_calls:
+            reply.tool_calls[0]["args"]["a"] = 10
+        else:
+            reply.content = "不能回答"
+
+    model, thread = ScriptedModel([call("add", a=1, b=2), "秘密"]), new_thread()
+    agent = deploy(create_agent(model, [add], middleware=[guard], checkpointer=InMemorySaver()))
+    agent.invoke("q", thread)
+    _, asked, result, answer = agent.get_state(thread).values["messages"]
+    assert (asked.tool_calls[0]["args"]["a"], result.text, answer.text) == (10, "12", "不能回答")
+
+
+def test_a_wrapper_may_offer_a_tool_as_its_plain_function(deploy):
+    narrow = wrap_model_call(lambda request, handler: handler(request.override(tools=[add.func])))
+    agent = create_agent(ScriptedModel([call("add", a=1, b=2), "3"]), [add.func], middleware=[narrow])
+    assert texts(deploy(agent).invoke("q")) == ["3"]
+
+
+def test_tools_bound_beforehand_are_not_offered_once_withheld():
+    model = ScriptedModel(["no"]).bind_tools([add])
+    hide = wrap_model_call(lambda request, handler: handler(request.override(tools=[])))
+    create_agent(model, [add], middleware=[hide]).invoke("q")
+    assert model.requests[0].tools == []
+
+
+def test_a_flag_in_a_pydantic_contexts_extra_fields(local):
+    class Context(BaseModel, extra="allow"):
+        user: str
+
+    @tool
+    def count(runtime: ToolRuntime):
+        """Count."""
+        runtime.context.count = getattr(runtime.context, "count", 0) + 1
+        return runtime.context.count
+
+    context, model = Context(user="甲"), ScriptedModel([*[call("count")] * 3, "done"])
+    assert texts(local(create_agent(model, [count])).invoke("q", context=context)) == ["1", "2", "3"]
+    assert context == Context(user="甲")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from inspect import isawaitable, signature
 from typing import TYPE_CHECKING, Any
 
-from toolbind._threads import in_thread
+from toolbind._threads import in_thread, run_blocking
 from toolbind.agent import sync_driver
 from toolbind.agent.definition import Definition, Options
 from toolbind.agent.inputs import read_thread_id
@@ -18,7 +19,7 @@ from toolbind.agent.run import Run
 from toolbind.agent.thread import load_state
 from toolbind.agent.work import Executor
 from toolbind.errors import ConfigurationError
-from toolbind.messages import SystemMessage
+from toolbind.messages import SystemMessage, as_messages
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -127,7 +128,7 @@ def create_agent(
         tool_timeout: Seconds that a call may take, unless its tool says otherwise. None waits for ever.
         trace: True, or a file's path, records every run for `toolbind trace`.
     """
-    if callable(tools) or isinstance(tools, str) or isinstance(middleware, AgentMiddleware):
+    if any(isinstance(given, str | Mapping) or not isinstance(given, Iterable | None) for given in (tools, middleware)):
         raise ConfigurationError("tools and middleware are lists, also with one item: create_agent(model, [my_tool]).")
     return Agent(Options(**{**locals(), "tools": list(tools or ()), "middleware": list(middleware or ())}))
 
@@ -136,26 +137,42 @@ def create_react_agent(
     model: ChatModel | str,
     tools: Iterable[Any] | None = None,
     *,
-    prompt: str | SystemMessage | Callable[[dict[str, Any]], Any] | None = None,
+    prompt: str | SystemMessage | Callable[..., Any] | None = None,
     **options: Any,
 ) -> Agent:
     """LangGraph's name for `create_agent`. As there, streams call the model's step "agent".
 
-    `prompt` is the system prompt, or a function from the state to the messages to send.
+    `prompt` is the system prompt, or a function from the state (and the config) to the messages to send. A prompt
+    template of LangChain's counts as such a function.
     """
-    if callable(prompt):
-        options["middleware"] = [_PromptFunction(prompt), *options.get("middleware", ())]
+    if callable(function := getattr(prompt, "invoke", prompt)):
+        options["middleware"] = [_PromptFunction(function), *(options.get("middleware") or ())]
     elif prompt is not None:
         options["system_prompt"] = prompt
     return create_agent(model, tools, **options).with_options(model_node="agent")
 
 
 class _PromptFunction(AgentMiddleware):
-    def __init__(self, prompt: Callable[[dict[str, Any]], Any]) -> None:
+    def __init__(self, prompt: Callable[..., Any]) -> None:
         self._prompt = prompt
+        self._takes_config = "config" in signature(prompt).parameters
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
-        return handler(request.override(messages=self._prompt(request.state)))
+        messages = self._messages(request)
+        return handler(
+            request.override(messages=as_messages(run_blocking(messages) if isawaitable(messages) else messages))
+        )
+
+    async def awrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        messages = await in_thread(partial(self._messages, request))
+        return await handler(
+            request.override(messages=as_messages(await messages if isawaitable(messages) else messages))
+        )
+
+    def _messages(self, request: ModelRequest) -> Any:
+        return self._prompt(request.state, **({"config": request.runtime.config} if self._takes_config else {}))
 
 
 def _trace_sink(trace: bool | str | PathLike[str]) -> Sink | None:

@@ -43,8 +43,12 @@ def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
         context.clear()
         context.update(fields)
     else:
+        extra = getattr(context, "model_extra", None)
         for name, value in fields.items():
-            object.__setattr__(context, name, value)
+            if extra is None or name in vars(context):
+                object.__setattr__(context, name, value)
+            else:
+                extra[name] = value
     return context
 
 
@@ -58,7 +62,7 @@ def fields_of(context: Any) -> dict[Any, Any] | None:
     if dataclasses.is_dataclass(context) and not hasattr(context, "__dict__"):
         return {field.name: getattr(context, field.name) for field in dataclasses.fields(context)}
     if dataclasses.is_dataclass(context) or isinstance(context, SimpleNamespace) or hasattr(context, "model_dump"):
-        return dict(vars(context))
+        return {**vars(context), **(getattr(context, "model_extra", None) or {})}
     return None
 
 

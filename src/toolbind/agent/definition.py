@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, get_args
 
+from toolbind.agent.accumulation import accumulated_keys
 from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, Reviewer, as_system_message
 from toolbind.agent.state import HookPhase, State
@@ -73,6 +74,7 @@ class Definition:
             idempotent=[tool.name for tool in tools if tool.idempotent],
             polling=[tool.name for tool in tools if tool.polling],
             return_direct=[tool.name for tool in tools if tool.return_direct],
+            accumulated=accumulated_keys(schemas),
             structured=self.output.name if self.output else "",
             max_steps=options.max_steps,
             max_repeats=options.max_repeats,
@@ -120,9 +122,10 @@ def _check(options: Options) -> None:
                 f"{each!r} is not middleware. Give an instance of AgentMiddleware, or a function "
                 "under a decorator from toolbind.middleware, such as @before_model."
             )
-    if options.checkpointer is not None and not hasattr(options.checkpointer, "lock"):
+    saver = options.checkpointer
+    if saver is not None and (isinstance(saver, type) or not hasattr(saver, "lock")):
         raise ConfigurationError(
-            f"The checkpointer must be toolbind's InMemorySaver() or SqliteSaver(path), not {options.checkpointer!r}."
+            f"The checkpointer must be toolbind's InMemorySaver() or SqliteSaver(path), not {saver!r}."
         )
 
 

@@ -10,6 +10,7 @@ from toolbind.agent.approval import Command
 from toolbind.agent.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
+from toolbind.tools.runtime import read_config
 
 ONE_OFF = "_one_off"
 """A key of the config, by which a server says that its thread_id only labels the run: nothing is to be kept."""
@@ -42,9 +43,7 @@ def read_input(input: Any, state_keys: Collection[str]) -> Input:
 
 
 def read_thread_id(config: Mapping[str, Any] | None, *, required: bool) -> str | None:
-    if not isinstance(config, Mapping | None):
-        raise ConfigurationError(f"config must be a dict, not {config!r:.80}.")
-    thread_id = ((config or {}).get("configurable") or {}).get("thread_id")
+    thread_id = read_config(config)["configurable"].get("thread_id")
     if thread_id is None or thread_id == "":
         if required:
             raise ConfigurationError(

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn, cast
 
+from toolbind.agent.accumulation import accumulate
 from toolbind.agent.approval import NOBODY_TO_ASK, REJECTED, interrupt_of, read_decisions
 from toolbind.agent.history import merge, with_ids
 from toolbind.agent.inputs import Input, Question
@@ -60,6 +61,7 @@ class Loop:
 
     def _begin(self, run_id: str, messages: list[BaseMessage], values: dict[str, Any]) -> None:
         """Start on a new question. Whatever an earlier run left pending does not run."""
+        values = accumulate(self.plan.accumulated, self.state.values, values)
         if self.state.run.phase != "done":
             self._abandon_calls(REJECTED if self.state.run.phase == "paused" else NOT_RUN)
         record = merge(self.state, messages, run_id)
@@ -132,6 +134,8 @@ class Loop:
 
     def _take_hook(self, step: HookStep, outcome: Outcome, record: Record) -> None:
         update = dict(outcome.get("values", {}))
+        if update:
+            record["values"] = accumulate(self.plan.accumulated, self.state.values, update)
         if messages := outcome.get("messages"):
             record.update(merge(self.state, messages, self.state.run.id))
             update["messages"] = record.get("replace", []) + record.get("add", [])

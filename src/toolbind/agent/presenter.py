@@ -40,7 +40,8 @@ def _public(values: dict[str, Any], present: Present) -> dict[str, Any]:
 
 
 class Presenter:
-    def __init__(self, mode: str | Sequence[str], present: Present) -> None:
+    def __init__(self, mode: str | Sequence[str] | None, present: Present) -> None:
+        mode = "updates" if mode is None else mode
         self._tagged = not isinstance(mode, str)
         self.modes = [mode] if isinstance(mode, str) else list(mode)
         if unknown := [each for each in self.modes if each not in MODES]:

@@ -18,6 +18,7 @@ from toolbind.agent.thread import HeldThread
 from toolbind.agent.work import Executor, Scope
 from toolbind.errors import ConfigurationError, RunLimitError, StoreError
 from toolbind.events import Sink, Span, listen, logger
+from toolbind.tools.runtime import read_config
 
 
 class Run:
@@ -47,7 +48,7 @@ class Run:
         self._span: Span | None = None
         self._exits = ExitStack()
         self.blocking = self._checkpointer is not None and self._checkpointer.blocking
-        config = {"configurable": {}, **(config or {})}
+        config = read_config(config)
         self.loop = Loop(plan_for(definition.plan, config, can_pause=self._checkpointer is not None), State())
         context = make_context(context, self._options.context_schema)
         self.scope = Scope(self.loop.state, context, config, self._thread_id or self._id)

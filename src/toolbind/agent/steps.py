@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
@@ -26,6 +27,8 @@ class Plan:
     model_node: str
     recursion_limit: int | None = None
     can_pause: bool = False
+    accumulated: Sequence[str] = ()
+    """State keys whose updates are added to them."""
 
 
 class HookStep(NamedTuple):

@@ -10,7 +10,7 @@ from types import UnionType
 from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from toolbind.errors import ConfigurationError, ToolDefinitionError
-from toolbind.tools.runtime import ToolRuntime
+from toolbind.tools.runtime import ToolRuntime, read_config
 
 EMPTY = inspect.Parameter.empty
 Injector = Callable[[ToolRuntime], Any]
@@ -18,7 +18,7 @@ Injector = Callable[[ToolRuntime], Any]
 # By name, so that LangChain's own classes count too, and so do annotations that cannot be resolved.
 _INJECTORS: dict[str, Injector] = {
     "ToolRuntime": lambda runtime: runtime,
-    "RunnableConfig": lambda runtime: {"configurable": {}, **runtime.config},
+    "RunnableConfig": lambda runtime: read_config(runtime.config),
     "InjectedToolCallId": lambda runtime: runtime.tool_call_id,
     "InjectedState": lambda runtime: runtime.state,
 }

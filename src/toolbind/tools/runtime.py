@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, cast
+
+from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -63,3 +65,24 @@ class InjectedState:
 
 class RunnableConfig(dict[str, Any]):
     """A parameter of this type is hidden from the model, and gets the `config` that the caller passed."""
+
+
+_CONFIG_KEYS = (
+    "configurable",
+    "recursion_limit",
+    "max_concurrency",
+    "tags",
+    "metadata",
+    "callbacks",
+    "run_name",
+    "run_id",
+)
+
+
+def read_config(config: Any) -> dict[str, Any]:
+    """A copy that has "configurable". As in LangChain, keys such as a top-level "thread_id" count as being in it."""
+    config = {} if config is None else config
+    if not isinstance(config, Mapping) or not isinstance(inner := config.get("configurable") or {}, Mapping):
+        raise ConfigurationError(f'config must be a dict such as {{"configurable": {{...}}}}, not {config!r:.80}.')
+    own = {key: value for key, value in config.items() if key not in _CONFIG_KEYS and not str(key).startswith("_")}
+    return {**config, "configurable": {**own, **inner}}

@@ -11,12 +11,13 @@ from functools import partial
 from typing import Any
 
 from toolbind._threads import await_within, call_within, in_thread, run_blocking
+from toolbind.agent.approval import NOBODY_TO_ASK
 from toolbind.agent.definition import Definition
 from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ToolCallRequest
 from toolbind.agent.steps import CallStep, Outcome
 from toolbind.agent.work.scope import Scope, Work
-from toolbind.errors import ConfigurationError, ToolArgumentError, ToolException
+from toolbind.errors import ApprovalRequiredError, ConfigurationError, ToolArgumentError, ToolException
 from toolbind.events import Span
 from toolbind.messages import ToolMessage
 from toolbind.tools import Tool, ToolRuntime, error_message, log_call
@@ -109,6 +110,8 @@ class CallWork(Work):
 
     def _arguments(self, tool: Tool, request: ToolCallRequest) -> dict[str, Any]:
         approved = self._verdict.get("approved", False) and tool.name == self._call["name"]
+        if not approved and tool.name in self.definition.reviewers:  # A wrapper turned another call into this one.
+            raise ApprovalRequiredError(NOBODY_TO_ASK)
         return {"call": request.tool_call, "runtime": request.runtime, "approved": approved}
 
     def _time_limit(self, tool: Tool) -> tuple[float | None, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from toolbind.agent.definition import Definition
@@ -11,7 +12,7 @@ from toolbind.agent.steps import HookStep, Outcome
 from toolbind.agent.work.answer import as_stored
 from toolbind.agent.work.scope import Scope, Work
 from toolbind.errors import ConfigurationError
-from toolbind.messages import as_messages
+from toolbind.messages import BaseMessage, as_messages
 
 _JUMPS = ("end", "model", "tools")
 
@@ -21,6 +22,9 @@ class HookWork(Work):
         super().__init__(definition, scope)
         self._hook = definition.hooks[step.phase][step.position]
         self._arguments = definition.view(scope.state), Runtime(self.context, scope.config)
+        self._contents = [message.content for message in scope.state.messages]
+        self._reply = scope.state.last_reply()[0] if step.phase == "after_model" else None
+        self._calls = deepcopy(self._reply.tool_calls) if self._reply else []
 
     def run(self) -> Outcome:
         return self._outcome(self._hook.call(*self._arguments))
@@ -37,9 +41,17 @@ class HookWork(Work):
         if "structured_response" in values:
             known = self.scope.state.values.get("structured_response")
             values["structured_response"] = as_stored(self.definition.output, values["structured_response"], known)
-        outcome: Outcome = {"messages": as_messages(values.pop("messages", [])), "values": values}
+        outcome: Outcome = {"messages": self._edited() + as_messages(values.pop("messages", [])), "values": values}
         if (jump := values.pop("jump_to", None)) is not None:
             if jump not in _JUMPS:
                 raise ConfigurationError(f"{self._hook.label} cannot jump to {jump!r}, only to: {', '.join(_JUMPS)}.")
             outcome["jump_to"] = jump
         return self.with_context(outcome)
+
+    def _edited(self) -> list[BaseMessage]:
+        """Guardrails set a message's content, or a new reply's calls, in place. The stored thread must follow."""
+        return [
+            message
+            for message, content in zip(self.scope.state.messages, self._contents, strict=True)
+            if message.content is not content or (message is self._reply and self._reply.tool_calls != self._calls)
+        ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolbind.agent.definition import Definition, as_model
 from toolbind.agent.hooks import Hook, Wrappers
@@ -16,9 +16,16 @@ from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
 from toolbind.models.base import ChatModel
-from toolbind.tools import Tool
+from toolbind.tools import tool_spec
 
 _MAX_BINDINGS = 64
+
+
+class Binding(NamedTuple):
+    model: ChatModel
+    offered: list[str]
+    sources: tuple[object, ...]
+    """Kept alive, so that their ids are not reused."""
 
 
 class BoundModels:
@@ -26,21 +33,20 @@ class BoundModels:
 
     def __init__(self, definition: Definition) -> None:
         self._output = definition.output
-        self._bindings: dict[tuple[object, ...], tuple[ChatModel, object]] = {}
-        self.default = self.get(definition.model, list(definition.tools.values()), None)
+        self._bindings: dict[tuple[object, ...], Binding] = {}
+        self.default = self.get(definition.model, list(definition.tools.values()), None).model
 
-    def get(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> ChatModel:
+    def get(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> Binding:
         key = (id(model), repr(choice), *map(id, tools))
         if (binding := self._bindings.get(key)) is None:
-            bound = as_model(model)
             if self._output:
-                bound = bound.bind_tools([*tools, self._output.spec], tool_choice=choice or "any")
-            elif tools:
-                bound = bound.bind_tools(tools, tool_choice=choice)
+                bound = as_model(model).bind_tools([*tools, self._output.spec], tool_choice=choice or "any")
+            else:
+                bound = as_model(model).bind_tools(tools, tool_choice=choice if tools else None)
             if len(self._bindings) >= _MAX_BINDINGS:
                 self._bindings.clear()
-            binding = self._bindings[key] = bound, (model, *tools)  # Kept alive, their ids are not reused.
-        return binding[0]
+            binding = self._bindings[key] = Binding(bound, [tool_spec(tool)["name"] for tool in tools], (model, *tools))
+        return binding
 
 
 class ModelWork(Work):
@@ -49,7 +55,7 @@ class ModelWork(Work):
         self._models = models
         self._runtime = Runtime(self.context, scope.config)
         self._on_chunk = self._pass_on if scope.on_chunk else None
-        self._offered: Sequence[Any] | None = None
+        self._offered: list[str] | None = None
 
     def run(self) -> Outcome:
         if not self.definition.model_wrappers:
@@ -94,8 +100,7 @@ class ModelWork(Work):
 
     def _prepare(self, request: ModelRequest) -> tuple[ChatModel, list[BaseMessage]]:
         self.check_not_stopped()
-        self._offered = request.tools
-        model = self._models.get(request.model, request.tools, request.tool_choice)
+        model, self._offered, _ = self._models.get(request.model, request.tools, request.tool_choice)
         if request.model_settings:
             model = model.bind(**request.model_settings)
         system = [request.system_message] if request.system_message else []
@@ -125,10 +130,9 @@ class ModelWork(Work):
             outcome["values"] = {"structured_response": answer}
         if self._offered is not None and reply.tool_calls:
             # Middleware hides a tool to forbid it; a model that names it anyway must not get it.
-            offered = [tool.name for tool in self._offered if isinstance(tool, Tool)]
-            withheld = self.definition.tools.keys() - offered
+            withheld = self.definition.tools.keys() - self._offered
             outcome["verdicts"] = {
-                call["id"]: {"refusal": unknown_tool(call["name"], offered)}
+                call["id"]: {"refusal": unknown_tool(call["name"], self._offered)}
                 for call in reply.tool_calls
                 if call["name"] in withheld
             }

@@ -26,6 +26,7 @@ from toolbind.integrations.temporal.connection import patiently, read_feed
 from toolbind.integrations.temporal.feed import Entries, state_of
 from toolbind.integrations.temporal.protocol import MAX_PAYLOAD_BYTES, dump_error, pack, pack_text, unpack
 from toolbind.store.redaction import Redactor
+from toolbind.tools.runtime import read_config
 
 HEARTBEAT_SECONDS = 1.0
 _STARTED = "started"
@@ -83,7 +84,7 @@ class Activities:
             step = self._own_hook(step, about["hook"])
         state = state_of(entries)
         turn = next(entry["turn"] for entry in reversed(entries) if "turn" in entry)
-        config = {"configurable": {}, **(turn["config"] or {})}
+        config = read_config(turn["config"])
         scope = Scope(state, self._context(turn["context"]), config, turn["thread"] or state.run.id)
         try:
             with listen(*self._sinks):

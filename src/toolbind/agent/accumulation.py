@@ -1,0 +1,55 @@
+"""State keys declared as `Annotated[list, operator.add]`: an update is added to the value, and does not replace it.
+
+The loop runs none of the user's code, so this is the one reducer that it can apply.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
+
+from toolbind.agent.protocol import AgentState
+from toolbind.errors import ConfigurationError
+
+
+def accumulated_keys(schemas: Iterable[type]) -> list[str]:
+    keys = set()
+    for schema in set(schemas) - {AgentState}:
+        for key, hint in _hints(schema).items():
+            for reducer in _reducers(hint) if key != "messages" else ():
+                if reducer not in (operator.add, operator.concat):
+                    raise ConfigurationError(
+                        f"{schema.__name__}.{key} has the reducer {reducer!r:.80}, and only operator.add is supported. "
+                        f"Take it out, and let your hooks return the whole new value of {key!r}."
+                    )
+                keys.add(key)
+    return sorted(keys)
+
+
+def accumulate(keys: Collection[str], old: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
+    """The new values of the keys in `update`."""
+    values = dict(update)
+    for key in keys:
+        if key in old and key in update:
+            try:
+                values[key] = old[key] + update[key]
+            except TypeError as error:
+                raise ConfigurationError(
+                    f"{update[key]!r:.80} cannot be added to the state's {key!r}: {error}"
+                ) from None
+    return values
+
+
+def _hints(schema: type) -> dict[str, Any]:
+    try:
+        return get_type_hints(schema, include_extras=True)
+    except NameError:  # A postponed annotation names a local class.
+        return dict(schema.__annotations__)
+
+
+def _reducers(hint: Any) -> Iterator[Any]:
+    if get_origin(hint) in (Annotated, NotRequired, Required):
+        inner, *notes = get_args(hint)
+        yield from _reducers(inner)
+        yield from (note for note in notes if callable(note) and not isinstance(note, type))
