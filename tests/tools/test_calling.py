@@ -245,3 +245,16 @@ def test_check_result(invoke, check, good, bad, says):
 def test_a_check_that_cannot_work_fails_at_definition(check):
     with pytest.raises(ToolDefinitionError, match="check_result"):
         make(lambda: 1, check_result=check)
+
+
+@pytest.mark.parametrize("text", ["NaN", "-inf", " Infinity"])
+def test_words_that_would_pass_any_limit_are_no_number(text):
+    @tool
+    def pay(amount: float, tips: list[float] | None = None):
+        """Pay."""
+        return amount
+
+    for args in ({"amount": text}, {"amount": 1, "tips": [text]}):
+        with pytest.raises(ToolArgumentError, match="expected number"):
+            pay.invoke(args)
+    assert pay.invoke({"amount": "1.5"}) == 1.5

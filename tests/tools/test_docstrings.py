@@ -47,6 +47,7 @@ ZH = {"a": "第一个数", "b": "第二个数"}
         "\nArgs:\n    a: first number\nKeyword Args:\n    b: second number",
         "\nArgs: a: first number\n      b: second number",
         "\nArgs: a: first number, b: second number",
+        "\n参数：a first number，b second number",
         " Args: a: first number; b: second number",
         "\nArgs:  # what it takes\na: first number\nb: second number",
         "\n**Args:**\n- a: first number\n- b: second number",

@@ -111,9 +111,12 @@ class _Reader:
         inline = heading[2] or ""
         if inline.lower().strip(".。") in ("none", "无", "无参数"):
             return at + 1
-        if self._is_known(_entry(inline)):
+        if (first := _entry(inline)) and self._is_known(first):
             starts = "|".join(map(re.escape, self.names))
-            pieces = re.split(rf"[,，;；\s]\s*(?=(?:{starts})\s*[:：(（])", inline)
+            next_entry = rf"[,，;；\s]\s*(?=(?:{starts})\s*[:：(（])"
+            if not first.separated:
+                next_entry += rf"|[,，;；]\s*(?=(?:{starts})\s)"
+            pieces = re.split(next_entry, inline)
             following = self.lines[at + 1] if at + 1 < len(self.lines) else line
             indent = following.indent if self._is_known(_entry(following.text)) else line.indent
             self.lines[at : at + 1] = [_Line(indent, piece.rstrip(",，;；")) for piece in pieces]

@@ -9,6 +9,7 @@ from typing import Any
 from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json, follow
 
 Path = tuple[str | int, ...]
+_NOT_FINITE = r"(?i)\s*[+-]?(?:nan|inf|infinity)\s*"
 
 
 class Leniency:
@@ -20,8 +21,8 @@ class Leniency:
     def __init__(self, root: Schema, *, parse_text: bool = False) -> None:
         self.root = root
         self.parse_text = parse_text
-        self.false_numbers: list[tuple[Path, bool | float]] = []
-        """Pydantic would take `true` for 1, and for an integer a float whose last digits are already lost."""
+        self.false_numbers: list[tuple[Path, bool | float | str]] = []
+        """Pydantic would take `true` for 1, "NaN" for a number, and for an integer a float that has lost digits."""
 
     def apply(self, value: Any, schema: Any, path: Path = ()) -> Any:
         options = options_of(schema, self.root)
@@ -35,7 +36,8 @@ class Leniency:
             return self._container(value, fitting[0], path) if len(fitting) == 1 else copy_json(value)
         numeric = types & {"integer", "number"}
         is_rounded = type(value) is float and numeric == {"integer"} and abs(value) >= 2**53
-        if is_rounded or (type(value) is bool and numeric and "boolean" not in types):
+        is_no_number = type(value) is str and "string" not in types and numeric and re.fullmatch(_NOT_FINITE, value)
+        if is_rounded or is_no_number or (type(value) is bool and numeric and "boolean" not in types):
             self.false_numbers.append((path, value))
         elif type(value) in (int, float) and "string" in types and not numeric:
             # A number for a date or a duration has a meaning of its own.
