@@ -99,3 +99,9 @@ def test_trimming_by_tokens_counts_chinese_fairly():
     agent = create_agent(model, system_prompt="S", middleware=[TrimHistoryMiddleware(max_tokens=100)])
     agent.invoke(["字" * 120, ("ai", "a"), "x" * 120, ("ai", "b"), "now"])
     assert [m.text[0] for m in model.requests[0].messages] == ["S", "x", "b", "n"]
+
+
+def test_two_budgets_of_one_kind_count_apart():
+    limits = [ModelCallLimitMiddleware(run_limit=10), ModelCallLimitMiddleware(run_limit=3)]
+    model = ScriptedModel([call("add", a=1, b=1), call("add", a=2, b=1), "done"])
+    assert create_agent(model, [add], middleware=limits).invoke("q")["messages"][-1].text == "done"

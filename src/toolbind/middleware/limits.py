@@ -26,7 +26,8 @@ class _Budget(AgentMiddleware):
             raise ConfigurationError(f"exit_behavior must be one of: {', '.join(self._exits)}.")
         self._unit = unit
         self._exit = exit_behavior
-        self._key = f"_spent {unit} {'+'.join(self._limits)}"
+        # Two budgets must not share a count. A thread's limit is left out, so that changing it keeps the count.
+        self._key = f"_spent {unit} {exit_behavior} {run_limit if thread_limit is None else '+'.join(self._limits)}"
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> Update:
         return {self._key: {**self._spent(state), "run": 0}}
