@@ -305,12 +305,7 @@ async def awaited(state):
     return [("system", "小明"), *state["messages"]]
 
 
-class Template:
-    def invoke(self, input, config=None):
-        return with_config(input, config)
-
-
-@pytest.mark.parametrize("prompt", [with_config, awaited, Template()])
+@pytest.mark.parametrize("prompt", [with_config, awaited])
 def test_every_kind_of_prompt_function(local, prompt):
     model = ScriptedModel(["好"])
     local(create_react_agent(model, [], prompt=prompt)).invoke("q", {"configurable": {"name": "小明"}})

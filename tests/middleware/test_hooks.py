@@ -246,6 +246,7 @@ def test_a_wrong_signature_fails_at_definition():
 def test_a_key_with_operator_add_accumulates(deploy):
     class Logged(AgentState):
         log: NotRequired[Annotated[list[str], operator.add]]
+        parent: NotRequired["Logged"]
 
     hook = before_model(state_schema=Logged)(lambda state, runtime: {"log": ["问"]})
     agent = deploy(create_agent(ScriptedModel(["a", "b"]), middleware=[hook], checkpointer=InMemorySaver()))

@@ -41,11 +41,16 @@ def accumulate(keys: Collection[str], old: Mapping[str, Any], update: Mapping[st
     return values
 
 
-def _hints(schema: type) -> dict[str, Any]:
+def _hints(schema: type, unknown: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A postponed annotation may name a class that is out of reach here. Any stand-in will do for that."""
     try:
-        return get_type_hints(schema, include_extras=True)
-    except NameError:  # A postponed annotation names a local class.
-        return dict(schema.__annotations__)
+        return get_type_hints(schema, localns=dict.fromkeys(unknown, list) or None, include_extras=True)
+    except NameError as error:
+        if error.name and error.name not in unknown:
+            return _hints(schema, (*unknown, error.name))
+    except (AttributeError, TypeError):
+        pass
+    return dict(schema.__annotations__)
 
 
 def _reducers(hint: Any) -> Iterator[Any]:

@@ -142,11 +142,10 @@ def create_react_agent(
 ) -> Agent:
     """LangGraph's name for `create_agent`. As there, streams call the model's step "agent".
 
-    `prompt` is the system prompt, or a function from the state (and the config) to the messages to send. A prompt
-    template of LangChain's counts as such a function.
+    `prompt` is the system prompt, or a function from the state (and the config) to the messages to send.
     """
-    if callable(function := getattr(prompt, "invoke", prompt)):
-        options["middleware"] = [_PromptFunction(function), *(options.get("middleware") or ())]
+    if callable(prompt):
+        options["middleware"] = [_PromptFunction(prompt), *(options.get("middleware") or ())]
     elif prompt is not None:
         options["system_prompt"] = prompt
     return create_agent(model, tools, **options).with_options(model_node="agent")

@@ -15,6 +15,7 @@ from typing import Any
 
 from toolbind.agent.state import ContextChange
 from toolbind.errors import ConfigurationError
+from toolbind.tools.schemas import copy_json
 
 
 def make_context(given: Any, schema: type | None) -> Any:
@@ -32,7 +33,7 @@ def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
     fields = fields_of(context)
     if fields is None:
         return context
-    fields = _copy(fields)
+    fields = copy_json(fields)
     for change in changes:
         with suppress(LookupError, TypeError, AttributeError):  # An earlier call removed what this one changed.
             _apply(fields, change)
@@ -66,14 +67,6 @@ def fields_of(context: Any) -> dict[Any, Any] | None:
     return None
 
 
-def _copy(value: Any) -> Any:
-    if type(value) is dict:
-        return {key: _copy(item) for key, item in value.items()}
-    if type(value) is list:
-        return [_copy(item) for item in value]
-    return value
-
-
 def _same(old: Any, new: Any) -> bool:
     """Like `==`, but it never asks an object of the user's, whose answer may be costly or not a bool."""
     if old is new:
@@ -98,9 +91,9 @@ def _differences(before: dict[Any, Any], after: dict[Any, Any], path: list[Any])
         if type(old) is dict and type(new) is dict:
             yield from _differences(old, new, [*path, key])
         elif type(old) is list and type(new) is list and _same(old, new[: len(old)]):
-            yield "extend", [*path, key], _copy(new[len(old) :])
+            yield "extend", [*path, key], copy_json(new[len(old) :])
         else:
-            yield "set", [*path, key], _copy(new)
+            yield "set", [*path, key], copy_json(new)
 
 
 def _apply(fields: Any, change: ContextChange) -> None:
@@ -108,8 +101,8 @@ def _apply(fields: Any, change: ContextChange) -> None:
     for parent in parents:
         fields = fields[parent]
     if action == "set":
-        fields[key] = _copy(value)
+        fields[key] = copy_json(value)
     elif action == "extend":
-        fields[key].extend(_copy(value))
+        fields[key].extend(copy_json(value))
     else:
         del fields[key]

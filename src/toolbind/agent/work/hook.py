@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 from toolbind.agent.definition import Definition
@@ -13,6 +12,7 @@ from toolbind.agent.work.answer import as_stored
 from toolbind.agent.work.scope import Scope, Work
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
+from toolbind.tools.schemas import copy_json
 
 _JUMPS = ("end", "model", "tools")
 
@@ -24,7 +24,7 @@ class HookWork(Work):
         self._arguments = definition.view(scope.state), Runtime(self.context, scope.config)
         self._contents = [message.content for message in scope.state.messages]
         self._reply = scope.state.last_reply()[0] if step.phase == "after_model" else None
-        self._calls = deepcopy(self._reply.tool_calls) if self._reply else []
+        self._calls = copy_json(self._reply.tool_calls) if self._reply else []
 
     def run(self) -> Outcome:
         return self._outcome(self._hook.call(*self._arguments))
