@@ -41,9 +41,10 @@ def test_a_wrong_command_line_gets_a_line_or_two(arguments, message):
     assert message in err and err.count("\n") <= 2
 
 
-def test_dotenv_is_read_as_notepad_saves_it_and_the_environment_wins(model, project, monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_dotenv_is_read_as_windows_saves_it_and_the_environment_wins(model, project, monkeypatch, encoding):
     lines = ["OPENAI_API_KEY=from-file", "# 注释", "TOOLBIND_MODEL=openai:filed", f"OPENAI_BASE_URL={model.url}"]
-    (project / ".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    (project / ".env").write_bytes("\r\n".join(lines).encode(encoding))
     model.says("one", "two")
     assert toolbind("run", "?").out == "one\n"
     monkeypatch.setenv("TOOLBIND_MODEL", "openai:exported")
@@ -53,8 +54,16 @@ def test_dotenv_is_read_as_notepad_saves_it_and_the_environment_wins(model, proj
 
 
 def test_a_dotenv_in_another_encoding_is_named(project):
-    (project / ".env").write_text("A=1", encoding="utf-16")
+    (project / ".env").write_text("# 密钥", encoding="gbk")
     assert ".env is not UTF-8" in toolbind("tools").err
+
+
+@pytest.mark.parametrize("line", ["KEY＝hunter2", "KEY: hunter2", "set KEY=hunter2", '$env:KEY="hunter2"'])
+def test_a_dotenv_line_that_sets_nothing_is_named(project, line):
+    (project / ".env").write_text(f"A=1\n\n{line}\n", encoding="utf-8")
+    status, _, err = toolbind("tools", "calculate")
+    assert (status, err.count("\n")) == (0, 1)
+    assert ".env, line 3 has no effect" in err and "hunter2" not in err
 
 
 def test_debug_adds_the_traceback(project, monkeypatch):

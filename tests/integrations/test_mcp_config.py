@@ -5,19 +5,20 @@ import sys
 
 import pytest
 
+from tests.support.cli import toolbind
 from toolbind.cli.targets import is_mcp_server
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.mcp.config import read_target
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("section", ["mcpServers", "servers"])
+@pytest.mark.parametrize("section", ["mcpServers", "servers", "MCPServers"])
 def test_a_file_as_other_clients_save_it(tmp_path, monkeypatch, encoding, section):
     monkeypatch.setenv("MY_TOKEN", "abc")
     servers = {
         "时间": {"command": "uvx", "args": ["--port", 80, "${NO_SUCH:-上海}"], "env": {"K": "${env:MY_TOKEN}"}, "x": 1},
         "web": {"type": "Streamable-HTTP", "url": "http://localhost/a", "headers": {"A": "Bearer ${MY_TOKEN}"}},
-        "old": {"url": "http://localhost/sse"},
+        "old": {"URL": "http://localhost/sse", "disabled": "false"},
         "joined": {"command": "npx -y 'a b'"},
         "off": {"command": "${NO_SUCH}", "disabled": True},
     }
@@ -60,11 +61,20 @@ def test_a_mistake_is_named_without_quoting_keys(target, message):
     assert "hunter2" not in str(raised.value)
 
 
-def test_broken_json_is_named_with_its_line(tmp_path):
-    (file := tmp_path / "mcp.json").write_text('{"mcpServers":\n{,}}', encoding="utf-8")
-    assert is_mcp_server(str(file))
-    with pytest.raises(ConfigurationError, match="line 2"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"mcpServers":\n{,}}', "line 2"),
+        ('// Mine\n{"servers": {}}', "no comments"),
+        ('{"mcpServers": {"a": {"command": "x"}}, "mcpServers": {"b": {"command": "y"}}}', "appears twice"),
+        ('{"mcpServers": {"a": {"command": "x"}}}\n{"mcpServers": {"b": {"command": "y"}}}', "line 2: a second"),
+    ],
+)
+def test_a_slip_in_the_file_is_named(tmp_path, text, message):
+    (file := tmp_path / "mcp.json").write_text(text, encoding="utf-8")
+    with pytest.raises(ConfigurationError, match=message):
         read_target(file)
+    assert message in toolbind("tools", file).err
 
 
 def test_what_counts_as_a_server_on_the_command_line(tmp_path, monkeypatch):

@@ -24,13 +24,13 @@ JSONL = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
 SAVED = {
     "plain.csv": CSV,
     "EXCEL.CSV": "\ufeff" + CSV.replace("\n", "\r\n"),
-    "chinese-excel.csv": CSV.replace("question,expect,args", "问题,工具,参数").replace("none", "无").encode("gbk"),
+    "chinese.csv": CSV.replace("question,expect,args", "问题,工具,参数").replace("none", "无"),
     "unicode.tsv": TSV.encode("utf-16"),
     "semicolons.csv": "question;expect;args\n北京天气怎么样？;get_weather;city=北京\n你好, 在吗;-;",
     "titled.csv": "My cases,,\n\n" + CSV.replace("question,expect", " Question ,Expected Tool") + ",,\n\n",
     "plain.yaml": YAML,
     "notepad.yml": ("\ufeff" + YAML.replace("\n", "\r\n")),
-    "keyed.yaml": "cases:\n" + YAML,
+    "keyed.yaml": "Cases:  #1\n" + YAML.replace("get_weather\n", "get_weather  # 1 call\n"),
     "short.yaml": YAML.replace("\n- ", "\n---\n- ").replace("get_weather\n  args:", "\n    get_weather:"),
     "plain.jsonl": JSONL,
     "powershell.jsonl": JSONL.replace("\n", "\r\n\r\n").encode("utf-16"),
@@ -65,9 +65,12 @@ def test_every_way_of_saving_gives_the_same_cases(save, name):
     assert outline(load_cases(save(name, SAVED[name]))) == WANTED
 
 
-def test_a_guessed_encoding_is_named(save, caplog):
-    load_cases(save("cases.csv", SAVED["chinese-excel.csv"]))
-    assert "read as gb18030" in caplog.text
+@pytest.mark.parametrize("question", ["€5", "├── ★★★", "München"])
+def test_no_encoding_is_guessed(save, question):
+    text = f"question,expect\n{question},none\n"
+    assert load_cases(save("cases.csv", text))[0].question == question
+    with pytest.raises(ConfigurationError, match="not UTF-8 text"):
+        load_cases(save("cases.csv", text.encode("gb18030")))
 
 
 def test_yaml_keeps_what_was_typed(save):
@@ -87,8 +90,8 @@ def test_a_cell_holds_alternatives_and_several_tools(save):
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
-        ("a.csv", "question,expect\nWhat is 1, plus 2,add", "line 2: there are more cells than titles"),
-        ("a.csv", "question,expect\nhello", "line 2: 'hello' has no cell"),
+        ("a.csv", "question,expect\nWhat is 1, plus 2,add", "row 2: there are more cells than titles"),
+        ("a.csv", "question,expect\nhello", "row 2: 'hello' has no cell"),
         ("a.csv", 'question,expect\n"hello,add\nbye,none', "quote that is not closed"),
         ("a.csv", "a,b\n1,2", "has no header"),
         ("a.csv", "question,expect,args\nq,t,{'a': 1}", "straight double quotes"),
@@ -98,6 +101,9 @@ def test_a_cell_holds_alternatives_and_several_tools(save):
         ("a.yaml", "- {question: a, expect: b, anwser: c}", 'Did you mean "answer"?'),
         ("a.yaml", "- {question: a, expect: [b, c], args: {d: 1}}", "belong to one call"),
         ("a.yaml", "- !!python/name:os.getcwd", "not valid YAML"),
+        ("a.yaml", "- expect: b\n  question: 订单 #12 到哪了", 'line 2: YAML drops what follows " #"'),
+        ("a.json", '[{"question": "a", "expect": "b", "question": "c"}]', "'question' appears twice"),
+        ("a.jsonl", "// My cases\n" + JSONL, "no comments"),
         ("a.yaml", "", "there are no cases"),
         ("a.jsonl", JSONL + "\n{oops", "line 3: this is not valid JSON"),
         pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="deep"),
@@ -115,8 +121,8 @@ def test_yaml_that_contains_itself_is_refused(save):
 
 
 def test_an_unknown_column_is_named(save, caplog):
-    load_cases(save("a.csv", "question,expect,city\nq,t,北京"))
-    assert "no such field: city" in caplog.text
+    load_cases(save("a.csv", "question,expect,city,\nq,t,北京,3"))
+    assert "no such field: city, column 4" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -157,6 +163,11 @@ def test_a_recorded_run_becomes_a_case(save):
     assert evaluate(exported, model=model).accuracy == 1
     system, *_, result = model.requests[1].messages
     assert (system.text, result.text) == ("Be brief.", "北京: 21 degrees")
+
+
+def test_a_file_of_traces_gives_its_runs():
+    create_agent(ScriptedModel([call("add", a=1, b=2), "3"]), TOOLS, trace="own.db").invoke("1+2")
+    assert outline(load_cases("own.db")) == [("1+2", [("add", {"a": 1, "b": 2})])]
 
 
 def test_trace_all_takes_the_runs_that_went_well():

@@ -118,14 +118,11 @@ def test_an_open_quote_is_reported_with_its_row():
     assert "quote" in document.problem
 
 
-@pytest.mark.parametrize(
-    ("saved_as", "read_as", "cause"),
-    [("gbk", "utf-8", '{"*.csv": "gbk"}'), ("utf-16", "utf-8", "It is UTF-16"), ("utf-8", "gb18030", "It is UTF-8")],
-)
-def test_the_wrong_encoding_is_named_and_the_right_one_works(saved_as, read_as, cause):
-    document = read(TABLE.encode(saved_as), ".csv", read_as)
+@pytest.mark.parametrize("saved_as", ["gbk", "utf-16"])
+def test_the_wrong_encoding_is_named_and_the_right_one_works(saved_as):
+    document = read(TABLE.encode(saved_as), ".csv")
     assert document.passages == []
-    assert cause in document.problem
+    assert "not utf-8 text" in document.problem and f'"{saved_as}"' in document.problem
     assert texts(read(TABLE.encode(saved_as), ".csv", saved_as)) == ROWS
 
 

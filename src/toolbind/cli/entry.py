@@ -50,12 +50,13 @@ def _dispatch(arguments: list[str]) -> int | str | None:
 def _run(name: str, arguments: list[str]) -> int | str | None:
     from typer import Abort
 
+    from toolbind.cli.dotenv_file import load_variables
     from toolbind.cli.notices import showing_notices
     from toolbind.cli.terminal import brief_logging, say, say_error
 
     try:
         with brief_logging(), showing_notices():
-            _read_dotenv()
+            load_variables()
             options = {"prog_name": f"toolbind {name}", "help_option_names": ["-h", "--help"]}
             status: int | None = load_command(name).main(arguments, standalone_mode=False, **options)
     except SystemExit as stop:
@@ -70,22 +71,6 @@ def _run(name: str, arguments: list[str]) -> int | str | None:
         say_error(error)
         return 1
     return status or 0
-
-
-def _read_dotenv() -> None:
-    """Only this folder's file: one further up may belong to another project. The environment wins."""
-    from pathlib import Path
-
-    from toolbind.errors import ConfigurationError
-
-    path = Path(".env")
-    if path.is_file():
-        from dotenv import load_dotenv
-
-        try:
-            load_dotenv(path, encoding="utf-8-sig")
-        except ValueError as error:
-            raise ConfigurationError(f"{path.resolve()} is not UTF-8 text. Save it again as UTF-8.") from error
 
 
 def _accept_any_text() -> None:

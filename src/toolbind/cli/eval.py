@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
+from toolbind._user_files import read_json
 from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
 from toolbind.cli.quality_options import PROVIDER_FAILED, CasesFile, Concurrency, Fresh, open_definitions, resumable
 from toolbind.cli.terminal import print_json, reserved_stdout, say
@@ -83,10 +84,9 @@ def command(
 
 def _read_report(path: Path) -> Report:
     from toolbind.quality import Report
-    from toolbind.quality.documents import json_values, read_json_text
 
-    values = json_values(path, read_json_text(path))
+    saved = read_json(path)
     try:
-        return Report.from_dict(values[0][1] if values else None)
+        return Report.from_dict(saved)
     except ConfigurationError as error:
         raise ConfigurationError(f"{path}: {error}") from error

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from toolbind._user_files import json_values, read_text
 from toolbind.errors import ConfigurationError
-from toolbind.quality.documents import json_values, read_json_text
 
 _NAME = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -21,7 +21,7 @@ class FileSchema(dict[str, Any]):
 
 
 def read_schemas(path: Path) -> list[FileSchema]:
-    text = read_json_text(path)
+    text = read_text(path)
     values = json_values(path, text)
     lines = _lines_of_names(text)
     schemas = []
@@ -31,6 +31,10 @@ def read_schemas(path: Path) -> list[FileSchema]:
             if not schema["name"]:
                 raise ConfigurationError(
                     f'{path}: {entry!r:.80} is not a tool. Give a list of {{"name", "description", "parameters"}}.'
+                )
+            if key := _misplaced_parameters(entry):
+                raise ConfigurationError(
+                    f'{path}: the parameters of {schema["name"]} belong in "parameters", not "{key}".'
                 )
             found = lines[json.dumps(schema["name"])]
             schema.source = (str(path), found.popleft() if found else line)
@@ -46,6 +50,16 @@ def unwrap(schema: Mapping[str, Any]) -> dict[str, Any]:
         schema = schema["function"]
     parameters = next((schema[key] for key in _SCHEMA_KEYS if schema.get(key)), {"type": "object", "properties": {}})
     return {"name": schema.get("name") or "", "description": schema.get("description") or "", "parameters": parameters}
+
+
+def _misplaced_parameters(entry: Mapping[str, Any]) -> str | None:
+    """Else the tool would pass for one that takes none."""
+    if isinstance(entry.get("function"), Mapping):
+        entry = entry["function"]
+    if entry.keys() & _SCHEMA_KEYS:
+        return None
+    schemas = (key for key, value in entry.items() if isinstance(value, Mapping) and "properties" in value)
+    return "properties" if "properties" in entry else next(schemas, None)
 
 
 def _entries(value: Any) -> Iterator[Any]:

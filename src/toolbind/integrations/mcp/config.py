@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from toolbind._user_files import json_values, read_json, read_text
 from toolbind.errors import ConfigurationError
 from toolbind.store.redaction import bare_url
 
 Target = str | os.PathLike[str] | Mapping[str, Any]
 
-_SECTIONS = ("mcpServers", "servers")
+_SECTIONS = ("mcpservers", "servers")
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
@@ -75,10 +76,10 @@ def is_file(text: str) -> bool:
 
 
 def lists_servers(file: str) -> bool:
-    """Whether a JSON file is meant to list servers, even if it has a slip in it."""
-    data = Path(file).expanduser().read_bytes()
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    return bool(re.search(r'"mcpServers"|^\s*\{(\s*"inputs"\s*:.*)?\s*"servers"\s*:', text, re.DOTALL))
+    """Whether a JSON file lists servers, and not schemas. Raises if it is no JSON."""
+    path = Path(file).expanduser()
+    values = json_values(path, read_text(path))
+    return any(isinstance(value, dict) and _section(value, None) is not None for _, value in values)
 
 
 def split_command(text: str) -> list[str]:
@@ -110,36 +111,39 @@ def find_program(name: str, path: str | None = None, cwd: str | None = None) -> 
 
 
 def _read_file(path: Path) -> list[ServerConfig]:
-    try:
-        content = json.loads(path.read_bytes())
-    except json.JSONDecodeError as error:
-        raise ConfigurationError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}).") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise ConfigurationError(f"{path} cannot be read as JSON in UTF-8: {error}") from None
+    content = read_json(path)
     if not isinstance(content, dict) or (entries := _section(content, None)) is None:
         raise ConfigurationError(f'{path} has no "mcpServers". Such a file looks like {_EXAMPLE}.')
     return _read_entries(entries, str(path))
 
 
 def _section(content: Mapping[str, Any], default: Any) -> Any:
-    return next((content[key] for key in _SECTIONS if key in content), default)
+    keyed = _in_lower_case(content)
+    return next((keyed[key] for key in _SECTIONS if key in keyed), default)
+
+
+def _in_lower_case(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in settings.items()}
 
 
 def _read_entries(entries: Any, source: str) -> list[ServerConfig]:
     if not isinstance(entries, Mapping) or not all(isinstance(entry, Mapping) for entry in entries.values()):
         raise ConfigurationError(f"{source} must give each server's settings under its name, as in {_EXAMPLE}.")
-    enabled = {
-        name: entry for name, entry in entries.items() if not entry.get("disabled") and entry.get("enabled", True)
-    }
+    enabled = {name: entry for name, entry in entries.items() if _is_enabled(_in_lower_case(entry))}
     if not enabled:
         raise ConfigurationError(f"{source} has no server that is enabled.")
     return [_read_entry(str(name), entry) for name, entry in enabled.items()]
 
 
+def _is_enabled(entry: Mapping[str, Any]) -> bool:
+    disabled, enabled = (str(entry.get(key)).lower() for key in ("disabled", "enabled"))
+    return disabled not in ("true", "1") and enabled not in ("false", "0")
+
+
 def _read_entry(name: str | None, entry: Mapping[str, Any]) -> ServerConfig:
     """Keys that are not known here are other clients', which share the file."""
-    read = _EntryReader(entry, f"The MCP server {name!r}" if name else "The MCP server")
-    url, command = read.text("url") or read.text("serverUrl") or read.text("baseUrl"), read.text("command")
+    read = _EntryReader(_in_lower_case(entry), f"The MCP server {name!r}" if name else "The MCP server")
+    url, command = read.text("url") or read.text("serverurl") or read.text("baseurl"), read.text("command")
     if bool(url) == bool(command):
         raise read.fault('needs either a "command" or a "url"')
     spelled = read.text("type") or read.text("transport")

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from toolbind._user_files import json_values, read_text
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.quality.cases.bfcl import bfcl_case, is_bfcl, needs_answer
@@ -13,7 +14,7 @@ from toolbind.quality.cases.case import Case
 from toolbind.quality.cases.entries import parse_case
 from toolbind.quality.cases.table import table_rows
 from toolbind.quality.cases.traces import PREFIX, is_trace, recorded_runs, trace_case
-from toolbind.quality.documents import json_values, read_json_text, yaml_values
+from toolbind.quality.cases.yaml_file import yaml_values
 
 Cases = str | PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
 _Entries = Iterable[tuple[str, Any]]
@@ -33,22 +34,27 @@ def load_cases(source: Cases) -> list[Case]:
 def _file_entries(path: Path) -> _Entries:
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        return [(f"{path}, line {line}", cells) for line, cells in table_rows(path)]
+        return [(f"{path}, row {number}", cells) for number, cells in table_rows(path)]
     if suffix in (".yaml", ".yml"):
         return _numbered(f"{path}, case", (entry for value in yaml_values(path) for entry in _unpacked(value)))
-    if suffix in (".db", ".sqlite", ".sqlite3") and path.is_file():
-        return _numbered(f"{path}, run", recorded_runs("all", path))
+    if suffix in (".db", ".sqlite", ".sqlite3"):
+        runs = recorded_runs("all", path)  # First, since it waits for this process's own traces to be written.
+        if not path.is_file():
+            raise ConfigurationError(f"There is no file {path}.")
+        return _numbered(f"{path}, run", runs)
     if suffix not in (".json", ".jsonl", ".ndjson"):
         raise ConfigurationError(f"{path}: cases come as .yaml, .jsonl, .json or .csv (in Excel: Save As, CSV UTF-8).")
-    values = json_values(path, read_json_text(path))
+    values = json_values(path, read_text(path))
     if len(values) == 1:
         return _numbered(f"{path}, case", _unpacked(values[0][1]))
     return [(f"{path}, line {line}", value) for line, value in values]
 
 
 def _unpacked(value: Any) -> list[Any]:
-    if isinstance(value, Mapping) and "cases" in value:
-        value = value["cases"] or []
+    if isinstance(value, Mapping) and (key := next((key for key in value if str(key).lower() == "cases"), None)):
+        if others := [str(other) for other in value if other != key]:
+            logger.warning('Not used, since only "cases" is read: %s', ", ".join(others))
+        value = value[key] or []
     return [entry for entry in value if entry is not None] if isinstance(value, list) else [value]
 
 
@@ -91,5 +97,5 @@ def _bfcl_answers(questions: Path | None) -> dict[str, Any]:
     path = questions.parent / "possible_answer" / questions.name
     if not path.is_file():
         raise ConfigurationError(f"BFCL cases need their answers in {path}, which does not exist.")
-    rows = [row for _, value in json_values(path, read_json_text(path)) for row in _unpacked(value)]
+    rows = [row for _, value in json_values(path, read_text(path)) for row in _unpacked(value)]
     return {str(row.get("id")): row.get("ground_truth") for row in rows if isinstance(row, Mapping)}

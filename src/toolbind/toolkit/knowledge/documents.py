@@ -1,6 +1,5 @@
 """One file's bytes as passages, each with its place in the file."""
 
-import codecs
 import csv
 import io
 import logging
@@ -14,8 +13,6 @@ from toolbind.toolkit.knowledge.spreadsheet import records
 
 # Else pypdf prints its complaints, which name no file, beside ours.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
-
-_OTHER_ENCODING = 'Save it as UTF-8, or set the encoding option, as in encoding={{"*{suffix}": "{encoding}"}}.'
 
 
 class Document(NamedTuple):
@@ -31,26 +28,18 @@ def read_document(data: bytes, suffix: str, encoding: str, max_bytes: int) -> Do
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        text = "\0"
-    if "\0" in text or (codecs.lookup(encoding).name[:5] != "utf-8" and _is_utf8(data)):
-        return Document([], _encoding_problem(data, suffix, encoding))
+        return _not_text(suffix, encoding)
+    if "\0" in text:
+        return _not_text(suffix, encoding)
     return _TEXT_READERS[suffix](text.replace("\r\n", "\n").replace("\r", "\n"), max_bytes)
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Most UTF-8 also decodes as GBK, into nonsense."""
-    return not data.isascii() and data.decode(errors="replace").encode() == data
-
-
-def _encoding_problem(data: bytes, suffix: str, encoding: str) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return f"It is UTF-16 text, not {encoding}. {_OTHER_ENCODING.format(suffix=suffix, encoding='utf-16')}"
-    if b"\0" in data:
-        return f"It holds NUL bytes, so it is not {encoding} text. If it is text, save it as UTF-8."
-    if _is_utf8(data):
-        return f'It is UTF-8 text, not {encoding}. Give the encoding only for some files, as {{"*.csv": "gbk"}} does.'
-    advice = _OTHER_ENCODING.format(suffix=suffix, encoding="gbk")
-    return f"It is not {encoding} text; Chinese Windows and Excel save files as GBK. {advice}"
+def _not_text(suffix: str, encoding: str) -> Document:
+    return Document(
+        [],
+        f'It is not {encoding} text. Save it as UTF-8, or set the encoding option, as in {{"*{suffix}": "gbk"}}: '
+        'Chinese Windows and Excel write "gbk", and PowerShell "utf-16".',
+    )
 
 
 def _plain(text: str, max_bytes: int) -> Document:

@@ -1,0 +1,68 @@
+"""Users' files (cases, schemas, `mcpServers`, `.env`) as text or JSON, with errors that name the place."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from toolbind.errors import ConfigurationError
+
+MAX_FILE_BYTES = 50_000_000
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or the UTF-16 that PowerShell writes. No code page is guessed: in a short file one passes for another."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigurationError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigurationError(f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
+
+
+def json_values(path: Path, text: str) -> list[tuple[int, Any]]:
+    """The values of a JSON or JSON Lines file, each with the line that it starts on."""
+    decoder, values = json.JSONDecoder(object_pairs_hook=_without_repeats), []
+    line, start, end = 1, 0, 0
+    while (following := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, start = line + text.count("\n", start, following), following
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise ConfigurationError(
+                f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}). JSON has straight double quotes, "
+                r"\\ for a backslash, no comments, and no comma after the last item."
+            ) from None
+        except KeyError as error:
+            raise ConfigurationError(
+                f"{path}: {error!s:.60} appears twice in one object, at or after line {line}. Keep one of them."
+            ) from None
+        except (RecursionError, ValueError):
+            raise ConfigurationError(f"{path}, line {line}: a value is nested too deeply or is too long.") from None
+        values.append((line, value))
+    return values
+
+
+def read_json(path: Path) -> Any:
+    values = json_values(path, read_text(path))
+    if not values:
+        raise ConfigurationError(f"{path} is empty.")
+    if len(values) > 1:
+        raise ConfigurationError(f"{path}, line {values[1][0]}: a second JSON value starts here. Join the two.")
+    return values[0][1]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON keeps the last of two equal keys, so a pasted block would silently replace the one above it."""
+    value: dict[str, Any] = {}
+    for key, item in pairs:
+        if key in value:
+            raise KeyError(key)
+        value[key] = item
+    return value
