@@ -256,6 +256,22 @@ def test_langchain_messages_are_input_to_models_and_agents(local):
         assert request.messages[2].tool_calls[0]["args"] == {"city": "北京"}
 
 
+def test_dumped_messages_are_input_to_langchain():
+    model = ScriptedModel([{"name": "whoami", "args": {}, "id": "c1"}, "Done."])
+    messages = create_agent(model, []).invoke("Hi")["messages"]
+    question, reply, result, _ = lc.convert_to_messages([message.model_dump() for message in messages])
+    assert (question.text, reply.tool_calls[0]["id"], result.tool_call_id) == ("Hi", "c1", "c1")
+
+
+def test_a_runtime_gets_the_config_as_langchain_gives_it():
+    @lc_tools.tool
+    def user(runtime: GraphRuntime[dict]) -> str:
+        """Name the user."""
+        return runtime.config["configurable"]["user"]
+
+    assert from_langchain(user).invoke({}, {"user": "u1"}) == "u1"
+
+
 def test_a_prompt_value_is_input_too():
     prompt = ChatPromptTemplate.from_messages([("system", "Be {tone}."), ("user", "{question}")])
     model = ScriptedModel(lambda messages: " ".join(message.text for message in messages))

@@ -51,6 +51,7 @@ def test_a_command_may_set_variables_and_quote():
         ({"mcpServers": {}}, "no server"),
         ("missing.json", "no file missing.json"),
         ("node 'hunter2", "no closing quotation"),
+        pytest.param(__file__, "the command that runs it", id="a script"),
         ("", "needs a command"),
         (["uvx", "a"], "not a list"),
     ],

@@ -87,6 +87,19 @@ def test_a_cell_holds_alternatives_and_several_tools(save):
     ]
 
 
+@pytest.mark.parametrize("args", ["city=New York; days=3", "city=New York days=3", "city＝New York，days = 3，"])
+def test_arguments_as_people_type_them(args):
+    [case] = load_cases({"question": "q", "expect": "t", "args": args})
+    assert case.calls[0].args == {"city": "New York", "days": "3"}
+
+
+def test_cells_that_say_nothing_and_an_answer_in_json(save):
+    text = 'question,expect,args,answer\nq,No call,-,"[""a"", ""b""]"\nr,t,N/A,[1] first'
+    first, second = load_cases(save("cases.csv", text))
+    assert (first.calls, first.answer) == ([], {"contains": ["a", "b"]})
+    assert (second.calls[0].args, second.answer) == ({}, {"contains": "[1] first"})
+
+
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
@@ -104,6 +117,9 @@ def test_a_cell_holds_alternatives_and_several_tools(save):
         ("a.yaml", "- expect: b\n  question: 订单 #12 到哪了", 'line 2: YAML drops what follows " #"'),
         ("a.json", '[{"question": "a", "expect": "b", "question": "c"}]', "'question' appears twice"),
         ("a.jsonl", "// My cases\n" + JSONL, "no comments"),
+        ("a.csv", "question,expect,args\nq,t,a=1;a=2", "a is given twice"),
+        ("a.yaml", "- {question: a, expect: b, answer: {any: true}}", '"answer" is a text'),
+        ("a.db", None, "There is no file"),
         ("a.yaml", "", "there are no cases"),
         ("a.jsonl", JSONL + "\n{oops", "line 3: this is not valid JSON"),
         pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="deep"),
@@ -112,7 +128,7 @@ def test_a_cell_holds_alternatives_and_several_tools(save):
 )
 def test_a_bad_file_names_the_cause(save, name, text, said):
     with pytest.raises(ConfigurationError, match=re.escape(said)):
-        load_cases(save(name, text))
+        load_cases(name if text is None else save(name, text))
 
 
 def test_yaml_that_contains_itself_is_refused(save):

@@ -152,3 +152,8 @@ def test_the_html_report_in_a_browser(server, tmp_path):
         fill, track = (page.locator(name).nth(1).bounding_box()["width"] for name in (".fill", ".track"))
         assert fill / track == pytest.approx(12 / 28, abs=0.01)
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_parameters_under_another_key_do_not_pass_for_none(save):
+    schemas = save("tools.json", '[{"name": "add", "params": {"properties": {"a": {}}}}]')
+    assert 'belong in "parameters", not "params"' in toolbind("lint", schemas).err

@@ -224,3 +224,11 @@ def test_execute_never_runs_a_tool_that_needs_approval():
     ran.clear()
     evaluate({"question": "q", "expect": PARIS, "answer": "21"}, [guarded], model=model, execute=True)
     assert (ran, model.requests[1].messages[-1].status) == ([], "error")
+
+
+def test_what_no_reply_could_pass_is_refused_before_any_request():
+    misspelt = {"question": "q", "expect": "get_weather", "args": {"city": {"oneof": ["Paris"]}}}
+    with pytest.raises(ConfigurationError, match="one_of, contains and any"):
+        evaluate([misspelt], TOOLS, model=ScriptedModel())
+    with pytest.raises(ConfigurationError, match="from 0 to 1"):
+        assert_cases(numbered(1), TOOLS, model=ScriptedModel(), min_accuracy=90)

@@ -18,7 +18,7 @@ from toolbind.quality import lint
 from toolbind.quality.linting.silencing import RULES
 from toolbind.testing import ScriptedModel
 from toolbind.toolkit import KnowledgeBase
-from toolbind.toolkit.catalog import NAMES, toolkit_tools
+from toolbind.toolkit.catalog import NAMES, Catalog
 
 _, *_SECTIONS = re.split(r"^\[(.+)\]$", Path(__file__).with_name("lint_corpus.txt").read_text("utf-8"), flags=re.M)
 CORPUS = {rule: lines.strip().splitlines() for rule, lines in zip(_SECTIONS[::2], _SECTIONS[1::2], strict=True)}
@@ -77,7 +77,7 @@ def test_the_toolkit_is_clean(monkeypatch, tmp_path):
     monkeypatch.setenv("TAVILY_API_KEY", "unused")
     named = [name for name in NAMES if name not in ("files", "knowledge", "search_knowledge", "rag_summarize")]
     knowledge = KnowledgeBase(tmp_path, embedding_model=None)
-    tools = [found for name in named for found in toolkit_tools(name)]
+    tools = [found for name in named for found in Catalog().tools(name)]
     assert lint([*tools, knowledge.search_tool(), knowledge.summarize_tool(ScriptedModel())]) == []
 
 

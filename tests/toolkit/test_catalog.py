@@ -7,7 +7,7 @@ from tests.support.cli import toolbind
 from tests.support.tool_services import TAVILY_KEY
 from toolbind.errors import ConfigurationError
 from toolbind.testing import ScriptedModel
-from toolbind.toolkit.catalog import NAMES, toolkit_tools
+from toolbind.toolkit.catalog import NAMES, Catalog
 
 KNOWLEDGE = ("knowledge", "search_knowledge", "rag_summarize")
 CALLS = {
@@ -46,6 +46,11 @@ def test_every_name_works_on_the_command_line(settings, name):
     assert expected in result.out
 
 
+def test_names_that_overlap_give_each_tool_once(settings):
+    specs = toolbind("tools", "write_file,files", "--json").json
+    assert [spec["name"] for spec in specs] == ["write_file", "read_file", "list_directory"]
+
+
 def test_lint_finds_nothing(settings):
     result = toolbind("lint", ",".join(name for name in NAMES if name not in ("files", *KNOWLEDGE)))
     assert (result.status, (result.out + result.err).split()[:2]) == (0, ["0", "findings"]), result.out
@@ -57,14 +62,14 @@ def test_the_knowledge_names(tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLBIND_KNOWLEDGE_DIR", str(tmp_path))
     monkeypatch.setenv("TOOLBIND_EMBEDDING_MODEL", "none")
     assert "三个月" in toolbind("call", "search_knowledge", "滤网").out
-    assert [tool.name for tool in toolkit_tools("rag_summarize")] == ["rag_summarize"]
+    assert [tool.name for tool in Catalog().tools("rag_summarize")] == ["rag_summarize"]
     result = toolbind("lint", "knowledge")
     assert "0 findings in 2 tools" in result.out + result.err
 
 
 def test_the_model_is_asked_for_only_when_a_call_needs_it():
-    toolkit_tools("translate_text", model=pytest.fail)
-    (translate,) = toolkit_tools("translate_text", model=lambda: ScriptedModel(["Hello"]))
+    Catalog(pytest.fail).tools("translate_text")
+    (translate,) = Catalog(lambda: ScriptedModel(["Hello"])).tools("translate_text")
     assert translate("你好", "en") == "Hello"
 
 
@@ -74,9 +79,8 @@ def test_the_model_is_asked_for_only_when_a_call_needs_it():
         ("knowledge", "TOOLBIND_KNOWLEDGE_DIR"),
         ("tavily", "TAVILY_API_KEY"),
         ("search_database", "TOOLBIND_DATABASE_URL"),
-        ("weather", "get_weather"),
     ],
 )
 def test_a_missing_setting_fails_before_any_model_call(name, expected):
     with pytest.raises(ConfigurationError, match=expected):
-        toolkit_tools(name)
+        Catalog().tools(name)

@@ -12,7 +12,8 @@ from tests.support.chat_server import refusal as http_refusal
 from tests.support.knowledge import EmbeddingServer, pdf
 from toolbind import AuthenticationError, ConfigurationError, ModelError, StoreError, create_agent, events
 from toolbind.testing import ScriptedModel
-from toolbind.toolkit.knowledge import KnowledgeBase, knowledge_tools, local_embedder
+from toolbind.toolkit.knowledge import KnowledgeBase, local_embedder
+from toolbind.toolkit.knowledge.environment import knowledge_tools
 from toolbind.toolkit.knowledge.ranking import fused
 
 FILES = {

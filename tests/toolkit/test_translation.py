@@ -1,6 +1,6 @@
 import pytest
 
-from toolbind.errors import RateLimitError
+from toolbind.errors import ConfigurationError, RateLimitError
 from toolbind.messages import AIMessage
 from toolbind.testing import ScriptedModel
 from toolbind.toolkit import TranslateTool, translate_text
@@ -36,3 +36,8 @@ def test_bad_text_costs_no_model_call(refusal, text, expected):
 
 def test_the_ready_tool_says_that_it_needs_a_model(refusal):
     assert "TOOLBIND_MODEL" in refusal(translate_text, text="你好", target_language="en")
+
+
+def test_what_is_no_model_is_refused_at_definition():
+    with pytest.raises(ConfigurationError, match="takes a toolbind chat model"):
+        TranslateTool(object())

@@ -14,6 +14,7 @@ from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
+    from toolbind.toolkit.catalog import Catalog
     from toolbind.tools import Tool
 
 DEFAULT_TOOLS = ("calculate", "get_current_time")
@@ -22,12 +23,14 @@ DEFAULT_TOOLS = ("calculate", "get_current_time")
 @contextmanager
 def open_tools(targets: Iterable[str] | None, *, model: Callable[[], ChatModel] | None = None) -> Iterator[list[Tool]]:
     """The tools of every target, or the default ones. `model` is called only if a toolkit tool needs one."""
+    from toolbind.toolkit.catalog import Catalog
     from toolbind.tools import as_tools
 
+    catalog = Catalog(model)
     named = dict.fromkeys(part for target in targets or DEFAULT_TOOLS for part in _parts(target))
     servers = [target for target in named if is_mcp_server(target)]
     with redirect_stdout(sys.stderr):  # A file may print as it is imported.
-        found = [tool for target in named if target not in servers for tool in _load(target, model)]
+        found = [tool for target in named if target not in servers for tool in _load(target, catalog)]
     tools = as_tools({id(tool): tool for tool in found}.values())  # Two targets may reach one tool.
     if not servers:
         yield tools
@@ -65,12 +68,12 @@ def _parts(target: str) -> list[str]:
     return parts if is_list else [target]
 
 
-def _load(target: str, model: Callable[[], ChatModel] | None) -> list[Tool]:
-    from toolbind.toolkit.catalog import NAMES, toolkit_tools
+def _load(target: str, catalog: Catalog) -> list[Tool]:
+    from toolbind.toolkit.catalog import NAMES
     from toolbind.tools.loading import load_tools
 
     if target in NAMES:
-        return toolkit_tools(target, model=model)
+        return catalog.tools(target)
     if target.lower().endswith(".json") and os.path.isfile(target):  # noqa: PTH113
         raise ConfigurationError(
             f'{target} has no "mcpServers", and schemas alone cannot be run. Give tools or an MCP server.'

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from toolbind._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from toolbind.quality.cases.case import Case
     from toolbind.quality.cases.files import load_cases
     from toolbind.quality.evaluation.evaluator import assert_cases, evaluate, why
     from toolbind.quality.evaluation.report import CaseResult, Comparison, Report, compare
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from toolbind.quality.tuning.tuner import Rewrite, Tuning, tune
 
 __all__ = [
-    "Case",
     "CaseResult",
     "Comparison",
     "Finding",
@@ -30,7 +28,6 @@ __all__ = [
 ]
 
 _HOMES = {
-    "cases.case": "Case",
     "cases.files": "load_cases",
     "evaluation.evaluator": "assert_cases evaluate why",
     "evaluation.report": "CaseResult Comparison Report compare",

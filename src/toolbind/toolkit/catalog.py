@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from toolbind import toolkit
@@ -25,7 +26,7 @@ def _tavily(model: LazyModel) -> list[Tool]:
 
 
 def _knowledge(model: LazyModel) -> list[Tool]:
-    from toolbind.toolkit.knowledge import knowledge_tools
+    from toolbind.toolkit.knowledge.environment import knowledge_tools
 
     return knowledge_tools(model)
 
@@ -34,9 +35,6 @@ _MAKERS: dict[str, Callable[[LazyModel], list[Tool]]] = {
     "calculate": lambda model: [toolkit.calculate],
     "get_current_time": lambda model: [toolkit.get_current_time],
     "files": lambda model: [toolkit.ReadFileTool(), toolkit.WriteFileTool(), toolkit.ListDirectoryTool()],
-    "read_file": lambda model: [toolkit.ReadFileTool()],
-    "write_file": lambda model: [toolkit.WriteFileTool()],
-    "list_directory": lambda model: [toolkit.ListDirectoryTool()],
     "python": lambda model: [toolkit.PythonREPLTool()],
     "search_web": lambda model: [toolkit.search_web],
     "tavily": _tavily,
@@ -46,14 +44,18 @@ _MAKERS: dict[str, Callable[[LazyModel], list[Tool]]] = {
     "search_database": lambda model: [toolkit.DatabaseTool()],
     "translate_text": lambda model: [toolkit.TranslateTool(model)],
     "knowledge": _knowledge,
-    "search_knowledge": lambda model: _knowledge(model)[:1],
-    "rag_summarize": lambda model: _knowledge(model)[1:],
 }
-NAMES = tuple(_MAKERS)
+_GROUPS = {"files": ("read_file", "write_file", "list_directory"), "knowledge": ("search_knowledge", "rag_summarize")}
+_MAKER_OF = {name: maker for maker in _MAKERS for name in (maker, *_GROUPS.get(maker, ()))}
+NAMES = tuple(_MAKER_OF)
 
 
-def toolkit_tools(name: str, *, model: LazyModel = None) -> list[Tool]:
-    """Return the tools of one name. `model` is called only when a tool needs a model."""
-    if name not in NAMES:
-        raise ConfigurationError(f"The toolkit has no {name!r}. It has: {', '.join(NAMES)}.")
-    return _MAKERS[name](model)
+class Catalog:
+    """Names that overlap give the same tools, over one knowledge base. `model` is called only when a tool needs one."""
+
+    def __init__(self, model: LazyModel = None) -> None:
+        self._made = cache(lambda maker: _MAKERS[maker](model))
+
+    def tools(self, name: str) -> list[Tool]:
+        maker = _MAKER_OF[name]
+        return [tool for tool in self._made(maker) if name in (maker, tool.name)]

@@ -15,6 +15,7 @@ from toolbind.errors import ToolDefinitionError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.tools import ToolRuntime
 from toolbind.tools.injection import _markers
+from toolbind.tools.runtime import read_config
 
 _ABSENT = object()
 
@@ -70,7 +71,7 @@ def _runtime_as(kind: Any, runtime: ToolRuntime) -> Any:
     return kind(
         state=_from_state(None, runtime),
         context=runtime.context,
-        config={"configurable": {}, **runtime.config},
+        config=read_config(runtime.config),
         tool_call_id=runtime.tool_call_id,
         store=store if hasattr(store, "abatch") else None,
         stream_writer=lambda chunk: None,

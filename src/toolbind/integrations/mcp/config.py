@@ -53,6 +53,8 @@ def read_target(target: Target) -> list[ServerConfig]:
     text = os.fspath(target).strip()
     if is_url(text):
         return [_read_entry(None, {"url": text})]
+    if is_file(text) and text.lower().endswith((".py", ".js")) and not find_program(text):
+        raise ConfigurationError(f"{text} is a script. Give the command that runs it, with python or node in front.")
     if is_file(text) and (text.lower().endswith(".json") or not find_program(text)):
         return _read_file(Path(text).expanduser())
     words = [text] if is_file(text) else split_command(text)

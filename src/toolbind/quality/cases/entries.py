@@ -22,7 +22,9 @@ _SPELLINGS = {
     "note": "note notes comment 备注 说明",
 }
 _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_NO_CALL = frozenset({"", "none", "null", "no", "-", "n/a", "无", "不调用"})
+_NO_CALL = frozenset({"", "none", "null", "no", "no call", "no tool", "-", "—", "/", "n/a", "无", "不调用"})
+_NO_ARGS = _NO_CALL | {"{}"}
+_ARGUMENT_NAME = re.compile(r"(?:^|[;,；，\n])\s*(\w+)\s*[=＝]|\s+(\w+)[=＝](?!=)")
 _MAX_NESTING = 40
 
 
@@ -44,6 +46,8 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
     if not isinstance(steps, list):
         raise ConfigurationError('"steps" is a list, with the calls of one step in each item.')
     calls = [_call(call, step) for step, expected in enumerate(steps) for call in _listed_calls(expected)]
+    if str(fields.get("args")).strip().casefold() in _NO_ARGS:
+        fields.pop("args", None)
     if beside := {key: fields[key] for key in ("args", "result") if fields.get(key) not in (None, "", {})}:
         if len(calls) != 1 or calls[0].args:
             raise ConfigurationError('"args" and "result" belong to one call: name one tool, or put them in each call.')
@@ -102,12 +106,22 @@ def _call(call: Any, step: int) -> ExpectedCall:
 
 def _args(args: Any) -> dict[str, Any]:
     args = _decoded(args) or {}
-    if isinstance(args, str) and re.match(r"\w+\s*=", args):
-        _, *parts = re.split(r"(?:^|[;,；，\n])\s*(\w+)\s*=", args.rstrip(";；"))
-        args = {name: _alternatives(text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+    if isinstance(args, str) and _ARGUMENT_NAME.match(args):
+        args = _typed_args(args)
     if not isinstance(args, Mapping):
         raise ConfigurationError(f'the arguments {args!r:.80} are neither {{"city": "Paris"}} nor city=Paris; days=3.')
     return {str(name): _checked(value) for name, value in args.items()}
+
+
+def _typed_args(text: str) -> dict[str, Any]:
+    """As in `city=北京|Beijing; days=3`, or with spaces between them, as `toolbind call` takes them."""
+    _, *parts = _ARGUMENT_NAME.split(text.rstrip(";；,，"))
+    args = {}
+    for after_mark, after_space, value in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if (name := after_mark or after_space) in args:
+            raise ConfigurationError(f"the argument {name} is given twice. Write alternatives as {name}=a|b.")
+        args[name] = _alternatives(value)
+    return args
 
 
 def _alternatives(text: str) -> Any:
@@ -126,9 +140,11 @@ def _checked(value: Any, depth: int = 0) -> Any:
 
 
 def _answer(answer: Any) -> dict[str, Any] | None:
+    if isinstance(answer, str) and re.match(r'\s*(\[\s*"|\{\s*"(one_of|contains)")', answer):
+        answer = _decoded(answer)
     if answer in (None, "", []):
         return None
-    if isinstance(answer, Mapping) and not is_pattern(answer):
+    if isinstance(answer, Mapping) and (not is_pattern(answer) or "any" in answer):
         raise ConfigurationError('"answer" is a text that the answer must contain, a list of them, or {one_of: [...]}.')
     return {"contains": _checked(answer["contains"] if is_pattern(answer) and "contains" in answer else answer)}
 

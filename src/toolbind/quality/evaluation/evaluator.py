@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-from toolbind.errors import ModelError
+from toolbind.errors import ConfigurationError, ModelError
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.files import Cases, load_cases
 from toolbind.quality.evaluation.offer import Offer
@@ -61,6 +61,8 @@ def assert_cases(
     A provider's error raises ModelError, since it says nothing about the tools.
     """
     __tracebackhide__ = True
+    if not 0 <= min_accuracy <= 1:
+        raise ConfigurationError(f"min_accuracy is a share from 0 to 1, such as 0.9, not {min_accuracy}.")
     report = evaluate(cases, tools, model=model, **options)
     if error := next((result.error for result in report.results if result.error), None):
         raise ModelError(f"{report.errors} of {len(report.results)} cases got no reply. The first: {error}")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolArgumentError
-from toolbind.quality.cases.case import Case
+from toolbind.quality.cases.case import Case, as_json, is_pattern
 from toolbind.quality.evaluation.journal import fingerprint
 from toolbind.quality.evaluation.scoring import Call
 from toolbind.quality.linting.definition import define
@@ -57,15 +57,24 @@ class Offer:
                 raise _unknown(f"Case {case.id} expects the tool {call.name!r}", call.name, self.specs)
             schema = self.specs[call.name]["parameters"]
             known = schema.get("properties", {})
-            for name in call.args:
+            for name, value in call.args.items():
                 if name not in known and not schema.get("additionalProperties") and not case.bfcl_rules:
                     raise _unknown(f"Case {case.id} expects the argument {name!r} of {call.name}", name, known)
+                if isinstance(value, Mapping) and not is_pattern(value) and _is_scalar(known.get(name)):
+                    raise ConfigurationError(
+                        f"Case {case.id} expects {as_json(value):.80} for {name} of {call.name}, which is no object. "
+                        "A pattern has one of the keys one_of, contains and any."
+                    )
             is_read = case.answer is not None or any(later.step > call.step for later in case.calls)
             if is_read and call.result is None and not (execute and call.name in self.runnable):
                 raise ConfigurationError(
                     f'Case {case.id} goes on after {call.name}, so that call needs a "result". '
                     "Give it one, or let the real tool run with --execute."
                 )
+
+
+def _is_scalar(parameter: Any) -> bool:
+    return isinstance(parameter, Mapping) and parameter.get("type") in ("string", "integer", "number", "boolean")
 
 
 def _unknown(subject: str, name: str, known: Iterable[str]) -> ConfigurationError:

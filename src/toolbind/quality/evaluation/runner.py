@@ -9,9 +9,9 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from toolbind._threads import next_item, start_thread
+from toolbind.agent.definition import as_model
 from toolbind.errors import ConfigurationError
 from toolbind.events import emit
-from toolbind.models import init_chat_model
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.case import Case
 from toolbind.quality.evaluation.attempt import Attempt, blank_result, opening
@@ -22,12 +22,6 @@ from toolbind.quality.evaluation.report import CaseResult, Report
 
 MAX_CONCURRENCY = 256
 _ERRORS_IN_A_ROW = 20
-
-
-def as_model(model: ChatModel | str) -> ChatModel:
-    if not isinstance(model, ChatModel | str):
-        raise ConfigurationError(f'model is a toolbind chat model or a name such as "local", not {model!r:.80}.')
-    return init_chat_model(model) if isinstance(model, str) else model
 
 
 class Runner:

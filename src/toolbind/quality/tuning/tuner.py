@@ -6,6 +6,7 @@ from functools import cache
 from os import PathLike
 from typing import Any, Literal
 
+from toolbind.agent.definition import as_model
 from toolbind.errors import ModelError
 from toolbind.events import emit
 from toolbind.models.base import ChatModel
@@ -14,7 +15,7 @@ from toolbind.quality.cases.files import Cases, load_cases
 from toolbind.quality.evaluation.journal import fingerprint
 from toolbind.quality.evaluation.offer import Offer
 from toolbind.quality.evaluation.report import FORMAT_VERSION, Comparison, Report, compare
-from toolbind.quality.evaluation.runner import Runner, as_model
+from toolbind.quality.evaluation.runner import Runner
 from toolbind.quality.linting.definition import define
 from toolbind.quality.tuning.rewriting import rewrite
 
