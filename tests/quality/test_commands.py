@@ -52,6 +52,12 @@ def test_eval_reports_and_sets_the_exit_status(server):
     assert (passing.status, passing.json["passed"], passing.json["resumed"]) == (0, 12, 0)
 
 
+def test_the_report_does_not_overwrite_the_cases(server, save):
+    cases = save("cases.csv", "question,expect\nHi,none")
+    assert "would overwrite" in run(server, "eval", cases, "--tools", DESCRIBED, "--html", cases).err
+    assert cases.read_bytes() == b"question,expect\nHi,none"
+
+
 def test_eval_compares_tools_models_and_saved_reports(server, save):
     saved = save("old.json", run(server, "eval", CASES, "--tools", UNHELPFUL, "--json").out)
     for baseline in (("--baseline-tools", UNHELPFUL), ("--baseline-model", "mute"), ("--baseline", saved)):

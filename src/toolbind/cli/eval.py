@@ -51,6 +51,8 @@ def command(
         raise BadParameter("give --baseline FILE or the other --baseline options, not both.")
     if html and not html.parent.is_dir():
         raise BadParameter(f"the folder of --html {html} does not exist.")
+    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
+        raise BadParameter(f"--html would overwrite {html}. Give a name that ends in .html.")
     loaded, earlier = load_cases(cases), _read_report(baseline) if baseline else None
     chat = other = open_model(model, base_url)
     if baseline_model or baseline_url:
