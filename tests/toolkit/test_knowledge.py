@@ -332,9 +332,12 @@ def test_tools_from_the_environment(folder, monkeypatch):
         knowledge_tools()
     monkeypatch.setenv("TOOLBIND_KNOWLEDGE_DIR", str(folder))
     monkeypatch.setenv("TOOLBIND_EMBEDDING_MODEL", "none")
+    monkeypatch.setenv("TOOLBIND_KNOWLEDGE_ENCODING", "old/*=gbk")
+    write(folder, {"old/price.txt": "售价五元".encode("gbk")})
     models = [ScriptedModel(["Two hours."])]
     search, summarize = knowledge_tools(models.pop)
     assert "two hours" in search.invoke("battery")
+    assert "售价五元" in search.invoke("售价")
     assert models
     assert summarize.invoke("battery") == "Two hours.\nSources: faq/owner's.TXT, line 1"
 

@@ -22,7 +22,8 @@ def diagnose(result: CaseResult, offer: Offer, *, dropped_tools: bool) -> list[s
     if dropped_tools:  # The server's count may be wrong, so the other causes follow.
         return [
             f"The server seems to have dropped the tools: it read {result.input_tokens} tokens, too few to hold them. "
-            'Its chat template may have no tool support. Use a model that has, or pass tool_calling="prompted".',
+            "Its chat template may have no tool support. Use a model that has or, in Python, give the model "
+            'tool_calling="prompted".',
             *diagnose(result, offer, dropped_tools=False),
         ]
     if result.cut_off:

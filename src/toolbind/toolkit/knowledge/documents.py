@@ -37,8 +37,8 @@ def read_document(data: bytes, suffix: str, encoding: str, max_bytes: int) -> Do
 def _not_text(suffix: str, encoding: str) -> Document:
     return Document(
         [],
-        f'It is not {encoding} text. Save it as UTF-8, or set the encoding option, as in {{"*{suffix}": "gbk"}}: '
-        'Chinese Windows and Excel write "gbk", and PowerShell "utf-16".',
+        f'It is not {encoding} text. Save it as UTF-8, or name its encoding (Chinese Windows and Excel write "gbk", '
+        f'PowerShell "utf-16"): encoding={{"*{suffix}": "gbk"}}, or TOOLBIND_KNOWLEDGE_ENCODING=*{suffix}=gbk.',
     )
 
 

@@ -45,5 +45,5 @@ def choose_embedder(model: str, base_url: str | None, api_key: Any) -> Embedder:
         return RemoteEmbedder(None, model.strip(), base_url, api_key)
     raise ConfigurationError(
         f'{model!r} names no embedding model. Write "local", "local:<fastembed model>" or "provider:model", such as '
-        f'"dashscope:text-embedding-v4", or give base_url. The providers are: {", ".join(PROVIDERS)}.'
+        f'"dashscope:text-embedding-v4", give base_url, or give None. The providers are: {", ".join(PROVIDERS)}.'
     )

@@ -23,7 +23,13 @@ def knowledge_tools(model: Callable[[], ChatModel] | None = None) -> list[Tool]:
         folder,
         embedding_model=None if embedding_model.lower() == "none" else embedding_model,
         base_url=setting(None, "TOOLBIND_EMBEDDING_BASE_URL") or None,
-        encoding=setting(None, "TOOLBIND_KNOWLEDGE_ENCODING", "utf-8"),
+        encoding=_encodings(setting(None, "TOOLBIND_KNOWLEDGE_ENCODING", "utf-8")),
     )
     knowledge.index()  # Now, since the first call would have to do it within a tool's timeout.
     return [knowledge.search_tool(), knowledge.summarize_tool(model)]
+
+
+def _encodings(text: str) -> dict[str, str]:
+    """From `gbk`, or `*.csv=gbk, old/*=gbk`."""
+    entries = (entry.rpartition("=") for entry in text.split(",") if entry.strip())
+    return {pattern.strip() or "*": name.strip() for pattern, _, name in entries}
