@@ -1,9 +1,8 @@
-"""Grammars, in llguidance's notation, that hold the parts of a call to the tools' names and schemas."""
+"""Grammars, in llguidance's notation, that hold a call's arguments to the tool's schema."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
 from toolbind.models.dialects import Schema, in_dialect, rewritten
@@ -11,11 +10,6 @@ from toolbind.models.dialects import Schema, in_dialect, rewritten
 # The spacing that models have seen in training. `lenient` skips the rules that no grammar can express.
 _STYLE = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
 _LENIENCY = {"lenient": True, "coerce_one_of": True}
-
-
-def name_grammar(names: Iterable[str]) -> str:
-    """What follows `{"name": "`: a name, up to the comma after it."""
-    return _grammar(" | ".join(json.dumps(json.dumps(name, ensure_ascii=False)[1:] + ",") for name in names))
 
 
 def arguments_grammar(parameters: Schema) -> str:
@@ -32,4 +26,8 @@ def _closed(node: Schema) -> Any:
 
 
 def _grammar(start: str, *rules: str) -> str:
-    return "\n".join(["%llguidance {}", f"start: {start}", *rules])
+    # Forced tokens would split punctuation where the model never does, and so end lists early.
+    return "\n".join(['%llguidance {"no_forcing": true}', f"start: {start}", *rules])
+
+
+LINE = _grammar(r"/[^\n]+\n/")

@@ -1,62 +1,164 @@
-"""Calling for a small model with no tool template: decide whether to call, write the calls, or else answer."""
+"""Calling for a small model with no tool template: decide whether to call, write the calls, or else answer.
+
+Every decision rests on the model's own probabilities. docs/local-model.md says how the thresholds were chosen.
+"""
 
 from __future__ import annotations
 
 import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from toolbind.models.local.grammar import arguments_grammar, name_grammar
+from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from toolbind.models.local.answering import for_answer
+from toolbind.models.local.call_list import Argument, CallList, CutOff
+from toolbind.models.local.routing import Router
 from toolbind.models.local.session import Session
-from toolbind.models.prompted import neutralise, paragraphs, prompted_messages, system_text
 from toolbind.models.request import Reply, Request
 from toolbind.recovery import RawCall
 
-_INSTRUCTIONS = """\
-You are an expert in calling functions. You get a question and a set of functions, and you make the function calls, \
-one or more, that the question needs.
-If none of the functions fits the question, or the question lacks a required parameter, say so and make no call.
-Your output MUST have this format and no other text, with an empty list '[]' if no call is needed:
-<tool_call>[{"name": "func_name", "arguments": {"argument": "value"}}, ...]</tool_call>
+_MOST_DOUBT = 0.016  # With more than this, the router is asked whether to call at all.
+_SURE = 0.9
+_LIKELY = 0.6
+_GUESS = 0.5
+_RESULT_CHARACTERS = 300
 
-You have access to the following tools:
-<tools>%s</tools>"""
+
+class _Done(NamedTuple):
+    name: str
+    args: dict[str, Any]
+    result: ToolMessage
 
 
 def guided_reply(session: Session, request: Request) -> Reply:
-    choice, messages = request.tool_choice, request.messages
-    if request.tools and choice != "none" and (choice or not isinstance(messages[-1], ToolMessage)):
-        listing = neutralise(json.dumps(request.tools, ensure_ascii=False))
-        prompt = session.prompt(prompted_messages([*messages, SystemMessage(_INSTRUCTIONS % listing)], []))
-        if choice or session.next_tokens(prompt).get("<", 0) > 0.88:
-            tools = {tool["name"]: tool for tool in request.tools if choice in (None, "required", tool["name"])}
-            calls: list[RawCall] = []
-            prompt += "<tool_call>["
-            while True:
-                prompt += '{"name": "'
-                name = session.complete(prompt, name_grammar(tools))
-                if name.cut_off:
-                    return Reply("", calls, "length")
-                tool = tools[json.loads('"' + name.text[:-1])]
-                prompt += name.text + ' "arguments":'
-                arguments = session.complete(prompt, arguments_grammar(tool["parameters"]))
-                if arguments.cut_off:
-                    return Reply("", [*calls, RawCall(tool["name"], arguments.text)], "length")
-                call = RawCall(tool["name"], arguments.text[1:-2])
-                if call in calls:
-                    break
-                calls.append(call)
-                prompt += arguments.text + " "
-                if arguments.text.endswith("]") or choice in tools:
-                    break
+    if request.tools and request.tool_choice != "none":
+        guide = _Guide(session, request)
+        try:
+            guide.write_calls()
+        except CutOff as cut:
+            return Reply("", [*guide.raw_calls(), RawCall(cut.name, cut.text)], "length")
+        if calls := guide.raw_calls():
             return Reply("", calls, "tool_calls")
-    return session.chat(_for_answer(messages))
+    return session.chat(for_answer(request.messages))
 
 
-def _for_answer(messages: list[BaseMessage]) -> list[BaseMessage]:
-    turns: list[BaseMessage] = [SystemMessage(system_text(messages))]
-    for message in messages:
-        if isinstance(message, ToolMessage):
-            turns.append(HumanMessage(paragraphs(f"Result of {message.name}: {message.text}")))
-        elif isinstance(message, HumanMessage) or (isinstance(message, AIMessage) and message.text):
-            turns.append(type(message)(message.text))
-    return prompted_messages(turns, [])
+class _Guide:
+    def __init__(self, session: Session, request: Request) -> None:
+        choice, messages = request.tool_choice, request.messages
+        turn = max((index + 1 for index, message in enumerate(messages) if message.type == "human"), default=0)
+        self._session, self._offered, self._forced = session, request.tools, bool(choice)
+        self._tools = {tool["name"]: tool for tool in request.tools if choice in (None, "required", tool["name"])}
+        self._several = request.options.get("parallel_tool_calls", choice in (None, "required"))
+        self._asked = [message for index, message in enumerate(messages) if index < turn or message.type == "system"]
+        self._question = messages[turn - 1].text if turn else ""
+        self._done = _calls_done(messages[turn:])
+        self._router = Router(session, request.tools, self._question)
+        self._calls: list[tuple[str, dict[str, Any]]] = []
+
+    def raw_calls(self) -> list[RawCall]:
+        return [RawCall(name, json.dumps(args, ensure_ascii=False)) for name, args in self._calls]
+
+    def write_calls(self) -> None:
+        if not self._done:
+            self._begin()
+        elif self._forced or self._done[-1].result.status != "error":
+            self._go_on()
+
+    def _begin(self) -> None:
+        calls = CallList(self._session, self._offered, self._asked)
+        if (name := self._first_tool(calls)) is None:
+            return
+        arguments = calls.write(self._tools[name])
+        if supplier := self._supplier(name, arguments):
+            self._add(calls, supplier, calls.write(self._tools[supplier]))
+            return
+        self._add(calls, name, arguments)
+        while self._several and calls.chance_of_more() > _LIKELY:
+            name = _likeliest(calls.chances_of(self._tools))
+            arguments = calls.write(self._tools[name])
+            is_new_tool = all(name != earlier for earlier, _ in self._calls)
+            if is_new_tool and math.prod(each.chance_of_value for each in self._required(name, arguments)) < _GUESS:
+                return  # It probably needs an earlier call's result, so it waits for the next step.
+            if not self._add(calls, name, arguments):
+                return
+
+    def _go_on(self) -> None:
+        """The model never learnt to read results, so it decides without them, and sees them only to write the call."""
+        plan = CallList(self._session, self._offered, self._asked)
+        for done in self._done:
+            plan.add(done.name, done.args)
+        unused = [name for name in self._tools if all(name != done.name for done in self._done)]
+        if plan.chance_of_more() > _LIKELY:
+            candidates = list(self._tools)
+        elif self._forced:
+            candidates = unused or list(self._tools)
+        elif unused and (name := self._first_tool(CallList(self._session, self._offered, self._asked))) in unused:
+            candidates = [str(name)]  # It was waiting for its supplier.
+        else:
+            return
+        calls = CallList(self._session, self._offered, [*self._asked, HumanMessage(_known(self._done))])
+        for done in self._done:
+            calls.add(done.name, done.args, result=_short(done.result))
+        name = _likeliest(calls.chances_of(candidates))
+        self._add(calls, name, calls.write(self._tools[name]))
+
+    def _first_tool(self, calls: CallList) -> str | None:
+        may_decline = not self._forced and calls.doubt() > _MOST_DOUBT
+        chances = calls.chances_of(self._tools)
+        if not may_decline and max(chances.values()) > _SURE:
+            return _likeliest(chances)
+        routed = self._router.chances()
+        name = _likeliest({name: chance * routed[name] ** 2 for name, chance in chances.items()})
+        # A doubtful call with several required arguments would have to invent some, so it takes less to stop it.
+        bar = 0.05 if len(self._tools[name]["parameters"].get("required", ())) > 1 else routed[name]
+        return None if may_decline and routed[None] > bar else name
+
+    def _supplier(self, name: str, arguments: Mapping[str, Argument]) -> str | None:
+        """Another tool that would find out an argument which the model can only guess."""
+        required = self._tools[name]["parameters"].get("required", ())
+        guessed = [key for key in required if key in arguments and arguments[key].chance_of_value < _GUESS]
+        if len(self._tools) == 1 or not guessed:
+            return None
+        chances = self._router.chances_to_supply(guessed[0])
+        return next((other for other in self._tools if other != name and chances[other] > _SURE), None)
+
+    def _required(self, name: str, arguments: Mapping[str, Argument]) -> list[Argument]:
+        return [arguments[key] for key in self._tools[name]["parameters"].get("required", ()) if key in arguments]
+
+    def _add(self, calls: CallList, name: str, arguments: Mapping[str, Argument]) -> bool:
+        """Add the call without the optional arguments that were invented. False if it would repeat a call."""
+        required = self._tools[name]["parameters"].get("required", ())
+        args = {
+            key: each.value
+            for key, each in arguments.items()
+            if key in required or each.chance_of_giving > _SURE or each.chance_of_value > _LIKELY
+        }
+        repeated = (name, args) in self._calls or any((name, args) == done[:2] for done in self._done)
+        if repeated and (self._calls or not self._forced):
+            return False
+        calls.add(name, args)
+        self._calls.append((name, args))
+        return True
+
+
+def _likeliest(chances: Mapping[str, float]) -> str:
+    return max(chances, key=chances.__getitem__)
+
+
+def _calls_done(steps: Sequence[BaseMessage]) -> list[_Done]:
+    results = {message.tool_call_id: message for message in steps if isinstance(message, ToolMessage)}
+    calls = [call for message in steps if isinstance(message, AIMessage) for call in message.tool_calls]
+    return [_Done(call["name"], call["args"], results[str(call["id"])]) for call in calls]
+
+
+def _short(result: ToolMessage) -> str:
+    return result.text[:_RESULT_CHARACTERS]
+
+
+def _known(calls: Sequence[_Done]) -> str:
+    facts = [
+        f"We know that {name}({', '.join(map(str, args.values()))}) = {_short(result)}." for name, args, result in calls
+    ]
+    last = _short(calls[-1].result)
+    return " ".join([*facts, f"Use {last if len(last) < 40 else 'that'} in the next call."])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from toolbind.events import emit
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
@@ -19,13 +19,22 @@ from toolbind.models.wire.format import calls_of
 from toolbind.recovery import RawCall
 
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.
+_WORTH_FOLLOWING = 0.02
+_UNSEEN = 1e-6
+
+K = TypeVar("K")
+
+
+class Piece(NamedTuple):
+    start: int
+    chance: float
+    """What the model gave this token before any grammar had its say."""
 
 
 class Completion(NamedTuple):
     text: str
     cut_off: bool
-    tokens: list[tuple[str, float]]
-    """Each token, with the probability that the model gave it before any grammar had its say."""
+    pieces: list[Piece]
 
 
 class Session:
@@ -49,13 +58,16 @@ class Session:
         """The conversation in the model's template, with the part before the first question ready in the cache."""
         turns = _turns(messages)
         prompt = self._rendered(turns, fields)
-        emit("model_request", url="", body={"prompt": prompt})
         opening = [turn for turn in turns if turn["role"] == "system"]
         marker = "\x01question\x01"
         prefix = self._rendered([*opening, {"role": "user", "content": marker}], fields).partition(marker)[0]
-        if prompt.startswith(prefix):  # Some templates put the tools into the last turn.
-            self._read += load_prefix(self._engine, prefix, prompt, lambda: self._on_delta(""))
+        self.begin(prompt, prefix if prompt.startswith(prefix) else "")  # Some templates put tools into the last turn.
         return prompt
+
+    def begin(self, prompt: str, prefix: str) -> None:
+        """Report a prompt, and have its `prefix`, which other questions share, ready in the cache."""
+        emit("model_request", url="", body={"prompt": prompt})
+        self._read += load_prefix(self._engine, prefix, prompt, lambda: self._on_delta(""))
 
     def next_tokens(self, prompt: str) -> dict[str, float]:
         """The likeliest tokens to follow, with their probabilities."""
@@ -63,15 +75,35 @@ class Session:
         chances = [each for event in self._events("/completion", body) for each in _chances(event)]
         return {each["token"]: math.exp(each["logprob"]) for first in chances[:1] for each in first["top_logprobs"]}
 
-    def complete(self, prompt: str, grammar: str) -> Completion:
-        budget = self._max_tokens - self._written
+    def chances(self, prompt: str, options: Mapping[K, str]) -> dict[K, float]:
+        """How likely each of the texts in `options` is to follow, given that one of them does."""
+        if len(options) == 1:
+            return dict.fromkeys(options, 1.0)
+        weights = dict.fromkeys(options, _UNSEEN)
+        stems = [("", 1.0)]
+        for stem, weight in stems:
+            for token, chance in self.next_tokens(prompt + stem).items():
+                fits = [key for key, text in options.items() if token and text.startswith(stem + token)]
+                if len(fits) > 1 and weight * chance > _WORTH_FOLLOWING:
+                    stems.append((stem + token, weight * chance))
+                else:
+                    for key in fits:
+                        weights[key] += weight * chance / len(fits)
+        total = sum(weights.values())
+        return {key: weight / total for key, weight in weights.items()}
+
+    def complete(self, prompt: str, grammar: str, max_tokens: int | None = None) -> Completion:
+        """Text that is no part of the reply brings its own `max_tokens`."""
+        budget = max_tokens or self._max_tokens - self._written
         if budget <= 0:
             return Completion("", True, [])
         body = {"prompt": prompt, "grammar": grammar, "n_predict": budget, "n_probs": 1, **self._sampling}
-        events = list(self._events("/completion", body))
-        self._written += events[-1]["timings"]["predicted_n"]
-        tokens = [(each["token"], math.exp(each["logprob"])) for event in events for each in _chances(event)]
-        return Completion("".join(event["content"] for event in events), events[-1]["stop_type"] == "limit", tokens)
+        text, pieces = "", []
+        for event in self._events("/completion", body):
+            pieces += [Piece(len(text), math.exp(each["logprob"])) for each in _chances(event)]
+            text += event["content"]
+        self._written += 0 if max_tokens else event["timings"]["predicted_n"]
+        return Completion(text, event["stop_type"] == "limit", pieces)
 
     def chat(self, messages: Sequence[BaseMessage], **fields: Any) -> Reply:
         """A reply through the model's template, streamed to the caller."""
