@@ -10,7 +10,7 @@ from toolbind.models.prompted import paragraphs, prompted_messages, system_text
 
 
 def for_answer(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """The conversation as plain turns, with the results of each question's calls before that question."""
+    """The conversation as plain turns, in which each question brings the results of its calls."""
     turns: list[tuple[str, list[str], list[str]]] = [("", [], [])]
     calls: dict[str | None, str] = {}
     for message in messages:
@@ -29,9 +29,9 @@ def for_answer(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     plain: list[BaseMessage] = [SystemMessage(system_text(messages))]
     for question, results, answers in turns:
         if results:
-            question = paragraphs("\n".join(["You ran these tools:", *results]), _ASK, question)
+            question = paragraphs(question, "\n".join(["You ran these tools for me:", *results]), _ASK)
         plain += [kind(text) for kind, text in ((HumanMessage, question), (AIMessage, paragraphs(*answers))) if text]
     return prompted_messages(plain, [])
 
 
-_ASK = "Give a short reply to my message that states these results."
+_ASK = "Now tell me the outcome in a sentence or two."

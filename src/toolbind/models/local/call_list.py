@@ -36,11 +36,14 @@ class CutOff(Exception):
         self.name, self.text = name, text
 
 
+def with_tools(messages: Sequence[BaseMessage], tools: Sequence[Mapping[str, Any]]) -> list[BaseMessage]:
+    return prompted_messages([*messages, SystemMessage(_INSTRUCTIONS % _json(tools))], [])
+
+
 class CallList:
     def __init__(self, session: Session, tools: Sequence[Mapping[str, Any]], messages: Sequence[BaseMessage]) -> None:
         self._session = session
-        instructions = SystemMessage(_INSTRUCTIONS % _json(tools))
-        self._prompt = session.prompt(prompted_messages([*messages, instructions], []))
+        self._prompt = session.prompt(with_tools(messages, tools))
         self._items: list[str] = []
 
     def doubt(self) -> float:
@@ -68,6 +71,9 @@ class CallList:
 
     def add(self, name: str, args: Mapping[str, Any], **more: str) -> None:
         self._items.append(_json({"name": name, "arguments": args, **more}))
+
+    def clear(self) -> None:
+        self._items.clear()
 
     def _opening(self) -> str:
         return f"{self._prompt}<tool_call>[" + "".join(f"{item}, " for item in self._items)

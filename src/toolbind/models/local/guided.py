@@ -19,10 +19,18 @@ from toolbind.models.request import Reply, Request
 from toolbind.recovery import RawCall
 
 _MOST_DOUBT = 0.016  # With more than this, the router is asked whether to call at all.
+_MOST_OBJECTION = 0.016
+_MOST_OBJECTION_TO_A_GUESS = 0.005
 _SURE = 0.9
 _LIKELY = 0.6
 _GUESS = 0.5
 _RESULT_CHARACTERS = 300
+
+
+class _Choice(NamedTuple):
+    name: str
+    objection: float
+    """The chance that both the tool prompt and the router would make no call."""
 
 
 class _Done(NamedTuple):
@@ -67,18 +75,21 @@ class _Guide:
 
     def _begin(self) -> None:
         calls = CallList(self._session, self._offered, self._asked)
-        if (name := self._first_tool(calls)) is None:
+        if not (first := self._first_tool(calls)):
             return
+        name, objection = first
         arguments = calls.write(self._tools[name])
-        if supplier := self._supplier(name, arguments):
-            self._add(calls, supplier, calls.write(self._tools[supplier]))
-            return
+        if self._is_guess(name, arguments):
+            if len(self._required(name)) > 1 and objection > _MOST_OBJECTION_TO_A_GUESS:
+                return
+            if supplier := self._supplier(name, arguments):
+                self._add(calls, supplier, calls.write(self._tools[supplier]))
+                return
         self._add(calls, name, arguments)
         while self._several and calls.chance_of_more() > _LIKELY:
             name = _likeliest(calls.chances_of(self._tools))
             arguments = calls.write(self._tools[name])
-            is_new_tool = all(name != earlier for earlier, _ in self._calls)
-            if is_new_tool and math.prod(each.chance_of_value for each in self._required(name, arguments)) < _GUESS:
+            if self._is_guess(name, arguments) and all(name != earlier for earlier, _ in self._calls):
                 return  # It probably needs an earlier call's result, so it waits for the next step.
             if not self._add(calls, name, arguments):
                 return
@@ -89,12 +100,14 @@ class _Guide:
         for done in self._done:
             plan.add(done.name, done.args)
         unused = [name for name in self._tools if all(name != done.name for done in self._done)]
-        if plan.chance_of_more() > _LIKELY:
+        goes_on = plan.chance_of_more() > _LIKELY
+        plan.clear()
+        if goes_on:
             candidates = list(self._tools)
         elif self._forced:
             candidates = unused or list(self._tools)
-        elif unused and (name := self._first_tool(CallList(self._session, self._offered, self._asked))) in unused:
-            candidates = [str(name)]  # It was waiting for its supplier.
+        elif unused and (first := self._first_tool(plan)) and first.name in unused:
+            candidates = [first.name]  # It was waiting for its supplier.
         else:
             return
         calls = CallList(self._session, self._offered, [*self._asked, HumanMessage(_known(self._done))])
@@ -103,32 +116,37 @@ class _Guide:
         name = _likeliest(calls.chances_of(candidates))
         self._add(calls, name, calls.write(self._tools[name]))
 
-    def _first_tool(self, calls: CallList) -> str | None:
-        may_decline = not self._forced and calls.doubt() > _MOST_DOUBT
+    def _first_tool(self, calls: CallList) -> _Choice | None:
+        doubt = 0 if self._forced else calls.doubt()
         chances = calls.chances_of(self._tools)
-        if not may_decline and max(chances.values()) > _SURE:
-            return _likeliest(chances)
+        if doubt <= _MOST_DOUBT and max(chances.values()) > _SURE:
+            return _Choice(_likeliest(chances), 0)
         routed = self._router.chances()
         name = _likeliest({name: chance * routed[name] ** 2 for name, chance in chances.items()})
-        # A doubtful call with several required arguments would have to invent some, so it takes less to stop it.
-        bar = 0.05 if len(self._tools[name]["parameters"].get("required", ())) > 1 else routed[name]
-        return None if may_decline and routed[None] > bar else name
+        if doubt <= _MOST_DOUBT:
+            return _Choice(name, 0)
+        objection = doubt * routed[None]
+        if routed[None] > routed[name] or (self._required(name) and objection > _MOST_OBJECTION):
+            return None
+        return _Choice(name, objection)
 
     def _supplier(self, name: str, arguments: Mapping[str, Argument]) -> str | None:
-        """Another tool that would find out an argument which the model can only guess."""
-        required = self._tools[name]["parameters"].get("required", ())
-        guessed = [key for key in required if key in arguments and arguments[key].chance_of_value < _GUESS]
-        if len(self._tools) == 1 or not guessed:
+        """Another tool that would find out the argument which the model is least sure of."""
+        if len(self._tools) == 1:
             return None
-        chances = self._router.chances_to_supply(guessed[0])
+        weakest = min(self._required(name), key=lambda key: arguments[key].chance_of_value)
+        chances = self._router.chances_to_supply(weakest)
         return next((other for other in self._tools if other != name and chances[other] > _SURE), None)
 
-    def _required(self, name: str, arguments: Mapping[str, Argument]) -> list[Argument]:
-        return [arguments[key] for key in self._tools[name]["parameters"].get("required", ()) if key in arguments]
+    def _is_guess(self, name: str, arguments: Mapping[str, Argument]) -> bool:
+        return math.prod(arguments[key].chance_of_value for key in self._required(name)) < _GUESS
+
+    def _required(self, name: str) -> Sequence[str]:
+        return list(self._tools[name]["parameters"].get("required", ()))
 
     def _add(self, calls: CallList, name: str, arguments: Mapping[str, Argument]) -> bool:
         """Add the call without the optional arguments that were invented. False if it would repeat a call."""
-        required = self._tools[name]["parameters"].get("required", ())
+        required = self._required(name)
         args = {
             key: each.value
             for key, each in arguments.items()
