@@ -1,0 +1,90 @@
+"""The real SmolLM2-1.7B."""
+
+import pytest
+
+from tests.support.tiny_model import WITH_TOOLS
+from toolbind import ChatLocal, create_agent, tool
+from toolbind.models.local import engine
+from toolbind.models.local.sources import FALLBACK
+from toolbind.toolkit import calculate, get_current_time
+
+pytestmark = pytest.mark.real
+
+
+@tool
+def get_weather(city: str) -> str:
+    """Get the current weather in a city."""
+    return f"{city}: 晴, 23°C"
+
+
+@tool
+def search(query: str) -> str:
+    """Search the web for news, prices and other recent facts."""
+    return "The iPhone 18 starts at $899."
+
+
+@tool
+def get_user_location() -> str:
+    """Get the city that the user is in."""
+    return "Hangzhou"
+
+
+@tool
+def multiply(a: int, b: int) -> int:
+    """Multiply two numbers."""
+    return a * b
+
+
+@tool
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+def ask(question, tools, **options):
+    """The calls of each reply, and the answer."""
+    messages = create_agent(ChatLocal(FALLBACK, **options), tools).invoke(question)["messages"]
+    return [message.tool_calls for message in messages[:-1] if message.type == "ai"], messages[-1].text
+
+
+@pytest.mark.parametrize(
+    ("question", "names", "in_answer"),
+    [
+        ("175 * 23 + 456 等于多少？", ["calculate"], "4481"),
+        ("现在几点了？", ["get_current_time"], ":"),
+        ("北京今天天气怎么样？", ["get_weather"], "23"),
+        ("How much is the newest iPhone?", ["search"], "899"),
+        ("Weather in Beijing and Shanghai?", ["get_weather", "get_weather"], "23"),
+        ("How are you?", [], "thank"),
+    ],
+)
+def test_everyday_questions(question, names, in_answer):
+    replies, answer = ask(question, [calculate, get_current_time, get_weather, search])
+    assert [call["name"] for calls in replies for call in calls] == names
+    assert in_answer in answer.lower()
+
+
+def test_a_call_waits_for_the_tool_that_supplies_its_argument():
+    replies, answer = ask("What is the weather where I am?", [get_user_location, get_weather])
+    assert [[call["args"] for call in calls] for calls in replies] == [[{}], [{"city": "Hangzhou"}]]
+    assert "23" in answer
+
+
+def test_a_call_uses_an_earlier_result():
+    replies, answer = ask("What is 175 * 23 + 456?", [multiply, add])
+    assert [[sorted(call["args"].values()) for call in calls] for calls in replies] == [[[23, 175]], [[456, 4025]]]
+    assert "4481" in answer
+
+
+def test_calls_through_the_models_own_template(monkeypatch):
+    usual = engine._parameters
+
+    def with_template(*arguments):
+        parameters = usual(*arguments)
+        parameters.chat_template = WITH_TOOLS
+        return parameters
+
+    monkeypatch.setattr(engine, "_parameters", with_template)
+    model = ChatLocal(FALLBACK, context_size=512, max_tokens=60)  # Its own size, so that it gets its own engine.
+    reply = model.bind_tools([get_weather], tool_choice="get_weather").invoke("What is the weather in Paris?")
+    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [("get_weather", {"city": "Paris"})]
