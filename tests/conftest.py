@@ -23,6 +23,12 @@ for _name in list(os.environ):
 os.environ.pop("HF_TOKEN", None)
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Only the whole quick suite runs in parallel. A real model needs every core to itself."""
+    whole_suite = config.option.markexpr == "not real" and not config.option.file_or_dir
+    return min(os.cpu_count() or 1, 4) if whole_suite else 0
+
+
 @pytest.fixture(autouse=True)
 def private_data_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TOOLBIND_DATA_DIR", str(tmp_path_factory.mktemp("data")))
