@@ -5,10 +5,9 @@ import pytest
 
 from tests.quality.shop import TOOLS, call
 from tests.support.cli import toolbind
-from toolbind import AIMessage, ConfigurationError, create_agent
+from toolbind import ConfigurationError, create_agent
 from toolbind.events import listen
 from toolbind.quality import evaluate, load_cases
-from toolbind.quality.evaluation.scoring import score
 from toolbind.store.recorder import recorder
 from toolbind.testing import ScriptedModel
 
@@ -156,7 +155,8 @@ def test_bfcl_cases_follow_its_rules(save, args, failure):
     save("possible_answer/BFCL.json", json.dumps({"id": BFCL["id"], "ground_truth": [BFCL_ANSWER]}))
     [case] = load_cases(save("BFCL.json", json.dumps(BFCL)))
     assert case.tools[0]["parameters"]["properties"]["tip"] == {"type": "number"}
-    assert score(case, AIMessage(tool_calls=[call("hotel_book", **args)])).failure == failure
+    [result] = evaluate([case], model=ScriptedModel([call("hotel_book", **args)], recovery=False)).results
+    assert (result.error, result.failure) == (None, failure)
 
 
 def test_only_bfcls_irrelevance_cases_need_no_answers(save):

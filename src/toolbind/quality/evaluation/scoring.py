@@ -22,11 +22,6 @@ class Verdict:
     pairs: list[tuple[str | None, str | None]] = field(default_factory=list)
 
 
-def score(case: Case, reply: AIMessage) -> Verdict:
-    """Judge the first reply to a case that brings its own tools, as BFCL's do."""
-    return judge(case.calls, calls_of(reply), fault_finder(case, case.tools or []))
-
-
 def calls_of(reply: AIMessage) -> list[Call]:
     """Every attempt counts, also one that could not be read."""
     return [*reply.tool_calls, *reply.invalid_tool_calls]
