@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from toolbind.messages import BaseMessage, SystemMessage
+from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from toolbind.models.local.grammar import arguments_grammar
 from toolbind.models.local.session import Completion, Session
-from toolbind.models.prompted import neutralise, prompted_messages
+from toolbind.models.prompted import neutralise, paragraphs, prompted_messages, system_text
 
 _INSTRUCTIONS = """\
 You are an expert in calling functions. You get a question and a set of functions, and you make the function calls, \
@@ -37,7 +38,22 @@ class CutOff(Exception):
 
 
 def with_tools(messages: Sequence[BaseMessage], tools: Sequence[Mapping[str, Any]]) -> list[BaseMessage]:
-    return prompted_messages([*messages, SystemMessage(_INSTRUCTIONS % _json(tools))], [])
+    system = SystemMessage(paragraphs(system_text(messages), _INSTRUCTIONS % _json(tools)))
+    return prompted_messages([system, *_questions_and_calls(messages)], [])
+
+
+def _questions_and_calls(messages: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
+    """After a turn of its own in words, the model stops calling. So each answer is quoted in the next question."""
+    turns = (message for message in messages if message.type in ("human", "ai"))
+    for from_model, group in groupby(turns, lambda message: message.type == "ai"):
+        if not from_model:
+            yield from group
+            continue
+        replies = [message for message in group if isinstance(message, AIMessage)]
+        if calls := [call for reply in replies for call in reply.tool_calls]:
+            yield AIMessage(tool_calls=calls)
+        if answer := paragraphs(*(reply.text for reply in replies)):
+            yield HumanMessage(f"(You answered: {answer})")
 
 
 class CallList:

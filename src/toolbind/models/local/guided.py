@@ -19,8 +19,10 @@ from toolbind.models.request import Reply, Request
 from toolbind.recovery import RawCall
 
 _MOST_DOUBT = 0.016  # With more than this, the router is asked whether to call at all.
-_MOST_OBJECTION = 0.016
-_MOST_OBJECTION_TO_A_GUESS = 0.005
+_LEAST_DOUBT = 0.008  # With less than this, no call is withdrawn.
+_MOST_OBJECTION = 0.005
+_MOST_OBJECTION_TO_A_GUESS = 0.0008
+_MOST_SMALL_TALK = 0.005
 _SURE = 0.9
 _LIKELY = 0.6
 _GUESS = 0.5
@@ -29,8 +31,7 @@ _RESULT_CHARACTERS = 300
 
 class _Choice(NamedTuple):
     name: str
-    objection: float
-    """The chance that both the tool prompt and the router would make no call."""
+    doubt: float
 
 
 class _Done(NamedTuple):
@@ -77,14 +78,13 @@ class _Guide:
         calls = CallList(self._session, self._offered, self._asked)
         if not (first := self._first_tool(calls)):
             return
-        name, objection = first
+        name, doubt = first
         arguments = calls.write(self._tools[name])
-        if self._is_guess(name, arguments):
-            if len(self._required(name)) > 1 and objection > _MOST_OBJECTION_TO_A_GUESS:
-                return
-            if supplier := self._supplier(name, arguments):
-                self._add(calls, supplier, calls.write(self._tools[supplier]))
-                return
+        if self._is_guess(name, arguments) and (supplier := self._supplier(name, arguments)):
+            self._add(calls, supplier, calls.write(self._tools[supplier]))
+            return
+        if self._is_needless(name, arguments, doubt):
+            return
         self._add(calls, name, arguments)
         while self._several and calls.chance_of_more() > _LIKELY:
             name = _likeliest(calls.chances_of(self._tools))
@@ -120,15 +120,22 @@ class _Guide:
         doubt = 0 if self._forced else calls.doubt()
         chances = calls.chances_of(self._tools)
         if doubt <= _MOST_DOUBT and max(chances.values()) > _SURE:
-            return _Choice(_likeliest(chances), 0)
-        routed = self._router.chances()
-        name = _likeliest({name: chance * routed[name] ** 2 for name, chance in chances.items()})
-        if doubt <= _MOST_DOUBT:
-            return _Choice(name, 0)
-        objection = doubt * routed[None]
-        if routed[None] > routed[name] or (self._required(name) and objection > _MOST_OBJECTION):
-            return None
-        return _Choice(name, objection)
+            return _Choice(_likeliest(chances), doubt)
+        routed = self._router.chances
+        name = _likeliest({name: chance * routed[name] ** 3 for name, chance in chances.items()})
+        enough_to_decline = routed[name] if doubt > _MOST_DOUBT else _SURE
+        return None if routed[None] > enough_to_decline else _Choice(name, doubt)
+
+    def _is_needless(self, name: str, arguments: Mapping[str, Argument], doubt: float) -> bool:
+        """Whether to withdraw a written call. A composed text or a lone query is unsure by nature."""
+        values = [arguments[key].value for key in self._required(name)]
+        if doubt < _LEAST_DOUBT or any(map(_is_prose, values)):
+            return False
+        guess = self._is_guess(name, arguments)
+        if len(values) < 2:
+            return guess and doubt > _MOST_DOUBT and self._router.chance_of_small_talk() > _MOST_SMALL_TALK
+        objection = doubt * self._router.chances[None]  # The chance that both prompts would make no call.
+        return objection > (_MOST_OBJECTION_TO_A_GUESS if guess else _MOST_OBJECTION)
 
     def _supplier(self, name: str, arguments: Mapping[str, Argument]) -> str | None:
         """Another tool that would find out the argument which the model is least sure of."""
@@ -162,6 +169,10 @@ class _Guide:
 
 def _likeliest(chances: Mapping[str, float]) -> str:
     return max(chances, key=chances.__getitem__)
+
+
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and ("\n" in value or value.endswith(tuple(".!?。！？")))
 
 
 def _calls_done(steps: Sequence[BaseMessage]) -> list[_Done]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from toolbind.models.local.grammar import LINE
@@ -56,11 +57,17 @@ class Router:
         )
         self._prompt = f"{self._prefix}Message: {_line(message)}\nWants:"
 
+    @cached_property
     def chances(self) -> dict[str | None, float]:
         """How likely each tool is to be the one for the message. None stands for no tool."""
         self._session.begin(self._prompt, self._prefix)
         wants = self._session.complete(self._prompt, LINE, _WANTS_TOKENS).text.rstrip("\n")
         return self._session.chances(f"{self._prompt}{wants}\nTool:", self._answers)
+
+    def chance_of_small_talk(self) -> float:
+        """For a bare "ok" the model invents a want that fits some tool, but small talk stays among its candidates."""
+        self._session.begin(self._prompt, self._prefix)
+        return self._session.next_tokens(self._prompt).get(" small", 0)
 
     def chances_to_supply(self, parameter: str) -> dict[str | None, float]:
         """How likely each tool is to find out an argument that the message does not give."""
