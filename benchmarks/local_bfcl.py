@@ -32,7 +32,7 @@ class PlainPrompt(ChatLocal):
 
 
 def sample(folder, category, count):
-    """The thresholds were chosen on the other half: the cases numbered 2, 6, 10 and so on."""
+    """The thresholds were chosen on other cases: those whose number is not divisible by 4."""
     cases = load_cases(folder / f"BFCL_v4_{category}.json")
     unseen = [case for case in cases if int(case.id.rpartition("_")[2]) % 4 == 0]
     random.Random(0).shuffle(unseen)

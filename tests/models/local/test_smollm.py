@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.tiny_model import WITH_TOOLS
-from toolbind import ChatLocal, create_agent, tool
+from toolbind import AIMessage, ChatLocal, HumanMessage, ToolMessage, create_agent, tool
 from toolbind.models.local import engine
 from toolbind.models.local.sources import FALLBACK
 from toolbind.toolkit import calculate, get_current_time
@@ -41,6 +41,9 @@ def add(a: int, b: int) -> int:
     return a + b
 
 
+EVERYDAY_TOOLS = [calculate, get_current_time, get_weather, search]
+
+
 def ask(question, tools, **options):
     """The calls of each reply, and the answer."""
     messages = create_agent(ChatLocal(FALLBACK, **options), tools).invoke(question)["messages"]
@@ -59,9 +62,33 @@ def ask(question, tools, **options):
     ],
 )
 def test_everyday_questions(question, names, in_answer):
-    replies, answer = ask(question, [calculate, get_current_time, get_weather, search])
+    replies, answer = ask(question, EVERYDAY_TOOLS)
     assert [call["name"] for calls in replies for call in calls] == names
     assert in_answer in answer.lower()
+
+
+GREETING = [HumanMessage("Hi!"), AIMessage("Hello! How can I help you today?")]
+PARIS = [
+    HumanMessage("Weather in Paris?"),
+    AIMessage(tool_calls=[{"name": "get_weather", "args": {"city": "Paris"}, "id": "1"}]),
+    ToolMessage("Paris: sunny 23°C", tool_call_id="1"),
+    AIMessage("It is sunny and 23°C in Paris."),
+]
+
+
+@pytest.mark.parametrize(
+    ("history", "message", "cities"),
+    [
+        (GREETING, "北京今天天气怎么样？", ["Beijing"]),
+        (PARIS, "And in Rome?", ["Rome"]),
+        (PARIS, "Thanks", []),
+        ([], "好的", []),
+    ],
+)
+def test_turns_of_a_conversation(history, message, cities):
+    model = ChatLocal(FALLBACK).bind_tools(EVERYDAY_TOOLS)
+    reply = model.invoke([*history, HumanMessage(message)])
+    assert [call["args"] for call in reply.tool_calls] == [{"city": city} for city in cities]
 
 
 def test_a_call_waits_for_the_tool_that_supplies_its_argument():
