@@ -124,7 +124,7 @@ class _Guide:
         routed = self._router.chances
         name = _likeliest({name: chance * routed[name] ** 3 for name, chance in chances.items()})
         enough_to_decline = routed[name] if doubt > _MOST_DOUBT else _SURE
-        return None if routed[None] > enough_to_decline else _Choice(name, doubt)
+        return None if routed[None] >= enough_to_decline else _Choice(name, doubt)
 
     def _is_needless(self, name: str, arguments: Mapping[str, Argument], doubt: float) -> bool:
         """Whether to withdraw a written call. A composed text or a lone query is unsure by nature."""
