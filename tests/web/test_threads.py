@@ -89,7 +89,9 @@ def test_an_approval_counts_once_and_only_for_the_call_that_was_shown(serve, pay
     assert served.get("/api/threads/t")["approval"] == approval
     assert served.get("/api/threads")["threads"][0]["title"] == "付款"
     assert served.http.post("/api/threads/t", json={"approval": stale["id"], "decisions": APPROVE}).status_code == 409
-    for decisions in ([], [{"type": "edit", "edited_action": {"name": "other_tool", "args": {}}}]):
+    other_tool = {"type": "edit", "edited_action": {"name": "other_tool", "args": {}}}
+    malformed = ["approve", None, {"type": "批准"}, {"type": ["approve"]}, {"type": "edit"}, {"type": "respond"}]
+    for decisions in ([], [other_tool], *([decision] for decision in malformed)):
         answer = {"approval": approval["id"], "decisions": decisions}
         assert served.http.post("/api/threads/t", json=answer).status_code == 400
     assert not paid
