@@ -204,7 +204,18 @@ def test_a_missing_injected_value_says_where_to_give_it():
         from_langchain(whoami).invoke("hi")
 
 
-@pytest.mark.filterwarnings("ignore:Pydantic serializer")  # LangChain warns of any context that has no declared type.
+@pytest.mark.parametrize(("context", "seen"), [(None, "{}"), ({"key": "k"}, "{'key': 'k'}")])
+def test_a_bare_runtime_takes_any_context_without_a_warning(result_of, recwarn, context, seen):
+    @lc_tools.tool
+    def show(runtime: GraphRuntime, times: int = 1) -> str:
+        """Show the context."""
+        return repr(runtime.context) * times
+
+    assert result_of(show, {}, context=context).content == seen
+    assert not recwarn.list
+    assert list(tool_spec(from_langchain(show))["parameters"]["properties"]) == ["times"]
+
+
 def test_a_store_comes_from_the_context(result_of):
     @lc_tools.tool
     def remember(text: str, memory: Annotated[object, InjectedStore()], runtime: GraphRuntime) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partialmethod
 from typing import Any
 
 from langchain_core.messages import ToolMessage as LangChainToolMessage
@@ -66,9 +67,21 @@ def _bodies(tool: BaseTool) -> tuple[Callable[..., Any] | None, Callable[..., An
     return None if _is_placeholder(tool._run) else tool._run, tool._arun if has_async else None
 
 
+def _accepting_any_context(tool: BaseTool) -> BaseTool:
+    """LangChain dumps the arguments only for their names, and pydantic then warns of a context of an undeclared type.
+
+    That is every run's `{}` under a bare `ToolRuntime`, and the warning would print a context that may hold keys.
+    """
+    schema: Any = tool.args_schema
+    if not hasattr(schema, "model_dump"):
+        return tool
+    members = {"__module__": schema.__module__, "model_dump": partialmethod(schema.model_dump, warnings=False)}
+    return tool.model_copy(update={"args_schema": type(schema.__name__, (schema,), members)})
+
+
 class _Adapter:
     def __init__(self, tool: BaseTool, injection: Injection) -> None:
-        self._tool = tool
+        self._tool = _accepting_any_context(tool) if injection.has_graph_runtime else tool
         self._injection = injection
         self._has_artifact = tool.response_format == "content_and_artifact"
         # LangChain shows the model a field's name, and then validates by its alias.
