@@ -88,6 +88,25 @@ def test_canned_results_check_several_steps_and_the_answer():
     assert ran == []
 
 
+@pytest.mark.parametrize(
+    ("expected", "right", "wrong"),
+    [
+        (
+            "18",
+            ["气温18度。", "１８℃", "It is 18.", "18.0 °C", "15-18 °C", "17 18 19", "- 18", "17，18，190"],
+            ["180", "118", "18.5", "0.18", "气温-18度", "18,000", "1 8"],
+        ),
+        (4481, ["It is 4,481.", "=4481"], ["44810", "14,481"]),
+        ("-3.50", ["−3.5 元"], ["3.5", "-3.55"]),
+        ("订单 12", ["订单12已发货"], ["订单123已发货"]),
+        ("2026-03", ["2026-03-01"], ["2026-031"]),
+    ],
+)
+def test_a_number_is_not_found_inside_another(expected, right, wrong):
+    case = {"expect": None, "answer": expected}
+    assert [answer for answer in right + wrong if result_of(case, answer).passed] == right
+
+
 def test_execute_runs_only_expected_calls():
     def echo(messages):
         assert isinstance(messages[-1], ToolMessage)

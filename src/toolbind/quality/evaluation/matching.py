@@ -9,6 +9,10 @@ from typing import Any
 from toolbind.quality.cases.case import as_json, is_pattern
 
 _IGNORED_BY_BFCL = re.compile(r"[ ,./\-_*^]")
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![\da-zA-Z)%°℃度])[-−－])?"  # Not the dash of A-18 or 15-18.
+    r"(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(?P<decimals>\d+))?"
+)
 
 
 def describe(expected: Any) -> str:
@@ -121,7 +125,17 @@ def _same_for_bfcl(expected: Any, given: Any) -> bool:
 def _contains(given: Any, part: Any) -> bool:
     if is_pattern(part) and "one_of" in part:
         return any(_contains(given, choice) for choice in part["one_of"])
-    return _folded(part) in _folded(given)
+    return _folded(_with_whole_numbers(part)) in _folded(_with_whole_numbers(given))
+
+
+def _with_whole_numbers(value: Any) -> str:
+    """Each number in one spelling and between marks, so that 18 is found in 18.0 but not in 180, 18.5 or -18."""
+
+    def marked(number: re.Match[str]) -> str:
+        decimals = (number["decimals"] or "").rstrip("0")
+        return f"\0{'-' if number['sign'] else ''}{number['whole'].replace(',', '')}.{decimals}\1"
+
+    return _NUMBER.sub(marked, value if isinstance(value, str) else as_json(value))
 
 
 def _folded(value: Any) -> str:
