@@ -307,3 +307,37 @@ def test_a_flag_in_a_pydantic_contexts_extra_fields(local):
     context, model = Context(user="甲"), ScriptedModel([*[call("count")] * 3, "done"])
     assert texts(local(create_agent(model, [count])).invoke("q", context=context)) == ["1", "2", "3"]
     assert context == Context(user="甲")
+
+
+class Plain:
+    def __init__(self):
+        self.count, self.seen = 0, []
+
+
+class Slotted:
+    __slots__ = ("count", "seen", "unset")
+    __init__ = Plain.__init__
+
+
+class Forwarding(Plain):
+    def __getattr__(self, name):
+        return getattr(self.seen, name)
+
+
+class Resource(Plain):
+    def close(self):
+        self.seen.clear()
+
+
+@pytest.mark.parametrize(("kind", "is_shared"), [(Plain, 0), (Slotted, 0), (Forwarding, 0), (Resource, 1)])
+def test_an_object_given_as_the_context_is_copied_unless_it_is_a_resource(local, kind, is_shared):
+    @tool
+    def count(runtime: ToolRuntime):
+        """Count."""
+        runtime.context.count += 1
+        runtime.context.seen.append(runtime.context.count)
+        return runtime.context.seen
+
+    context, model = kind(), ScriptedModel([call("count"), call("count"), "done"])
+    assert texts(local(create_agent(model, [count])).invoke("q", context=context)) == ["[1]", "[1, 2]"]
+    assert (context.count, context.seen) == ((2, [1, 2]) if is_shared else (0, []))

@@ -1,7 +1,7 @@
 """The run's context: each step works on a copy, and what it changed is part of its outcome.
 
-Plain dicts and lists are copied, as are the fields of a dataclass, a Pydantic model or a namespace at the top. Any
-other object, such as a connection, is shared.
+Plain dicts and lists are copied, as are the attributes of the context itself. Any other object inside it is shared,
+and so is a context that is a resource, such as a connection.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from typing import Any
 from toolbind.agent.state import ContextChange
 from toolbind.errors import ConfigurationError
 from toolbind.tools.schemas import copy_json
+
+_RESOURCE_METHODS = ("close", "aclose", "__enter__", "__aenter__", "__del__")
 
 
 def make_context(given: Any, schema: type | None) -> Any:
@@ -39,12 +41,13 @@ def changed_copy(context: Any, changes: Iterable[ContextChange]) -> Any:
             _apply(fields, change)
     if type(context) is dict:
         return fields
-    context = copy.copy(context)
+    # `copy.copy` would ask a plain class's own hooks, which may recurse or hand back the same object.
+    context = object.__new__(type(context)) if _is_plain(context) else copy.copy(context)
     if isinstance(context, dict):
         context.clear()
         context.update(fields)
     else:
-        extra = getattr(context, "model_extra", None)
+        extra = context.model_extra if hasattr(type(context), "model_extra") else None
         for name, value in fields.items():
             if extra is None or name in vars(context):
                 object.__setattr__(context, name, value)
@@ -60,11 +63,22 @@ def changes_between(before: Any, after: Any) -> list[ContextChange]:
 def fields_of(context: Any) -> dict[Any, Any] | None:
     if isinstance(context, dict):
         return dict(context)
-    if dataclasses.is_dataclass(context) and not hasattr(context, "__dict__"):
-        return {field.name: getattr(context, field.name) for field in dataclasses.fields(context)}
-    if dataclasses.is_dataclass(context) or isinstance(context, SimpleNamespace) or hasattr(context, "model_dump"):
-        return {**vars(context), **(getattr(context, "model_extra", None) or {})}
-    return None
+    if hasattr(type(context), "model_extra"):
+        return {**vars(context), **(context.model_extra or {})}
+    if isinstance(context, SimpleNamespace):
+        return dict(vars(context))
+    if not (dataclasses.is_dataclass(type(context)) or _is_plain(context)):
+        return None
+    state: Any = object.__getstate__(context)
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    return {**(attributes or {}), **slots}
+
+
+def _is_plain(context: Any) -> bool:
+    """An object that is nothing but its attributes. A copy of a resource could close what the original holds."""
+    kind = type(context)
+    is_special = kind is object or kind.__new__ is not object.__new__ or hasattr(kind, "model_extra")
+    return not is_special and not any(hasattr(kind, name) for name in _RESOURCE_METHODS)
 
 
 def _same(old: Any, new: Any) -> bool:
