@@ -5,9 +5,9 @@ import sys
 import threading
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
-from tests.support.runs import add, assert_valid_history, call, results, texts
+from tests.support.runs import add, assert_valid_history, call, new_thread, results, texts
 from toolbind import (
     AIMessage,
     ConfigurationError,
@@ -316,3 +316,45 @@ def test_every_kind_of_prompt_function(local, prompt):
 def test_slips_in_the_arguments_fail_at_definition(options):
     with pytest.raises(ConfigurationError, match=r"InMemorySaver\(\)|are lists"):
         create_agent(ScriptedModel(), **options)
+
+
+@pytest.mark.parametrize("needs_approval", [False, True])
+def test_a_validator_that_trips_is_an_error_result(deploy, caplog, needs_approval):
+    class Order(BaseModel):
+        item: str
+
+        @field_validator("item")
+        @classmethod
+        def known(cls, item):
+            return {"茶": "tea"}[item]
+
+    buy = tool("buy", lambda item: item, description="Buy.", args_schema=Order, needs_approval=needs_approval)
+    agent = create_agent(ScriptedModel([call("buy", item="酒"), "ok"]), [buy], checkpointer=InMemorySaver())
+    assert texts(deploy(agent).invoke("go", new_thread())) == ["Error: KeyError: '酒'"]
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [KeyError]
+
+
+@pytest.mark.parametrize("timeout", [None, 60])
+def test_a_cancellation_inside_a_tool_does_not_end_the_run(local, timeout):
+    @tool
+    async def fetch():
+        """Fetch."""
+        download = asyncio.get_running_loop().create_future()
+        download.cancel()
+        await download
+
+    agent = create_agent(ScriptedModel([call("fetch"), "ok"]), [fetch], tool_timeout=timeout)
+    assert texts(local(agent).invoke("go")) == ["Error: RuntimeError: Work that the tool waited for was cancelled."]
+
+
+def test_a_result_of_the_wrong_shape_is_not_retried(local):
+    sent = []
+
+    @tool(retries=2, response_format="content_and_artifact")
+    def send():
+        """Send."""
+        sent.append(1)
+
+    [text] = texts(local(create_agent(ScriptedModel([call("send"), "ok"]), [send])).invoke("go"))
+    assert "must return the pair" in text
+    assert sent == [1]

@@ -3,13 +3,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.runs import add, assert_valid_history, call, new_thread, results
-from toolbind import AIMessage, HumanMessage, InMemorySaver, ModelError, RunLimitError, ToolMessage, create_agent
+from toolbind import (
+    AIMessage,
+    ConfigurationError,
+    HumanMessage,
+    InMemorySaver,
+    ModelError,
+    RemoveMessage,
+    RunLimitError,
+    ToolMessage,
+    create_agent,
+)
 from toolbind.middleware import (
+    HumanInTheLoopMiddleware,
     ModelCallLimitMiddleware,
     ModelFallbackMiddleware,
     TokenLimitMiddleware,
     ToolCallLimitMiddleware,
     TrimHistoryMiddleware,
+    after_agent,
+    after_model,
     wrap_model_call,
 )
 from toolbind.testing import ScriptedModel
@@ -105,3 +118,39 @@ def test_two_budgets_of_one_kind_count_apart():
     limits = [ModelCallLimitMiddleware(run_limit=10), ModelCallLimitMiddleware(run_limit=3)]
     model = ScriptedModel([call("add", a=1, b=1), call("add", a=2, b=1), "done"])
     assert create_agent(model, [add], middleware=limits).invoke("q")["messages"][-1].text == "done"
+
+
+@pytest.mark.parametrize("target", ["model", "tools"])
+def test_hooks_that_jump_in_a_circle_end_the_run(deploy, target):
+    @after_agent
+    def insist(state, runtime):
+        return {"jump_to": target}
+
+    agent = create_agent(ScriptedModel(["no"]), middleware=[ModelCallLimitMiddleware(run_limit=1), insist])
+    with pytest.raises(RunLimitError, match="Hooks jumped"):
+        deploy(agent).invoke("go")
+
+
+def test_budgets_bear_a_guardrail_that_removes_the_reply(local):
+    @after_model
+    def remove(state, runtime):
+        return {"messages": [RemoveMessage(id=state["messages"][-1].id)]}
+
+    middleware = [ToolCallLimitMiddleware(run_limit=2), TokenLimitMiddleware(run_limit=99), remove]
+    result = local(create_agent(ScriptedModel(["secret"]), middleware=middleware)).invoke("go")
+    assert [message.text for message in result["messages"]] == ["go"]
+
+
+def test_trimming_reads_messages_that_a_wrapper_gave_as_dicts(local):
+    @wrap_model_call
+    def remind(request, handler):
+        return handler(request.override(messages=[*request.messages, {"role": "user", "content": "用中文"}]))
+
+    model = ScriptedModel(["好"])
+    local(create_agent(model, middleware=[remind, TrimHistoryMiddleware(max_messages=1)])).invoke("go")
+    assert model.requests[0].messages == [HumanMessage("用中文")]
+
+
+def test_interrupt_on_must_be_a_dict():
+    with pytest.raises(ConfigurationError, match="interrupt_on is a dict"):
+        HumanInTheLoopMiddleware(["add"])

@@ -19,7 +19,7 @@ from toolbind.agent.run import Run
 from toolbind.agent.thread import load_state
 from toolbind.agent.work import Executor
 from toolbind.errors import ConfigurationError
-from toolbind.messages import SystemMessage, as_messages
+from toolbind.messages import SystemMessage
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -158,17 +158,13 @@ class _PromptFunction(AgentMiddleware):
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
         messages = self._messages(request)
-        return handler(
-            request.override(messages=as_messages(run_blocking(messages) if isawaitable(messages) else messages))
-        )
+        return handler(request.override(messages=run_blocking(messages) if isawaitable(messages) else messages))
 
     async def awrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
         messages = await in_thread(partial(self._messages, request))
-        return await handler(
-            request.override(messages=as_messages(await messages if isawaitable(messages) else messages))
-        )
+        return await handler(request.override(messages=await messages if isawaitable(messages) else messages))
 
     def _messages(self, request: ModelRequest) -> Any:
         return self._prompt(request.state, **({"config": request.runtime.config} if self._takes_config else {}))

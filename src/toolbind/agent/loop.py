@@ -27,6 +27,7 @@ OUTCOME_UNKNOWN = (
 )
 NOT_RUN = "This call did not run, because the run was stopped first."
 MAX_BAD_ANSWERS = 3
+_MAX_IDLE_JUMPS = 100
 
 _AFTER_HOOKS: dict[HookPhase, Phase] = {
     "before_agent": "before_model",
@@ -46,6 +47,7 @@ class Loop:
         """What the driver has yet to stream, as (node, update)."""
         self._running: set[str] = set()
         self._repeats = RepeatWatch()
+        self._idle_jumps = 0
 
     @property
     def over(self) -> bool:
@@ -120,6 +122,7 @@ class Loop:
         for part in ("values", "context", "verdicts"):
             if outcome.get(part):
                 record[part] = outcome[part]
+        self._idle_jumps = self._idle_jumps + ("jump_to" in outcome) if isinstance(step, HookStep) else 0
         if isinstance(step, CallStep):
             self._take_result(step, outcome, record)
         elif isinstance(step, ModelStep):
@@ -157,6 +160,8 @@ class Loop:
             record.update(merge(self.state, messages or (), self.state.run.id))
         self._record(record)
         self.updates.append((f"{self.plan.hooks[step.phase][step.position]}.{step.phase}", update or None))
+        if self._idle_jumps > _MAX_IDLE_JUMPS:  # As when one hook ends the run at a limit, and another asks again.
+            self._hit_limit(f"Hooks jumped {_MAX_IDLE_JUMPS} times with no model or tool call in between.")
 
     def _route_reply(self) -> list[ToolCall]:
         """Choose what follows a reply. Returns the calls to review, if that comes first."""

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
-from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
+from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage, as_messages
 
 if TYPE_CHECKING:
     from toolbind.agent.state import ApprovalRequest
@@ -28,7 +28,7 @@ class AgentState(TypedDict):
 class Runtime(Generic[ContextT]):
     context: ContextT
     config: dict[str, Any]
-    streamed: bool = False
+    _streamed: bool = field(default=False, init=False, repr=False)
     """Whether part of this step's reply has already reached the caller."""
 
 
@@ -61,6 +61,8 @@ class ModelRequest(_AnyTypeArguments):
         """A copy with these fields changed."""
         if "system_prompt" in changes:
             changes["system_message"] = as_system_message(changes.pop("system_prompt"))
+        if "messages" in changes:  # The next wrapper expects messages, not dicts or pairs.
+            changes["messages"] = as_messages(changes["messages"])
         return replace(self, **changes)
 
 

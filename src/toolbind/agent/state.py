@@ -63,6 +63,14 @@ class Progress:
     requests: list[ApprovalRequest] = field(default_factory=list)
 
 
+def last_reply(messages: list[BaseMessage]) -> tuple[AIMessage | None, list[BaseMessage]]:
+    """The latest reply, and the messages after it."""
+    for index in range(len(messages) - 1, -1, -1):
+        if isinstance(reply := messages[index], AIMessage):
+            return reply, messages[index + 1 :]
+    return None, []
+
+
 class State:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.messages: list[BaseMessage] = []
@@ -105,11 +113,7 @@ class State:
             setattr(self.run, name, value)
 
     def last_reply(self) -> tuple[AIMessage | None, list[BaseMessage]]:
-        """The latest reply, and the messages after it."""
-        for index in range(len(self.messages) - 1, -1, -1):
-            if isinstance(reply := self.messages[index], AIMessage):
-                return reply, self.messages[index + 1 :]
-        return None, []
+        return last_reply(self.messages)
 
     def open_calls(self) -> dict[str, ToolCall | InvalidToolCall]:
         """The latest reply's calls that have no result among the messages, by id."""

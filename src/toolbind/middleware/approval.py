@@ -24,6 +24,8 @@ class HumanInTheLoopMiddleware(Reviewer):
     def __init__(
         self, interrupt_on: Mapping[str, bool | Mapping[str, Any]], *, description_prefix: str = DESCRIPTION_PREFIX
     ) -> None:
+        if not isinstance(interrupt_on, Mapping):
+            raise ConfigurationError(f'interrupt_on is a dict such as {{"pay": True}}, not {interrupt_on!r:.80}.')
         self._rules = {name: _read_rule(name, rule) for name, rule in interrupt_on.items() if rule is not False}
         self._prefix = description_prefix
         self.reviewed_tools = list(self._rules)

@@ -36,7 +36,7 @@ class ModelFallbackMiddleware(AgentMiddleware):
 
 
 def _fall_back(request: ModelRequest, model: ChatModel, error: Exception) -> ModelRequest:
-    if request.runtime.streamed:  # The caller would see two beginnings of one reply.
+    if request.runtime._streamed:  # The caller would see two beginnings of one reply.
         raise error
     logger.warning("Falling back to %s, because the model failed: %s", model.model_name, error)
     return request.override(model=model)

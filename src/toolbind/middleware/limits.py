@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from toolbind.agent.protocol import AgentMiddleware, Runtime, Update
+from toolbind.agent.state import last_reply
 from toolbind.errors import ConfigurationError, RunLimitError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.middleware.tokens import estimate_tokens
@@ -82,7 +83,7 @@ class TokenLimitMiddleware(_ModelBudget):
         super().__init__("tokens", thread_limit, run_limit, exit_behavior)
 
     def after_model(self, state: Any, runtime: Runtime[Any]) -> Update:
-        reported = (_last_reply(state["messages"]).usage_metadata or {}).get("total_tokens")
+        reported = (_last_reply(state["messages"])[0].usage_metadata or {}).get("total_tokens")
         return {self._key: self._spent(state, reported or sum(map(estimate_tokens, state["messages"])))}
 
 
@@ -103,9 +104,7 @@ class ToolCallLimitMiddleware(_Budget):
         self._tool_name = tool_name
 
     def after_model(self, state: Any, runtime: Runtime[Any]) -> Update:
-        messages = state["messages"]
-        reply = _last_reply(messages)
-        later = messages[max(index for index, message in enumerate(messages) if message is reply) :]
+        reply, later = _last_reply(state["messages"])
         answered = {message.tool_call_id for message in later if isinstance(message, ToolMessage)}
         allowed, reason = 0, None
         refusals: list[BaseMessage] = []
@@ -121,5 +120,6 @@ class ToolCallLimitMiddleware(_Budget):
         return {self._key: self._spent(state, allowed), "messages": refusals}
 
 
-def _last_reply(messages: list[BaseMessage]) -> AIMessage:
-    return next(message for message in reversed(messages) if isinstance(message, AIMessage))
+def _last_reply(messages: list[BaseMessage]) -> tuple[AIMessage, list[BaseMessage]]:
+    reply, later = last_reply(messages)
+    return reply or AIMessage(), later  # A guardrail may have removed it.

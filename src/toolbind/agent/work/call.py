@@ -76,7 +76,8 @@ class CallWork(Work):
                 seconds, late = self._time_limit(tool)
                 if tool.is_async:
                     return call_within(lambda: run_blocking(self._aattempt(tool, request)), seconds, late)
-                return call_within(partial(tool.execute, **self._arguments(tool, request)), seconds, late)
+                # Through the class, since a subclass may have an `execute` of its own, as for SQL.
+                return call_within(partial(Tool.execute, tool, **self._arguments(tool, request)), seconds, late)
             except (Exception, SystemExit) as error:
                 attempt += 1
                 delay = self._retry_delay(tool, error, attempt)
@@ -99,7 +100,14 @@ class CallWork(Work):
             await in_thread(partial(time.sleep, delay))
 
     async def _aattempt(self, tool: Tool, request: ToolCallRequest) -> ToolMessage:
-        return await await_within(tool.aexecute(**self._arguments(tool, request)), *self._time_limit(tool))
+        import asyncio
+
+        try:
+            return await await_within(Tool.aexecute(tool, **self._arguments(tool, request)), *self._time_limit(tool))
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise RuntimeError("Work that the tool waited for was cancelled.") from error  # The run was not.
 
     def _tool_for(self, request: ToolCallRequest) -> Tool | None:
         """A wrapper may swap the tool, or only rename the call."""
@@ -120,8 +128,9 @@ class CallWork(Work):
         return None if seconds == math.inf else seconds, lambda: ToolTimeoutError(message.format(tool.name, seconds))
 
     def _retry_delay(self, tool: Tool, error: BaseException, attempt: int) -> float | None:
-        # A ToolException is the tool's considered answer; a call that timed out may still be running.
-        transient = tool.idempotent if isinstance(error, ToolTimeoutError) else not isinstance(error, ToolException)
+        # A ToolException is the tool's considered answer, and a mistake in its definition will not pass.
+        is_final = isinstance(error, ToolException | ConfigurationError)
+        transient = tool.idempotent if isinstance(error, ToolTimeoutError) else not is_final  # It may still be running.
         if attempt > tool.retries or not transient:
             return None
         self._span.emit("tool_retry", attempt=attempt, error=error)

@@ -108,13 +108,13 @@ class ModelWork(Work):
 
     def _pass_on(self, chunk: AIMessageChunk) -> None:
         self.check_not_stopped()
-        self._runtime.streamed = True
+        self._runtime._streamed = True
         if self.scope.on_chunk:
             self.scope.on_chunk(chunk)
 
     def _outcome(self, response: ModelResponse) -> Outcome:
         reply = next(message for message in reversed(response.result) if isinstance(message, AIMessage))
-        if self._on_chunk and not self._runtime.streamed:  # A wrapper answered by itself.
+        if self._on_chunk and not self._runtime._streamed:  # A wrapper answered by itself.
             self._on_chunk(AIMessageChunk(**vars(reply)))
         if name := self.definition.options.name:
             reply.name = reply.name or name

@@ -8,8 +8,8 @@ from toolbind.agent.definition import Definition
 from toolbind.agent.protocol import Runtime
 from toolbind.agent.steps import Outcome, ReviewStep
 from toolbind.agent.work.scope import Scope, Work
-from toolbind.errors import ToolArgumentError
-from toolbind.tools import error_message
+from toolbind.errors import ToolException
+from toolbind.tools import error_message, log_call
 
 
 class ReviewWork(Work):
@@ -23,7 +23,9 @@ class ReviewWork(Work):
         for call in self._calls:
             try:
                 self.definition.tools[call["name"]].validate(call["args"])
-            except ToolArgumentError as error:  # Nobody is asked about a call that could not run anyway.
+            except Exception as error:  # Nobody is asked about a call that could not run anyway.
+                if not isinstance(error, ToolException):  # A validator of the user's tripped over the arguments.
+                    log_call(call, None, error, 0)
                 outcome["verdicts"][call["id"]] = {"refusal": error_message(call, error).text}
                 continue
             reviewer = self.definition.reviewers.get(call["name"])
