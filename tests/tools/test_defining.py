@@ -16,8 +16,10 @@ from toolbind import (
     ToolDefinitionError,
     convert_to_openai_function,
     convert_to_openai_tool,
+    create_agent,
     tool,
 )
+from toolbind.testing import ScriptedModel
 from toolbind.tools import as_tools
 
 PROPERTIES = {"city": {"type": "string", "description": "城市"}, "days": {"type": "integer", "default": 1}}
@@ -299,3 +301,34 @@ class Forgetful(Inferred):
 def test_a_mistake_fails_at_definition(define, says):
     with pytest.raises(ToolDefinitionError, match=says):
         define()
+
+
+def test_a_subclass_may_use_everyday_names_for_its_helpers(local):
+    class Query(BaseTool):
+        description: str = "Run SQL."
+        _message: str = PrivateAttr("ran ")
+
+        def execute(self, sql):
+            return self._message + self._body(sql)
+
+        def _body(self, sql):
+            return sql.upper()
+
+        def _run(self, sql: str):
+            return self.execute(sql)
+
+    model = ScriptedModel([{"name": "Query", "args": {"sql": "select 1"}}, "ok"])
+    assert local(create_agent(model, [Query()])).invoke("go")["messages"][2].text == "ran SELECT 1"
+
+
+@pytest.mark.parametrize("name", ["validate", "_accept"])
+def test_a_helper_cannot_take_the_place_of_a_tools_own_method(name):
+    with pytest.raises(ToolDefinitionError, match=f"called '{name}'"):
+        type("Query", (BaseTool,), {name: lambda self, sql: True})
+    with pytest.raises(ToolDefinitionError, match=f"called '{name}'"):
+        setattr(tool(weather), name, True)
+
+
+def test_a_guard_in_invoke_is_warned_of():
+    with pytest.warns(UserWarning, match="not its invoke"):
+        type("Guarded", (BaseTool,), {"invoke": lambda self, input: None})

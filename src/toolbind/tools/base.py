@@ -71,7 +71,7 @@ class Tool(Calling):
         given.update(name=name, func=func, description=description)
         given = {key: value for key, value in given.items() if value is not None or key not in _DEFAULT_IF_NONE}
         if isinstance(func, Tool):  # Calling it as a function would skip its validation and its approval.
-            given = {**func._options(), **{key: value for key, value in given.items() if key != "func"}}
+            given = {**func._tool_options(), **{key: value for key, value in given.items() if key != "func"}}
         declared = fields.declared_fields(cls, Tool) if cls is not Tool else {}
         defaults = {key: value for key, value in declared.items() if key not in vars(self)}
         for key, value in fields.field_values(cls, defaults, given, [*declared, *_OPTIONS]).items():
@@ -137,7 +137,7 @@ class Tool(Calling):
     @property
     def is_async(self) -> bool:
         """Whether the tool has only an async body."""
-        return self._body(False) is None
+        return self._tool_body(False) is None
 
     @cached_property
     def source(self) -> tuple[str, int] | None:
@@ -185,9 +185,16 @@ class Tool(Calling):
                 f"{cls.__name__} cannot be both a tool and a Pydantic model. Declare the model's fields on the tool, "
                 "or on a plain class that it inherits from."
             )
+        own = {name for owner in cls.__mro__ if not owner.__module__.startswith("toolbind.") for name in vars(owner)}
+        if taken := own & _OWN_METHODS:
+            raise _name_taken(cls, min(taken))
+        if bypassed := own & {"invoke", "ainvoke", "run", "arun"}:
+            warn(f"An agent calls {cls.__name__}._run, not its {min(bypassed)}. Put the tool's work and checks there.")
         super().__init_subclass__(**options)
 
     def __setattr__(self, key: str, value: Any) -> None:
+        if key in _OWN_METHODS:
+            raise _name_taken(type(self), key)
         check_option(key, value)
         if key == "check_result":
             self._result_problem = None if value is None else result_checker(value)
@@ -250,7 +257,7 @@ class Tool(Calling):
     def _check_fields(self, declared: dict[str, Any]) -> None:
         cls = type(self)
         if taken := declared.keys() & {"args", "parameters", "is_async"}:
-            raise ToolDefinitionError(f"{cls.__name__} cannot have a field called {min(taken)!r}. Rename it.")
+            raise _name_taken(cls, min(taken))
         unset = [key for key in fields.required_fields(cls, Tool) if key not in vars(self)]
         if unset and cls.__init__ is Tool.__init__:  # A constructor of its own may set them afterwards.
             raise ToolDefinitionError(f"{cls.__name__} needs {unset[0]!r}: {cls.__name__}({unset[0]}=...).")
@@ -259,12 +266,22 @@ class Tool(Calling):
         is_inferred = isinstance(inspect.getattr_static(self, "args_schema"), _InferredModel)
         return None if is_inferred else self.args_schema
 
-    def _options(self) -> dict[str, Any]:
+    def _tool_options(self) -> dict[str, Any]:
         options = {key: getattr(self, key) for key in _OPTIONS if key != "args_schema"}
-        options.update(func=self._body(False), coroutine=self._body(True))
+        options.update(func=self._tool_body(False), coroutine=self._tool_body(True))
         return options if (schema := self._given_schema()) is None else {**options, "args_schema": schema}
 
 
+def _name_taken(cls: type, name: str) -> ToolDefinitionError:
+    return ToolDefinitionError(f"{cls.__name__} cannot have a field or method called {name!r}. Rename it.")
+
+
+# A subclass's helper of the same name would be called in their place.
+_OWN_METHODS = {
+    name
+    for name in dir(Tool)
+    if name == "validate" or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
+} - {"_run", "_arun"}
 _OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
 _DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")
 

@@ -84,10 +84,10 @@ class Calling:
 
     def execute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
         """Run a call for an agent or a server, which does its own tracing and logging."""
-        return self._message(call, self._perform(call["args"], runtime, approved))
+        return self._result_message(call, self._perform(call["args"], runtime, approved))
 
     async def aexecute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
-        return self._message(call, await self._aperform(call["args"], runtime, approved))
+        return self._result_message(call, await self._aperform(call["args"], runtime, approved))
 
     def validate(self, args: Any) -> dict[str, Any]:
         """The keyword arguments that the function would get. Raises ToolArgumentError."""
@@ -114,14 +114,14 @@ class Calling:
             return tool_input
         return {"name": self.name, "args": as_args(tool_input, self), "id": call_id, "type": "tool_call"}
 
-    def _body(self, asynchronous: bool) -> Callable[..., Any] | None:
+    def _tool_body(self, asynchronous: bool) -> Callable[..., Any] | None:
         name = "_arun" if asynchronous else "_run"
         if name in self._overridden:
             return getattr(self, name)  # type: ignore[no-any-return]
         return self.coroutine if asynchronous else self.func
 
     def _any_body(self) -> Callable[..., Any]:
-        if (body := self._body(False) or self._body(True)) is None:
+        if (body := self._tool_body(False) or self._tool_body(True)) is None:
             raise ToolDefinitionError(
                 f"The tool {self.name or type(self).__name__!r} has nothing to run. Give it func=, or write its _run."
             )
@@ -133,7 +133,7 @@ class Calling:
         cls._overridden = frozenset(name for name in own if not _is_placeholder(getattr(cls, name)))
 
     def _bind(self) -> None:
-        sync, other = self._any_body(), self._body(True)
+        sync, other = self._any_body(), self._tool_body(True)
         self._binding: Binding = self._definition.bind(sync)
         self._async_binding: Binding = self._binding if other is None or other == sync else self._definition.bind(other)
         self._takes_runtime = bool(self._binding.injected or self._async_binding.injected)
@@ -155,7 +155,7 @@ class Calling:
         if isinstance(kwargs, Outcome):
             return kwargs
         try:
-            if body := self._body(True):
+            if body := self._tool_body(True):
                 value = self._async_binding.call(body, kwargs, runtime)
             else:
                 value = await _threads.in_thread(partial(_started, self._binding, self._any_body(), kwargs, runtime))
@@ -190,7 +190,7 @@ class Calling:
             raise ToolException(f"The tool {self.name!r} ran, but its result failed its check: {problem}")
         return outcome
 
-    def _message(self, call: Mapping[str, Any], outcome: Outcome) -> ToolMessage:
+    def _result_message(self, call: Mapping[str, Any], outcome: Outcome) -> ToolMessage:
         message = ToolMessage(result_text(outcome.content), tool_call_id=call["id"], name=self.name)
         message.artifact = outcome.artifact
         if outcome.error:

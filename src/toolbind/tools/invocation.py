@@ -58,7 +58,7 @@ class Invocation:
     def finish(self, outcome: Outcome) -> Any:
         self.error = outcome.error
         if self.is_call or self.span:
-            self.message = self.tool._message(self.call, outcome)
+            self.message = self.tool._result_message(self.call, outcome)
         return self.message if self.is_call else outcome.content
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
