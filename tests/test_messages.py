@@ -1,4 +1,7 @@
 import json
+from collections import deque
+from dataclasses import make_dataclass
+from datetime import date
 
 import pytest
 
@@ -74,3 +77,12 @@ def test_content_blocks():
 def test_pretty_print_shows_calls(capsys):
     AIMessage("hi", tool_calls=[CALL]).pretty_print()
     assert capsys.readouterr().out.splitlines()[2:] == ["hi", "Tool Calls:", "  f (c1)", "  Args:", "    x: 一"]
+
+
+def test_a_raw_result_is_written_as_a_tools_would_be():
+    prices = {date(2026, 3, 1): make_dataclass("Price", ["close"])(9.5)}
+    assert ToolMessage(prices, tool_call_id="c1").content == '{"2026-03-01": {"close": 9.5}}'
+
+
+def test_a_history_may_be_a_deque():
+    assert as_messages(deque(["a", "b", "c"], maxlen=2)) == [HumanMessage("b"), HumanMessage("c")]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Literal, NotRequired, Self, TypedDict
 
@@ -199,7 +200,9 @@ class ToolMessage(BaseMessage):
         **fields: Any,
     ) -> None:
         if not _is_content(content):  # Hand-written loops pass a function's raw result.
-            content = json.dumps(content, ensure_ascii=False, default=str)
+            from toolbind._as_text import as_text
+
+            content = as_text(content)
         super().__init__(content, **fields)  # type: ignore[arg-type]
         self.tool_call_id = str(tool_call_id)
         self.artifact = artifact
@@ -233,7 +236,7 @@ def as_messages(value: Any) -> list[BaseMessage]:
     if hasattr(value, "to_messages"):
         value = value.to_messages()
     is_pair = isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str) and value[0] in _CLASSES
-    if isinstance(value, list | tuple) and not is_pair:
+    if isinstance(value, list | tuple | deque) and not is_pair:
         return [item if isinstance(item, BaseMessage) else as_message(item) for item in value]
     return [as_message(value)]
 

@@ -1,12 +1,13 @@
 import asyncio
 import contextvars
 import logging
+import pickle
 import threading
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from toolbind import (
     ApprovalRequiredError,
@@ -258,3 +259,18 @@ def test_words_that_would_pass_any_limit_are_no_number(text):
         with pytest.raises(ToolArgumentError, match="expected number"):
             pay.invoke(args)
     assert pay.invoke({"amount": "1.5"}) == 1.5
+
+
+@pytest.mark.parametrize("options", [{}, {"args_schema": Item}])
+def test_a_refusal_is_also_pydantics_error(invoke, options):
+    def buy(sku: str, qty: int = 1):
+        return qty
+
+    with pytest.raises(ValidationError) as caught:
+        invoke(make(buy, **options), {"qty": "{多}\ud800", "\ud800": 1})
+    error = caught.value
+    assert [problem["loc"] for problem in error.errors()] == [("?",), ("sku",), ("qty",)]
+    assert [problem["type"] for problem in error.errors()][:2] == ["extra_forbidden", "missing"]
+    assert isinstance(error, ToolArgumentError)
+    assert str(error).startswith("Invalid arguments for it: unknown argument")
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)

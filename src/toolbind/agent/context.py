@@ -76,7 +76,7 @@ def fields_of(context: Any) -> dict[Any, Any] | None:
 
 def _is_plain(context: Any) -> bool:
     """An object that is nothing but its attributes. A copy of a resource could close what the original holds."""
-    kind = type(context)
+    kind: Any = type(context)
     is_special = kind is object or kind.__new__ is not object.__new__ or hasattr(kind, "model_extra")
     return not is_special and not any(hasattr(kind, name) for name in _RESOURCE_METHODS)
 

@@ -40,8 +40,13 @@ class Arguments:
             known = self._put_right(args, tool_name, refusal)
         kwargs = self._check(known, refusal)
         if refusal.problems:
-            raise ToolArgumentError(f"Invalid arguments for {tool_name}: {refusal}.")
+            raise self._error(f"Invalid arguments for {tool_name}: {refusal}.", tool_name, refusal)
         return kwargs
+
+    def _error(self, message: str, tool_name: str, refusal: Refusal) -> ToolArgumentError:
+        from toolbind.tools.pydantic_errors import validation_error
+
+        return validation_error(message, tool_name, refusal.problems)
 
     @cached_property
     def _settled(self) -> dict[str, set[type]]:
@@ -208,6 +213,9 @@ class SchemaArguments(Arguments):
         is_free_form = not self.names and not {"properties", "additionalProperties", "$ref"} & schema.keys()
         self.is_open = is_free_form or any(self.schema.get(key, False) is not False for key in _OPENING_KEYWORDS)
         self._needed = {name: inner for name, inner in self.schema["properties"].items() if name in needed}
+
+    def _error(self, message: str, tool_name: str, refusal: Refusal) -> ToolArgumentError:
+        return ToolArgumentError(message)
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
         try:

@@ -8,6 +8,7 @@ from types import GeneratorType
 from typing import Any
 
 from toolbind import _threads
+from toolbind._as_text import collect
 from toolbind.errors import (
     ApprovalRequiredError,
     ConfigurationError,
@@ -18,7 +19,7 @@ from toolbind.errors import (
 from toolbind.messages import ToolCall, ToolMessage
 from toolbind.tools.definition import Binding, Definition
 from toolbind.tools.invocation import Invocation, Outcome, as_args
-from toolbind.tools.results import collect, result_text, settle
+from toolbind.tools.results import result_text, settle
 from toolbind.tools.runtime import ToolRuntime
 from toolbind.tools.schemas import JSON_TYPES
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolbind.tools.leniency import Path, choices_of, options_of
 from toolbind.tools.schemas import Schema
@@ -14,28 +14,36 @@ _MOST_NAMES = 40
 _UNREADABLE = ("int_parsing", "float_parsing", "bool_parsing", "int_from_float", "literal_error", "enum")
 
 
+class Problem(NamedTuple):
+    text: str
+    kind: str
+    """Pydantic's name for it."""
+    value: Any = None
+
+
 class Refusal:
     """Collects the problems of one call, one for each place in its arguments."""
 
     def __init__(self, root: Schema) -> None:
         self.root = root
-        self.problems: dict[Path, str] = {}
+        self.problems: dict[Path, Problem] = {}
 
     def unknown(self, names: Sequence[Any], within: Path = ()) -> None:
         options = options_of(self._schema_at(within), self.root)
         valid = _listed(dict.fromkeys(key for option in options for key in option.get("properties", ())), _MOST_NAMES)
         what = _listed(map(shown, names), 5) + (f" in {_place(within)}" if within else "")
-        self._add((*within, names[0]), f"unknown argument {what} (the valid ones are: {valid or 'none'})")
+        text = f"unknown argument {what} (the valid ones are: {valid or 'none'})"
+        self._add((*within, names[0]), Problem(text, "extra_forbidden"))
 
     def missing(self, path: Path) -> None:
-        self._add(path, f"{_place(path)}: missing, expected {self._expected(path)}")
+        self._add(path, Problem(f"{_place(path)}: missing, expected {self._expected(path)}", "missing"))
 
-    def wrong_type(self, path: Path, value: Any) -> None:
-        self.wrong(path, f"expected {self._expected(path)}", value)
+    def wrong_type(self, path: Path, value: Any, kind: str = "value_error") -> None:
+        self.wrong(path, f"expected {self._expected(path)}", value, kind)
 
-    def wrong(self, path: Path, reason: str, value: Any) -> None:
+    def wrong(self, path: Path, reason: str, value: Any, kind: str = "value_error") -> None:
         reason = _cut(reason, 300)
-        self._add(path, f"{_place(path)}: {reason}, got {shown(value)}" if path else reason)
+        self._add(path, Problem(f"{_place(path)}: {reason}, got {shown(value)}" if path else reason, kind, value))
 
     def add_pydantic(self, error: Any, value: Any, within: Path = ()) -> None:
         """Add the problems in a Pydantic ValidationError about the part of `value` at `within`."""
@@ -47,10 +55,10 @@ class Refusal:
             elif kind in ("extra_forbidden", "unexpected_keyword_argument") and path:
                 self.unknown(path[-1:], path[:-1])
             elif (kind.endswith("_type") or kind in _UNREADABLE) and path and self._schema_at(path):
-                self.wrong_type(path, given)
+                self.wrong_type(path, given, kind)
             else:
                 reason = problem["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
-                self.wrong(path, reason.replace("Input should be", "expected", 1), given)
+                self.wrong(path, reason.replace("Input should be", "expected", 1), given, kind)
 
     def add_json_schema(self, errors: Iterable[Any]) -> None:
         """Add jsonschema-rs's errors."""
@@ -64,11 +72,11 @@ class Refusal:
                 self.wrong(path, error.message, error.instance)
 
     def __str__(self) -> str:
-        return _listed(self.problems.values(), _MOST_PROBLEMS, "; ")
+        return _listed((problem.text for problem in self.problems.values()), _MOST_PROBLEMS, "; ")
 
-    def _add(self, path: Path, text: str) -> None:
+    def _add(self, path: Path, problem: Problem) -> None:
         if len(self.problems) < 100:
-            self.problems.setdefault(path, text)
+            self.problems.setdefault(path, problem)
 
     def _expected(self, path: Path) -> str:
         return describe(self._schema_at(path), self.root)

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import dataclasses
-import enum
-import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
-from itertools import islice
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, get_origin
 
+from toolbind._as_text import as_text, json_text, within_limit
 from toolbind.errors import ToolDefinitionError, ToolException
 from toolbind.events import logger
 from toolbind.messages import BaseMessage, ToolMessage
 from toolbind.tools.refusals import Refusal, shown
 from toolbind.tools.signatures import is_async
 
-MOST_ITEMS = 1_000_000
 _BLANK = "(the tool returned no text)"
 
 
@@ -24,9 +20,7 @@ def result_text(value: Any) -> str:
     """A result as the model reads it: a string as it is, anything else as JSON, and never blank."""
     if isinstance(value, BaseMessage):
         value = value.text
-    elif isinstance(value, bytes | bytearray | enum.Enum):
-        value = _json_value(value)
-    text = str.__str__(value) if isinstance(value, str) else _json_text(value)
+    text = as_text(value)
     if not text or text.isspace():
         return _BLANK
     return text if text.isascii() else text.encode(errors="replace").decode()  # A lone surrogate cannot be sent.
@@ -64,10 +58,6 @@ def log_call(
         )
 
 
-def collect(items: Iterator[Any]) -> list[Any]:
-    return _within_limit(list(islice(items, MOST_ITEMS + 1)))
-
-
 async def settle(pending: Awaitable[Any] | AsyncIterator[Any]) -> Any:
     """The value of a coroutine, or the items of an async generator."""
     value: Any = pending
@@ -78,7 +68,7 @@ async def settle(pending: Awaitable[Any] | AsyncIterator[Any]) -> Any:
     items = []
     async for item in value:
         items.append(item)
-        _within_limit(items)
+        within_limit(items)
     return items
 
 
@@ -123,7 +113,7 @@ def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
             adapter.validate_python(value, strict=True)
         except ValidationError:
             try:  # As the model would read it: a dict may stand for a dataclass, but "3" not for a number.
-                adapter.validate_json(_json_text(value), strict=True)
+                adapter.validate_json(json_text(value), strict=True)
             except ValidationError as error:
                 refusal = Refusal({})
                 refusal.add_pydantic(error, {"result": value}, ("result",))
@@ -131,66 +121,3 @@ def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
         return None
 
     return problem
-
-
-def _within_limit(items: list[Any]) -> list[Any]:
-    if len(items) > MOST_ITEMS:
-        raise ToolException(f"The tool yielded more than {MOST_ITEMS:,} items, and was stopped.")
-    return items
-
-
-def _json_text(value: Any) -> str:
-    try:
-        try:
-            return _ENCODER.encode(value)
-        except (TypeError, ValueError):
-            return _ENCODER.encode(_with_plain_keys(value))
-    except RecursionError:  # It contains itself, which `repr` can show.
-        import reprlib
-
-        return reprlib.repr(value)
-
-
-def _with_plain_keys(value: Any) -> Any:
-    """Mend what the encoder has no hook for: keys that are not text, and integers too long for `str`."""
-    if isinstance(value, dict):
-        return {result_text(key).strip('"') if key != "" else "": _with_plain_keys(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_plain_keys(item) for item in value]
-    if isinstance(value, int) and value.bit_length() > 10_000:
-        from decimal import Decimal
-
-        return str(Decimal(value))
-    return value if isinstance(value, str | int | float | None) else _with_plain_keys(_json_value(value))
-
-
-def _json_value(value: Any) -> Any:
-    """One step from an object towards JSON data."""
-    if isinstance(value, type):
-        return value.__name__
-    if isinstance(value, enum.Enum):
-        return value.value
-    if isinstance(value, bytes | bytearray):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return f"({len(value)} bytes of binary data)"
-    if hasattr(type(value), "__pydantic_serializer__") and hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", fallback=_json_value, warnings=False)
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if hasattr(type(value), "columns") and hasattr(value, "to_dict"):  # A data frame.
-        return value.to_dicts() if hasattr(value, "to_dicts") else value.reset_index().to_dict("records")
-    for method in ("isoformat", "model_dump", "_asdict", "to_dict", "tolist"):
-        if callable(getattr(type(value), method, None)):
-            return getattr(value, method)()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=lambda item: (0, item) if isinstance(item, int | float) else (1, str(item)))
-    if isinstance(value, Iterator | range):
-        return collect(iter(value))
-    return list(value) if isinstance(value, Collection) and type(value).__str__ is object.__str__ else str(value)
-
-
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_json_value)
