@@ -15,6 +15,8 @@ pytestmark = pytest.mark.usefixtures("project")
         (["shop.py:divide", "-1", "b=-2"], "0.5"),
         (["shop.py:get_weather", "days=2", "007"], "007：晴 x2"),
         (["shop.py", "get_weather", "city=北京"], "北京：晴 x1"),
+        (["shop.py:get_weather", "days＝2", "city＝北京"], "北京：晴 x2"),
+        (["shop.py:get_weather", "甲＝乙"], "甲＝乙：晴 x1"),
         (["get_weather", "-t", "shop.py", '{"city": "a=b"}'], "a=b：晴 x1"),
         (["shop.py:get_weather", "-"], "上海：晴 x1"),
     ],

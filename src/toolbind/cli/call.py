@@ -104,8 +104,10 @@ def _read_arguments(tool: Tool, words: list[str]) -> dict[str, Any]:
     parameters = tool.parameters.get("properties", {})
     args: dict[str, Any] = {}
     for word in words:
-        key, equals, text = word.partition("=")
-        if not (equals and (key in parameters or key.isidentifier())):
+        key, *rest = re.split("[=＝]", word, maxsplit=1)  # The second is what a Chinese keyboard may type.
+        if rest and (key in parameters or (key.isidentifier() and word[len(key)] == "=")):
+            [text] = rest
+        else:
             key, text = next((name for name in parameters if name not in args), ""), word
         if not key or key in args:
             raise ConfigurationError(
