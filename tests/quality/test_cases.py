@@ -92,6 +92,27 @@ def test_arguments_as_people_type_them(args):
     assert case.calls[0].args == {"city": "New York", "days": "3"}
 
 
+@pytest.mark.parametrize(
+    ("args", "value"),
+    [
+        ("q=“北京”；days=3", "北京"),
+        ("q=北京｜‘上海’，days=3", {"one_of": ["北京", "上海"]}),
+        ('q="x=1, y=a|b" days=3', "x=1, y=a|b"),
+        ("q = '[1]'; days=3", "[1]"),
+        ('q=a 15" screen, 13"; days=3', 'a 15" screen, 13"'),
+        ("q=; days=3", ""),
+    ],
+)
+def test_quotes_keep_a_value_whole(args, value):
+    [case] = load_cases({"question": "q", "expect": "t", "args": args})
+    assert case.calls[0].args == {"q": value, "days": "3"}
+
+
+def test_arguments_beside_a_call_leave_its_result():
+    [case] = load_cases({"question": "q", "expect": {"name": "t", "result": "晴"}, "args": "a=1"})
+    assert (case.calls[0].args, case.calls[0].result) == ({"a": "1"}, "晴")
+
+
 def test_cells_that_say_nothing_and_an_answer_in_json(save):
     text = 'question,expect,args,answer\nq,No call,-,"[""a"", ""b""]"\nr,t,N/A,[1] first'
     first, second = load_cases(save("cases.csv", text))
@@ -112,6 +133,8 @@ def test_cells_that_say_nothing_and_an_answer_in_json(save):
         ("a.yaml", "- question: a", 'case 1: give either "expect"'),
         ("a.yaml", "- {question: a, expect: b, anwser: c}", 'Did you mean "answer"?'),
         ("a.yaml", "- {question: a, expect: [b, c], args: {d: 1}}", "belong to one call"),
+        ("a.yaml", "- {question: a, expect: {name: b, result: c}, result: d}", "belong to one call"),
+        ("a.yaml", "- {question: '　', expect: b}", 'has no "question"'),
         ("a.yaml", "- !!python/name:os.getcwd", "not valid YAML"),
         ("a.yaml", "- expect: b\n  question: 订单 #12 到哪了", 'line 2: YAML drops what follows " #"'),
         ("a.json", '[{"question": "a", "expect": "b", "question": "c"}]', "'question' appears twice"),

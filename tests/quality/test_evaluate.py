@@ -68,6 +68,8 @@ def test_kinds_of_failure(expect, reply, failure):
         ("get_weather", {"unit": {"one_of": ["fahrenheit"], "optional": True}}, {"city": "Rome"}, True),
         ("get_weather", {}, {}, False),
         ("add", {"a": "1", "b": "2.50"}, {"a": 1.0, "b": 2.5}, True),
+        ("add", {"a": "1,000", "b": "-1,234.50"}, {"a": 1000, "b": -1234.5}, True),
+        ("add", {"a": "1,5"}, {"a": 15, "b": 0}, False),
         ("add", {"a": 10**20 + 1}, {"a": 10**20, "b": 0}, False),
         ("find_orders", {"code": "007"}, {"code": "7"}, False),
         ("find_orders", {"tags": ["a", "b"]}, {"code": "7", "tags": ["a", "b"]}, True),

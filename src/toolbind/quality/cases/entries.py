@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from toolbind.errors import ConfigurationError
@@ -25,6 +26,9 @@ _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelli
 _NO_CALL = frozenset({"", "none", "null", "no", "no call", "no tool", "-", "—", "/", "n/a", "无", "不调用"})
 _NO_ARGS = _NO_CALL | {"{}"}
 _ARGUMENT_NAME = re.compile(r"(?:^|[;,；，\n])\s*(\w+)\s*[=＝]|\s+(\w+)[=＝](?!=)")
+_QUOTED = r""""[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’"""
+_QUOTED_VALUE = re.compile(rf"(?<=[=＝|｜])\s*(?:{_QUOTED})")
+_ALTERNATIVE = re.compile("[^|｜]+")
 _MAX_NESTING = 40
 
 
@@ -38,7 +42,7 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
     if not isinstance(entry, Mapping):
         raise ConfigurationError(f'{entry!r:.80} is not a case. Write "question: ..." and "expect: ..." for each.')
     fields = _fields(entry, ignored)
-    if fields.get("question") in (None, "", []):
+    if fields.get("question") in (None, []) or not str(fields["question"]).strip():
         raise ConfigurationError('the case has no "question".')
     if ("expect" in fields) == ("steps" in fields):
         raise ConfigurationError('give either "expect" (a tool\'s name, a list of calls, or none) or "steps".')
@@ -49,9 +53,10 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
     if str(fields.get("args")).strip().casefold() in _NO_ARGS:
         fields.pop("args", None)
     if beside := {key: fields[key] for key in ("args", "result") if fields.get(key) not in (None, "", {})}:
-        if len(calls) != 1 or calls[0].args:
+        own = {"args": calls[0].args, "result": calls[0].result} if calls else {}
+        if len(calls) != 1 or any(own[key] not in (None, {}) for key in beside):
             raise ConfigurationError('"args" and "result" belong to one call: name one tool, or put them in each call.')
-        calls = [_call({"name": calls[0].name, **beside}, 0)]
+        calls = [_call({"name": calls[0].name, **own, **beside}, 0)]
     case_id = default_id if fields.get("id") in (None, "") else str(fields["id"])
     return Case(case_id, _messages(fields["question"]), calls, _answer(fields.get("answer")))
 
@@ -115,18 +120,20 @@ def _args(args: Any) -> dict[str, Any]:
 
 def _typed_args(text: str) -> dict[str, Any]:
     """As in `city=北京|Beijing; days=3`, or with spaces between them, as `toolbind call` takes them."""
-    _, *parts = _ARGUMENT_NAME.split(text.rstrip(";；,，"))
-    args = {}
-    for after_mark, after_space, value in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        if (name := after_mark or after_space) in args:
+    text = text.rstrip(";；,，")
+    masked = _QUOTED_VALUE.sub(lambda quoted: "\0" * len(quoted[0]), text)  # Nothing within quotes separates.
+    labels, args = list(_ARGUMENT_NAME.finditer(masked)), {}
+    for label, following in zip_longest(labels, labels[1:]):
+        if (name := label[1] or label[2]) in args:
             raise ConfigurationError(f"the argument {name} is given twice. Write alternatives as {name}=a|b.")
-        args[name] = _alternatives(value)
+        found = _ALTERNATIVE.finditer(masked, label.end(), following.start() if following else len(text))
+        choices = [_typed_value(text[slice(*choice.span())].strip()) for choice in found] or [""]
+        args[name] = choices[0] if len(choices) == 1 else {"one_of": choices}
     return args
 
 
-def _alternatives(text: str) -> Any:
-    choices = [_decoded(choice.strip().strip("\"'")) for choice in text.split("|")]
-    return choices[0] if len(choices) == 1 else {"one_of": choices}
+def _typed_value(text: str) -> Any:
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else _decoded(text)
 
 
 def _checked(value: Any, depth: int = 0) -> Any:

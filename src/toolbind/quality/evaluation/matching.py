@@ -105,6 +105,8 @@ def _same(expected: Any, given: Any) -> bool:
     if type(expected) is int and type(given) is int:
         return expected == given
     expected, given = _folded(expected), _folded(given)
+    if _NUMBER.fullmatch(expected):  # A spreadsheet saves 1000 as it shows it: 1,000.
+        expected = expected.replace(",", "")
     try:
         if expected.lstrip("-").isdecimal() and given.lstrip("-").isdecimal():
             return bool(expected == given)
