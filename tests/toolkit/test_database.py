@@ -105,6 +105,10 @@ def ids(result):
         ({"joined__gte": "2026-01-05"}, [1, 2]),
         ({"seen__gt": "2026-03-01T08:00:00"}, [1]),
         ({"seen": "2026-03-01 09:00:00"}, [1]),
+        ({"seen": "2026-03-01"}, [1]),
+        ({"seen__gte": "2026-03-01", "seen__lte": "2026-03-01"}, [1]),
+        ({"seen__gt": "2026-03-01"}, []),
+        ({"seen__not_in": ["2026-03-01", "2026-03-02"]}, [2, 3, 4]),
         ({"vip": "true"}, [1]),
         ({"balance": 10.1}, [1]),
         ({"name": "x' OR '1'='1"}, []),
@@ -146,6 +150,16 @@ def test_numbers_kept_as_text_compare_as_numbers(url):
     assert [ids(search("imported", {test: 18})) for test in ("age__lt", "age__gt")] == [[1], [2]]
 
 
+def test_a_cell_that_is_no_number_is_neither_above_nor_below_one(sqlite_url):
+    with sa.create_engine(sqlite_url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE ragged (id INTEGER, typed INTEGER, written TEXT)")
+        for row in [(1, 9, " 9 "), (2, 100.5, "100.50"), (3, "", ""), (4, "未知", "未知"), (5, "1,200", "1,200")]:
+            connection.exec_driver_sql("INSERT INTO ragged VALUES (?, ?, ?)", row)
+    search = DatabaseTool(sqlite_url, "ragged")
+    for column in ("typed", "written"):
+        assert [ids(search("ragged", {f"{column}__{test}": 18})) for test in ("lt", "gt")] == [[1], [2]]
+
+
 @pytest.mark.real
 def test_postgresqls_own_types_in_a_materialized_view(postgres_url):
     identifier = "00000000-0000-0000-0000-000000000001"
@@ -171,6 +185,8 @@ def test_large_values_are_summarised(search):
         ({"table": "secrets"}, "no table 'secrets'. Tables: users("),
         ({"table": "users; DROP TABLE users"}, "no table"),
         ({"filters": {"password__startswith": "p"}}, "no column 'password'. Its columns: id, name"),
+        ({"filters": {"seen__gte": "20260301"}}, "seen takes a time such as"),
+        ({"filters": {"seen__gte": 2026}}, "seen takes a time such as"),
         ({"sort_by": "password"}, "no column 'password'"),
         ({"sort_by": "id; DELETE FROM users"}, "no column"),
         ({"filters": {"age__over": 1}}, "gt, gte"),

@@ -1,7 +1,9 @@
 """Turns a model's `filters` and `sort_by` into SQL. Names are looked up, never quoted in; every value is bound."""
 
 import operator
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -16,6 +18,9 @@ with needs_extra("sql"):
 
 MAX_LIST_VALUES = 1000
 
+_NUMBERS = (int, float, Decimal)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_BARE_NUMBER = re.compile(r"\s*[-+]?[\d.]+\s*")
 _MOMENTS: dict[type, str] = {
     date: "date such as 2026-01-31",
     datetime: "time such as 2026-01-31 09:30",
@@ -50,6 +55,9 @@ def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> sa.C
         raise ToolException(f'{key} takes a value or a list of up to {MAX_LIST_VALUES}, as in {{"age__gt": 18}}.')
 
     compared = _comparable(column, _kind(column), dialect)
+    if _kind(column) is datetime and all(item is None or _DAY.fullmatch(str(item)) for item in values):
+        # A day means all of it, and not its midnight.
+        compared = sa.func.julianday(sa.func.date(column)) if dialect == "sqlite" else sa.cast(column, sa.Date)
     if test in ("eq", "ne", "in", "not_in"):
         among = compared.in_([_bound(column, item, dialect) for item in values if item is not None])
         if test in ("eq", "in"):
@@ -62,10 +70,15 @@ def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> sa.C
         return column.is_(None) if _converted(bool, value, key) else column.is_not(None)
     if test in _TEXT_TESTS:
         return _TEXT_TESTS[test](sa.cast(column, sa.Text), str(value))  # type: ignore[no-any-return]
+    bound = _bound(column, value, dialect)
+    is_numeric = _kind(column) in _NUMBERS
     if _kind(column) is str and type(value) in (int, float):  # A table imported from CSV holds numbers as text.
-        number = sa.cast(sa.func.nullif(sa.func.trim(column), ""), sa.Float)
-        return _COMPARISONS[test](number, value)  # type: ignore[no-any-return]
-    return _COMPARISONS[test](compared, _bound(column, value, dialect))  # type: ignore[no-any-return]
+        compared, bound = sa.cast(sa.func.nullif(sa.func.trim(column), ""), sa.Float), sa.literal(value)
+        is_numeric = True
+    holds: sa.ColumnElement[bool] = _COMPARISONS[test](compared, bound)
+    if is_numeric and dialect == "sqlite":  # There a cell of "" or "n/a" is above any number or, once cast, 0.
+        return holds & (sa.cast(column, sa.Numeric) == column)
+    return holds
 
 
 def ordering(table: sa.TableClause, sort_by: str, dialect: str) -> list[sa.UnaryExpression[Any]]:
@@ -105,7 +118,7 @@ def _bound(column: sa.ColumnClause[Any], value: Any, dialect: str) -> sa.ColumnE
     kind = _kind(column)
     if dialect == "sqlite" and kind in _MOMENTS:
         return _comparable(sa.literal(_converted(kind, value, column.name).isoformat()), kind, dialect)
-    if kind in (int, float, Decimal):
+    if kind in _NUMBERS:
         number = _converted(Decimal, value, column.name)
         if number.copy_abs() < 2**63 and number == int(number):
             return sa.literal(int(number))
@@ -116,8 +129,8 @@ def _bound(column: sa.ColumnClause[Any], value: Any, dialect: str) -> sa.ColumnE
 
 
 def _converted(kind: Any, value: Any, name: str) -> Any:
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError:
-        expected = {Decimal: "number", **_MOMENTS}.get(kind, kind.__name__)
-        raise ToolException(f"{name} takes a {expected}, not {str(value)[:50]!r}.") from None
+    if not (kind in _MOMENTS and _BARE_NUMBER.fullmatch(str(value))):  # Pydantic reads 20260131 as seconds since 1970.
+        with suppress(ValidationError):
+            return TypeAdapter(kind).validate_python(value)
+    expected = {Decimal: "number", **_MOMENTS}.get(kind, kind.__name__)
+    raise ToolException(f"{name} takes a {expected}, not {str(value)[:50]!r}.")
