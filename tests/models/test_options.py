@@ -114,3 +114,7 @@ def test_content_that_needs_care(serve):
     assert called["tool_calls"][0]["function"]["arguments"] == '{"x":"NaN"}'
     assert answered["content"].count("长") == 50_000 and "was cut" in answered["content"]
     assert shown == {"role": "user", "content": [image]}
+
+
+def test_none_in_model_kwargs_means_not_set():
+    assert ChatOpenAI(model="m", api_key="k", model_kwargs={"temperature": None}).temperature is None

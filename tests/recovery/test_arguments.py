@@ -211,3 +211,12 @@ print(*sys.modules)
 """
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"toolbind.recovery.loose_json", "toolbind.recovery.text", "pydantic"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("raw", "runs"),
+    [('{"city": "Oslo"}\ndays: 5', False), ('days：5 {"city": "Oslo"}', False), ('{"city": "Oslo"} city: Oslo', True)],
+)
+def test_an_argument_written_outside_the_braces_is_not_dropped(raw, runs):
+    recovery = Recovery({"get_weather": schema("city", city=STRING, days=INTEGER)})
+    assert calls_of(native("get_weather", raw, recovery)) == [("get_weather", OSLO)] * runs

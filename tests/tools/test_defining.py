@@ -332,3 +332,17 @@ def test_a_helper_cannot_take_the_place_of_a_tools_own_method(name):
 def test_a_guard_in_invoke_is_warned_of():
     with pytest.warns(UserWarning, match="not its invoke"):
         type("Guarded", (BaseTool,), {"invoke": lambda self, input: None})
+
+
+@pytest.mark.parametrize(("name", "pointer"), [("节点", "%E8%8A%82%E7%82%B9"), ("a/b", "a~1b")])
+def test_a_recursive_reference_may_hold_escapes(name, pointer):
+    reference = {"$ref": f"#/$defs/{pointer}"}
+    node = {"type": "object", "properties": {"n": {"type": "integer"}, "next": reference}}
+    schema = {"type": "object", "properties": {"head": reference}, "$defs": {name: node}}
+    last = tool("last", lambda head: head["next"]["n"], description="Last.", args_schema=schema)
+    assert last.invoke({"head": {"next": {"n": "3"}}}) == 3
+
+
+def test_a_strict_schema_bears_a_parameter_that_takes_anything():
+    spec = {"name": "keep", "parameters": {"type": "object", "properties": {"value": True}}}
+    assert convert_to_openai_function(spec, strict=True)["parameters"]["required"] == ["value"]

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from toolbind._references import follow
 from toolbind.models.providers import Dialect
 
 Schema = dict[str, Any]
@@ -46,7 +47,7 @@ def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
         if len(rest.get("allOf", ())) == 1 and isinstance(rest["allOf"][0], dict):
             rest = {**rest.pop("allOf")[0], **rest}
         reference = node.get("$ref")
-        target = _resolve(schema, reference) if isinstance(reference, str) else None
+        target = follow(reference, schema)
         if target is None:
             return rest
         expansions += 1
@@ -59,7 +60,7 @@ def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
     result: Schema = expand(schema, ("#",))
     definitions: Schema = {}
     while missing := [(reference, name) for reference, name in kept.items() if name not in definitions]:
-        definitions.update({name: expand(_resolve(schema, ref), tuple(kept)) for ref, name in missing})
+        definitions.update({name: expand(follow(ref, schema), tuple(kept)) for ref, name in missing})
     return {**result, "$defs": definitions} if definitions else result
 
 
@@ -91,17 +92,6 @@ def _mapped(node: Schema, change: Callable[[Any], Any]) -> Schema:
         elif key in ("anyOf", "oneOf", "allOf", "prefixItems", "items", "additionalProperties", "not"):
             copy[key] = [change(part) for part in value] if isinstance(value, list) else change(value)
     return copy
-
-
-def _resolve(root: Schema, reference: str) -> Schema | None:
-    """Only inside the schema: nothing is ever fetched."""
-    start, *steps = reference.split("/")
-    node: Any = root if start == "#" else None
-    for step in steps:
-        if isinstance(node, list):
-            node = {str(index): part for index, part in enumerate(node)}
-        node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
-    return node if isinstance(node, dict) else None
 
 
 def _with_items(node: Schema) -> Schema:

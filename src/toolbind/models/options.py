@@ -49,10 +49,10 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(options.get(name, {}), Mapping):
             raise ConfigurationError(f"{name} takes a dict, not a {type(options[name]).__name__}.")
     for name, value in options.pop("model_kwargs", {}).items():
-        if name in REQUEST_OPTIONS:
-            options.setdefault(name, value)
-        else:
+        if name not in REQUEST_OPTIONS:
             options["extra_body"] = {name: value, **options.get("extra_body", {})}
+        elif value is not None:
+            options.setdefault(name, value)
     if taken := options.get("extra_body", {}).keys() & {"messages", "input", "stream"}:
         raise ConfigurationError(f"{taken.pop()!r} is set by toolbind. To stream every request, pass streaming=True.")
     if (timeout := options.get("timeout")) is not None:  # An httpx Timeout, or a (connect, read) pair.

@@ -17,6 +17,7 @@ _TAG = re.compile(r"<[^<>{}\"]{1,60}>|\[/?[A-Z_]{1,20}\]|```\w{0,10}")
 _START = re.compile(rf"(?!{_TAG.pattern})[{re.escape(OPEN_OBJECT + OPEN_ARRAY)}]")
 # Text around the object is dropped only if it cannot be a piece of the arguments.
 _PIECE = re.compile(r"[{}\[\]｛｝\"=]|\A\s*[,，]\s*\S")
+_LABEL = re.compile(r"\b(\w++)['”’]?\s?[:：][ \t]*+\S")
 _PLAIN_WORDS = re.compile(r"[\w\s/()-]{1,60}")
 _MAX_RESENT_TRIES = 16
 
@@ -50,7 +51,7 @@ def _objects(raw: Any, name: str, offered: Offered, kinds: list[str], depth: int
         kinds.append("empty_arguments")
         return []
     if isinstance(raw, str):
-        values = _read_values(raw, kinds)
+        values = _read_values(raw, offered.shape(name), kinds)
         if isinstance(values[0], str):
             kinds.append("double_encoded")
     elif isinstance(raw, list) and all(isinstance(item, dict) for item in raw):
@@ -71,13 +72,13 @@ def _is_empty(text: str, shape: Shape) -> bool:
     return text.strip().lower() in _EMPTY or (takes_nothing and bool(_PLAIN_WORDS.fullmatch(text)))
 
 
-def _read_values(text: str, kinds: list[str]) -> list[Any]:
+def _read_values(text: str, shape: Shape, kinds: list[str]) -> list[Any]:
     try:
         return [read_strict(text)]
     except ValueError:
         pass
     try:
-        return _read_loosely(text, kinds)
+        return _read_loosely(text, shape, kinds)
     except Incomplete:
         raise
     except Refusal:
@@ -89,7 +90,7 @@ def _read_values(text: str, kinds: list[str]) -> list[Any]:
         raise
 
 
-def _read_loosely(text: str, kinds: list[str]) -> list[Any]:
+def _read_loosely(text: str, shape: Shape, kinds: list[str]) -> list[Any]:
     if text.lstrip().startswith(('"', "'")):
         try:
             return [read_whole(text)]
@@ -114,7 +115,9 @@ def _read_loosely(text: str, kinds: list[str]) -> list[Any]:
     else:
         return values
     before, after = _TAG.sub("", text[: start.start()]), _TAG.sub("", text[end:])
-    if _PIECE.search(before) or (after.strip("}], \t\r\n") and _PIECE.search(after)):
+    labels = _LABEL.findall(f"{before}\n{after}")
+    sets_another = any(name not in values[0] for name in shape.properties.keys() & labels)
+    if sets_another or _PIECE.search(before) or (after.strip("}], \t\r\n") and _PIECE.search(after)):
         raise Refusal("text that may belong to its arguments stands outside their braces", end)
     if len(values) == 1:
         kinds.append("surrounding_text" if text[: start.start()].strip() or text[end:].strip() else "malformed_json")

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from toolbind._references import follow
 from toolbind.recovery.calls import MAX_DEPTH, Refusal, TooDeep
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -144,7 +145,7 @@ def _branches(schema: Any, root: Any, seen: set[str]) -> Iterator[Mapping[str, A
     elif isinstance(reference := schema.get("$ref"), str):
         if reference not in seen:
             seen.add(reference)
-            yield from _branches(_resolve(reference, root), root, seen)
+            yield from _branches(follow(reference, root), root, seen)
     elif isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
         for option in options:
             yield from _branches(option, root, seen)
@@ -152,15 +153,6 @@ def _branches(schema: Any, root: Any, seen: set[str]) -> Iterator[Mapping[str, A
         yield from _branches(parts[0], root, seen)
     else:
         yield schema
-
-
-def _resolve(reference: str, root: Any) -> Any:
-    """Follow a pointer inside the schema; nothing is ever fetched."""
-    first, *steps = reference.split("/")
-    node = root if first == "#" else None
-    for step in steps:
-        node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, Mapping) else None
-    return node
 
 
 def _choices(branch: Mapping[str, Any]) -> list[Any]:

@@ -6,7 +6,8 @@ import json
 import re
 from typing import Any
 
-from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json, follow
+from toolbind._references import follow
+from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json
 
 Path = tuple[str | int, ...]
 _NOT_FINITE = r"(?i)\s*[+-]?(?:nan|inf|infinity)\s*"

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from types import NoneType
 from typing import Any
 
+from toolbind._references import follow
+
 Schema = dict[str, Any]
 
 JSON_TYPES: dict[type, str] = {
@@ -55,22 +57,6 @@ def map_subschemas(schema: Schema, change: Callable[[Schema], Schema]) -> Schema
     return copy
 
 
-def follow(reference: Any, root: Schema) -> Schema | None:
-    """What a `$ref` names inside `root`. Nothing outside it is ever looked up."""
-    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
-        return None
-    from urllib.parse import unquote
-
-    target: Any = root
-    for step in reference.split("/")[1:]:
-        try:
-            key = unquote(step).replace("~1", "/").replace("~0", "~")
-            target = target[int(key) if isinstance(target, list) else key]
-        except (LookupError, TypeError, ValueError):
-            return None
-    return target if isinstance(target, dict) else {} if target is True else None
-
-
 def parameters_schema(root: Schema) -> Schema:
     """The schema of a tool's arguments as the model gets it. Only recursive references stay, under `$defs`."""
     kept: dict[str, str] = {}
@@ -85,7 +71,7 @@ def parameters_schema(root: Schema) -> Schema:
         if target is None:
             return rest
         if reference in within or inlined >= _MOST_INLINED:
-            name = reference.rpartition("/")[2]
+            name = reference.rpartition("/")[2].replace("%", "_").replace("~", "_")  # These would be read as escapes.
             name = kept.setdefault(reference, f"{name}{len(kept)}" if name in kept.values() else name)
             return {**rest, "$ref": f"#/$defs/{name}"}
         inlined += 1
@@ -117,7 +103,8 @@ def strict_schema(schema: Schema) -> Schema:
     strict.pop("default", None)
     if "properties" in strict:
         for name, inner in strict["properties"].items():
-            if name not in schema.get("required", ()) and {"type": "null"} not in inner.get("anyOf", ()):
+            is_optional = name not in schema.get("required", ())
+            if is_optional and isinstance(inner, dict) and {"type": "null"} not in inner.get("anyOf", ()):
                 text = {"description": inner.pop("description")} if "description" in inner else {}
                 options = inner["anyOf"] if list(inner) == ["anyOf"] else [inner]
                 strict["properties"][name] = {"anyOf": [*options, {"type": "null"}], **text}
