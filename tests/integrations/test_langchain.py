@@ -216,6 +216,21 @@ def test_a_bare_runtime_takes_any_context_without_a_warning(result_of, recwarn, 
     assert list(tool_spec(from_langchain(show))["parameters"]["properties"]) == ["times"]
 
 
+def test_a_class_based_tool_with_a_runtime_keeps_its_own_state(result_of):
+    class Step(BaseModel):
+        by: int
+
+    class Counter(lc_tools.BaseTool):
+        total: int = 0
+
+        def _run(self, by: int, runtime: GraphRuntime) -> int:
+            self.total += by
+            return self.total
+
+    counter = Counter(name="count", description="Count.", args_schema=Step)
+    assert (result_of(counter, {"by": 2}).content, counter.total) == ("2", 2)
+
+
 def test_a_store_comes_from_the_context(result_of):
     @lc_tools.tool
     def remember(text: str, memory: Annotated[object, InjectedStore()], runtime: GraphRuntime) -> str:

@@ -73,19 +73,17 @@ def _accepting_any_context(tool: BaseTool) -> BaseTool:
     That is every run's `{}` under a bare `ToolRuntime`, and the warning would print a context that may hold keys.
     """
     schema: Any = tool.args_schema
-    if not hasattr(schema, "model_dump"):
-        return tool
     members = {"__module__": schema.__module__, "model_dump": partialmethod(schema.model_dump, warnings=False)}
     return tool.model_copy(update={"args_schema": type(schema.__name__, (schema,), members)})
 
 
 class _Adapter:
     def __init__(self, tool: BaseTool, injection: Injection) -> None:
-        self._tool = _accepting_any_context(tool) if injection.has_graph_runtime else tool
+        fields = getattr(tool.args_schema, "model_fields", {})
+        self._tool = _accepting_any_context(tool) if injection.runtime_names & fields.keys() else tool
         self._injection = injection
         self._has_artifact = tool.response_format == "content_and_artifact"
         # LangChain shows the model a field's name, and then validates by its alias.
-        fields = getattr(tool.args_schema, "model_fields", {})
         self._aliases = {name: field.alias for name, field in fields.items() if field.alias}
         # Only a whole call gets an id, an artifact and a status. Bare arguments get the value, and not its repr.
         self._sends_call = bool(

@@ -26,7 +26,7 @@ class Injection:
         self._fillers: dict[str, Callable[[ToolRuntime], Any]] = {}
         self._optional: set[str] = set()
         self.needs_call_id = False
-        self.has_graph_runtime = False
+        self.runtime_names: set[str] = set()
         with suppress(NameError, TypeError, ValueError):  # What cannot be read here, LangChain cannot read either.
             parameters = inspect.signature(body).parameters
             for name, annotation in get_type_hints(getattr(body, "func", body), include_extras=True).items():
@@ -53,7 +53,7 @@ class Injection:
             kind = marker if isinstance(marker, type) else type(marker)
             kinds = {base.__name__ for base in kind.__mro__}  # By name, as LangGraph may not be installed.
             if "ToolRuntime" in kinds:
-                self.has_graph_runtime |= not issubclass(kind, ToolRuntime)
+                self.runtime_names.add(name)
                 self._fillers[name] = partial(_runtime_as, kind)
             elif "InjectedToolCallId" in kinds:
                 self.needs_call_id = True
