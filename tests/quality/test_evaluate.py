@@ -80,6 +80,18 @@ def test_matching_arguments(name, expected, given, right):
     assert result_of({"expect": name, "args": expected}, call(name, **given)).passed == right
 
 
+def test_a_bare_schema_refuses_arguments_as_a_tool_does():
+    def failure(city, **schema):
+        parameters = {"type": "object", "properties": {"city": {"type": "string", "enum": ["北京"]}}, **schema}
+        tools = [{"name": "f", "description": "查天气", "parameters": parameters}]
+        return why("天气", tools, expect="f", model=ScriptedModel([call("f", city=city)])).failure
+
+    assert [failure("北京"), failure("Beijing"), failure(["北京", "上海"])] == [None, *["wrong_arguments"] * 2]
+    assert failure("北京", properties={"city": {"type": "str", "required": True}}) is None
+    with pytest.raises(ConfigurationError, match='"required" a list'):
+        failure("北京", required=True)
+
+
 def test_canned_results_check_several_steps_and_the_answer():
     ran.clear()
     assert result_of(TWO_STEPS, PARIS, call("add", a=20, b=1), "It is 21.").passed

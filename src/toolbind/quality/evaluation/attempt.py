@@ -32,7 +32,7 @@ class Attempt:
         self._case, self._offer, self._execute = case, offer, execute
         self._model = model.bind_tools(offer.specs.values())
         self._history = opening(case, system_prompt)
-        self._faults = fault_finder(case, list(offer.specs.values()), offer.refusal)
+        self._faults = fault_finder(case, offer.specs, offer.refusal)
         self._result = blank_result(case)
 
     def run(self) -> CaseResult:

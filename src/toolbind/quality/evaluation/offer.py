@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from toolbind.errors import ConfigurationError, ToolArgumentError
+from toolbind.errors import ConfigurationError, ToolArgumentError, ToolDefinitionError
 from toolbind.quality.cases.case import Case, as_json, is_pattern
 from toolbind.quality.evaluation.journal import fingerprint
 from toolbind.quality.evaluation.scoring import Call
@@ -31,6 +31,7 @@ class Offer:
             description = (descriptions or {}).get(spec["name"], spec.get("description", ""))
             self.specs[spec["name"]] = {**spec, "description": description}
         self.runnable = {tool.name: tool for tool in self.given if isinstance(tool, Tool)}
+        self._stand_ins: dict[str, Tool | None] = {}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -44,11 +45,21 @@ class Offer:
     def refusal(self, call: Call) -> str | None:
         """Why the tool would not accept these arguments."""
         try:
-            if tool := self.runnable.get(call["name"]):
+            if tool := self.runnable.get(call["name"]) or self._stand_in(call["name"]):
                 tool.validate(call["args"])
         except ToolArgumentError as error:
             return " ".join(str(error).split())
         return None
+
+    def _stand_in(self, name: str) -> Tool | None:
+        """A tool that holds calls to a bare schema. None for an invalid schema, which is lint's to report."""
+        if name not in self._stand_ins:
+            try:
+                tool = Tool(name, lambda **args: None, "Never runs.", args_schema=self.specs[name]["parameters"])
+            except ToolDefinitionError:
+                tool = None
+            self._stand_ins[name] = tool
+        return self._stand_ins[name]
 
     def check(self, case: Case, *, execute: bool) -> None:
         """Refuse a case that no reply could pass, before it costs a request."""
@@ -57,6 +68,8 @@ class Offer:
                 raise _unknown(f"Case {case.id} expects the tool {call.name!r}", call.name, self.specs)
             schema = self.specs[call.name]["parameters"]
             known = schema.get("properties", {})
+            if not isinstance(known, Mapping) or not isinstance(schema.get("required", []), list | tuple):
+                raise ConfigurationError(f'In {call.name}, "properties" must be an object, and "required" a list.')
             for name, value in call.args.items():
                 if name not in known and not schema.get("additionalProperties") and not case.bfcl_rules:
                     raise _unknown(f"Case {case.id} expects the argument {name!r} of {call.name}", name, known)

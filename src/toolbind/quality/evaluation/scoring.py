@@ -27,17 +27,15 @@ def calls_of(reply: AIMessage) -> list[Call]:
     return [*reply.tool_calls, *reply.invalid_tool_calls]
 
 
-def fault_finder(
-    case: Case, specs: Sequence[Mapping[str, Any]], refusal: Callable[[Call], str | None] = lambda call: None
-) -> Faults:
-    """`refusal` gives the reason why the tool itself would not accept a call."""
-    schemas = {spec["name"]: spec["parameters"] for spec in specs}
+def fault_finder(case: Case, specs: Mapping[str, Mapping[str, Any]], refusal: Callable[[Call], str | None]) -> Faults:
+    """`refusal` gives the reason why the tool itself would not accept a call. BFCL's rules do not ask it."""
 
     def faults(expected: ExpectedCall, call: Call) -> list[str]:
         if "error" in call:
             return [call["error"]]
-        found = argument_faults(expected.args, call["args"], schemas[expected.name], bfcl_rules=case.bfcl_rules)
-        return found or list(filter(None, [refusal(call)]))
+        schema = specs[expected.name]["parameters"]
+        found = argument_faults(expected.args, call["args"], schema, bfcl_rules=case.bfcl_rules)
+        return found if found or case.bfcl_rules else list(filter(None, [refusal(call)]))
 
     return faults
 
