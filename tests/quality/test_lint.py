@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from tests.support.cli import toolbind
-from toolbind import ConfigurationError, tool
+from toolbind import ConfigurationError, Tool, tool
 from toolbind.quality import lint
 from toolbind.quality.linting.silencing import RULES
 from toolbind.testing import ScriptedModel
@@ -212,3 +212,15 @@ def test_outside_text_cannot_drive_the_terminal(save):
 
 def test_a_bare_schema_has_no_place():
     assert asdict(lint(schema(description=""))[0]).items() >= {"file": None, "line": None}.items()
+
+
+def test_a_file_of_other_settings_is_refused_without_its_values(save):
+    status, _, err = toolbind("lint", save("settings.json", '{"orders": {"env": {"KEY": "hunter2"}}}'))
+    assert (status, "orders" in err, "hunter2" in err) == (1, True, False)
+
+
+def test_a_tool_made_from_a_schema_is_not_told_to_edit_a_docstring():
+    schema = {"type": "object", "properties": {"zq": {"type": "string"}}}
+    remote = Tool("ship", lambda **args: "", "Return an order's status.", args_schema=schema)
+    remote.source = None
+    assert [finding.fix for finding in lint([remote])] == ['Give it a "description", with an example value.']

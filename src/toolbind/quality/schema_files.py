@@ -29,8 +29,9 @@ def read_schemas(path: Path) -> list[FileSchema]:
         for entry in _entries(value):
             schema = FileSchema(unwrap(entry)) if isinstance(entry, Mapping) else FileSchema(name="")
             if not schema["name"]:
-                raise ConfigurationError(
-                    f'{path}: {entry!r:.80} is not a tool. Give a list of {{"name", "description", "parameters"}}.'
+                shown = f"the object with {list(entry)}" if isinstance(entry, Mapping) else repr(entry)
+                raise ConfigurationError(  # No values: it may be another program's settings, with their keys.
+                    f'{path}: {shown:.80} is not a tool. Give a list of {{"name", "description", "parameters"}}.'
                 )
             if key := _misplaced_parameters(entry):
                 raise ConfigurationError(

@@ -64,6 +64,8 @@ def define(tool: Any) -> Definition:
         signature = inspect.signature(tool.func or tool.coroutine)
     except (TypeError, ValueError):
         signature = None
+    if signature and not tool.source and signature.parameters.keys().isdisjoint(tool.parameters.get("properties", ())):
+        signature = None  # As for an MCP server's tool: the function only relays, so a fix belongs in the schema.
     documented = tuple(tool.documented_parameters)
     return Definition(tool.name, tool.description.strip(), tool.parameters, tool.source, documented, signature)
 
