@@ -69,3 +69,9 @@ def test_a_trial_cannot_reach_a_tool_that_middleware_blocks_or_withholds(serve):
         served = serve(create_agent(ScriptedModel([]), [recording_tool(ran)], middleware=[middleware]))
         assert try_pay(served, approved=True)["result"]["failed"]
     assert not ran
+
+
+def test_a_trial_of_a_call_that_may_not_be_approved_is_refused(serve):
+    ran, reviewer = [], HumanInTheLoopMiddleware(interrupt_on={"pay": {"allowed_decisions": ["reject"]}})
+    http = serve(create_agent(ScriptedModel([]), [recording_tool(ran)], middleware=[reviewer])).http
+    assert (http.post("/api/tools/pay", json={"args": {"amount": 5}, "approved": True}).status_code, ran) == (403, [])

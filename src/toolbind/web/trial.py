@@ -42,7 +42,9 @@ async def try_call(
     config = caller.new_thread("try")
     # The description is there for middleware that picks tools by the question.
     result = await agent.ainvoke(f"{tool.name}: {tool.description}", config, context=caller.context)
-    if result.get("__interrupt__"):
+    if pauses := result.get("__interrupt__"):
+        if "approve" not in pauses[0].value["review_configs"][0]["allowed_decisions"]:
+            raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
         if not approved:
             return None
         result = await agent.ainvoke(
