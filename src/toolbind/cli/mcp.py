@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from toolbind.cli.options import Tools, open_model
-from toolbind.cli.serve import AllowedHosts
+from toolbind.cli.serve import AllowedHosts, warn_if_exposed
 from toolbind.cli.targets import open_tools
 from toolbind.cli.terminal import has_person, one_line, say
 
@@ -45,7 +45,7 @@ def command(
 
 
 def _serve_http(targets: list[str], host: str, port: int, allowed_hosts: list[str]) -> None:
-    from toolbind.integrations._http_guard import TOKEN_VARIABLE, is_loopback, serve_token
+    from toolbind.integrations._http_guard import TOKEN_VARIABLE, serve_token
     from toolbind.integrations.mcp.serving import PATH, serve_http
     from toolbind.web.server import address_of, open_port
 
@@ -54,8 +54,7 @@ def _serve_http(targets: list[str], host: str, port: int, allowed_hosts: list[st
         print(f"MCP server: {address_of(listener)}{PATH}")
         print(f"Token:      {token if generated else f'the value of {TOKEN_VARIABLE}'}", flush=True)
         say("Clients send the header 'Authorization: Bearer TOKEN'. Press Ctrl-C to stop.", "dim")
-        if not is_loopback(host):
-            say("Other machines can reach this server, and HTTP is not encrypted: put it behind HTTPS.", "yellow")
+        warn_if_exposed(host)
         serve_http(server, listener, token=token, host=host, allowed_hosts=allowed_hosts)
 
 

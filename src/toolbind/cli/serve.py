@@ -1,4 +1,4 @@
-"""toolbind serve"""
+"""`toolbind serve`: an agent behind an OpenAI-compatible API and a web page."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def command(
             f"{target} has its own model, tools and prompt. Give either TARGET, or --tools, --model and --system."
         )
     with needs_extra("web"):
-        from toolbind.integrations._http_guard import is_loopback, serve_token
+        from toolbind.integrations._http_guard import serve_token
         from toolbind.web.app import create_app
         from toolbind.web.server import Server, address_of, open_port
         from toolbind.web.service import Service
@@ -72,9 +72,15 @@ def command(
         )
         listener = stack.enter_context(open_port(host, port))
         _announce(address_of(listener), token if generated else None)
-        if not is_loopback(host):
-            say("Other machines can reach this server, and HTTP is not encrypted: put it behind HTTPS.", "yellow")
+        warn_if_exposed(host)
         Server(app, service.running).run([listener])
+
+
+def warn_if_exposed(host: str) -> None:
+    from toolbind.integrations._http_guard import is_loopback
+
+    if not is_loopback(host):
+        say("Other machines can reach this server, and HTTP is not encrypted: put it behind HTTPS.", "yellow")
 
 
 def _agent_of(

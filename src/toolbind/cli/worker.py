@@ -1,4 +1,4 @@
-"""toolbind worker"""
+"""`toolbind worker`: an agent's steps, carried out for a Temporal server."""
 
 from __future__ import annotations
 

@@ -46,20 +46,11 @@ def same_secret(given: str, expected: str) -> bool:
 class HttpGuard:
     """ASGI middleware. `host` is the address that the server binds; `allowed_hosts` are its names behind a proxy."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        *,
-        token: str,
-        host: str = "127.0.0.1",
-        allowed_hosts: Iterable[str] = (),
-        max_body_bytes: int = MAX_BODY_BYTES,
-    ) -> None:
+    def __init__(self, app: ASGIApp, *, token: str, host: str = "127.0.0.1", allowed_hosts: Iterable[str] = ()) -> None:
         self.app = app
         self.token = token
         self.loopback_only = is_loopback(host)
         self.allowed_hosts = {_authority(name) for name in allowed_hosts} - {""}
-        self.max_body_bytes = max_body_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -122,17 +113,17 @@ class HttpGuard:
     async def _read_body(self, request: Request) -> bytes | Response:
         """Read the body here, so that the limit also holds when it comes in chunks with no stated length."""
         stated = request.headers.get("content-length", "")
-        if stated.isdecimal() and int(stated) > self.max_body_bytes:
+        if stated.isdecimal() and int(stated) > MAX_BODY_BYTES:
             return self._too_large()
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
-            if len(body) > self.max_body_bytes:
+            if len(body) > MAX_BODY_BYTES:
                 return self._too_large()
         return bytes(body)
 
     def _too_large(self) -> Response:
-        return _refusal(413, "request_too_large", f"The body is over the limit of {self.max_body_bytes:,} bytes.")
+        return _refusal(413, "request_too_large", f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.")
 
 
 def _refusal(status: int, code: str, message: str) -> Response:

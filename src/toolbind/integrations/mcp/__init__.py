@@ -9,4 +9,6 @@ if TYPE_CHECKING:
     from toolbind.integrations.mcp.server import create_server
 
 __all__ = ["MultiServerMCPClient", "connect", "create_server"]
-__getattr__, __dir__ = lazy_exports(__name__, {"client": "MultiServerMCPClient connect", "server": "create_server"})
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {"client": "MultiServerMCPClient connect", "server": "create_server"})
