@@ -14,6 +14,8 @@ from pathlib import Path
 
 import toolbind.integrations
 from toolbind.cli.commands import COMMANDS, load_command
+from toolbind.models.providers import Provider
+from toolbind.tools.base import _OPTIONS as TOOL_OPTIONS
 from toolbind.web.app import ROUTES
 
 PINNED = Path(__file__).with_name("public_api.txt")
@@ -25,7 +27,7 @@ MODULES = [
 ]
 # Methods by which toolbind's own parts call each other.
 BETWEEN_LAYERS = {
-    *("complete", "acomplete", "execute", "aexecute", "validate", "documented_parameters"),
+    *("complete", "acomplete", "execute", "aexecute", "validate", "documented_parameters", "is_async"),
     *("append", "lock", "read", "approval_request", "awrap_model_call", "with_options", "needs_results"),
 }
 
@@ -71,6 +73,14 @@ def names():
     yield from members(Agent, seen)
 
 
+def keywords():
+    """What the signatures above take as `**options` or `**fields`."""
+    yield f"options of a tool: {' '.join(sorted(TOOL_OPTIONS))}"
+    for model in (toolbind.ChatOpenAI, toolbind.ChatLocal):
+        yield f"options of {model.__name__}: {' '.join(sorted(model.option_names))}"
+    yield f"fields of register_provider: {' '.join(sorted(Provider._field_defaults.keys() - {'base_url'}))}"
+
+
 def flags(label, command):
     words = [
         "/".join(each.opts + each.secondary_opts) if each.param_type_name == "option" else each.name.upper()
@@ -83,7 +93,7 @@ def flags(label, command):
 
 def surface():
     commands = [line for name in COMMANDS for line in flags(f"toolbind {name}", load_command(name))]
-    return [*names(), *commands, *(f"{method} {path}" for method, path, _ in ROUTES)]
+    return [*names(), *keywords(), *commands, *(f"{method} {path}" for method, path, _ in ROUTES)]
 
 
 def test_the_public_surface_is_pinned():

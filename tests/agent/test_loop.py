@@ -358,3 +358,10 @@ def test_a_result_of_the_wrong_shape_is_not_retried(local):
     [text] = texts(local(create_agent(ScriptedModel([call("send"), "ok"]), [send])).invoke("go"))
     assert "must return the pair" in text
     assert sent == [1]
+
+
+def test_the_results_of_one_round_stream_under_one_step(local):
+    model = ScriptedModel([[call("add", a=1, b=2), call("add", a=3, b=4)], "ok"])
+    stream = local(create_agent(model, [add])).stream("go", stream_mode="messages")
+    steps = {(metadata["langgraph_node"], metadata["langgraph_step"]) for _, metadata in stream}
+    assert steps == {("model", 1), ("tools", 2), ("model", 3)}

@@ -341,3 +341,13 @@ def test_an_object_given_as_the_context_is_copied_unless_it_is_a_resource(local,
     context, model = kind(), ScriptedModel([call("count"), call("count"), "done"])
     assert texts(local(create_agent(model, [count])).invoke("q", context=context)) == ["[1]", "[1, 2]"]
     assert (context.count, context.seen) == ((2, [1, 2]) if is_shared else (0, []))
+
+
+def test_a_schema_that_only_annotates_leaves_a_dict_as_it_is(local):
+    class Keys:
+        flags: dict
+
+    model = ScriptedModel([call("fill_context_for_report"), "ok"])
+    agent = create_agent(model, [fill_context_for_report], middleware=[switch], context_schema=Keys)
+    local(agent).invoke("go", context={"flags": {}})
+    assert model.requests[1].messages[0].text == "报告"

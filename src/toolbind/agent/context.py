@@ -21,7 +21,8 @@ _RESOURCE_METHODS = ("close", "aclose", "__enter__", "__aenter__", "__del__")
 
 
 def make_context(given: Any, schema: type | None) -> Any:
-    if schema is None or not isinstance(given, dict | None) or issubclass(schema, dict):
+    takes_no_fields = getattr(schema, "__init__", None) is object.__init__  # It only annotates the keys.
+    if schema is None or not isinstance(given, dict | None) or issubclass(schema, dict) or (given and takes_no_fields):
         return {} if given is None else changed_copy(given, ())
     try:
         return changed_copy(schema(**(given or {})), ())

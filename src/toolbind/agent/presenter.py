@@ -60,7 +60,8 @@ class Presenter:
 
     def message(self, loop: Loop, message: BaseMessage, node: str) -> Any:
         run = loop.state.run
-        metadata = {"langgraph_node": node, "langgraph_step": run.model_calls + run.tool_rounds + 1}
+        is_counted = node == "tools" and not loop.state.results  # The last result has closed its round.
+        metadata = {"langgraph_node": node, "langgraph_step": run.model_calls + run.tool_rounds + (not is_counted)}
         return self._item("messages", (message, metadata))
 
     def drain(self, loop: Loop) -> list[Any]:
