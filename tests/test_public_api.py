@@ -14,7 +14,7 @@ from pathlib import Path
 
 import toolbind.integrations
 from toolbind.cli.commands import COMMANDS, load_command
-from toolbind.models.providers import Provider
+from toolbind.models.providers import USER_FIELDS
 from toolbind.tools.base import _OPTIONS as TOOL_OPTIONS
 from toolbind.web.app import ROUTES
 
@@ -78,7 +78,7 @@ def keywords():
     yield f"options of a tool: {' '.join(sorted(TOOL_OPTIONS))}"
     for model in (toolbind.ChatOpenAI, toolbind.ChatLocal):
         yield f"options of {model.__name__}: {' '.join(sorted(model.option_names))}"
-    yield f"fields of register_provider: {' '.join(sorted(Provider._field_defaults.keys() - {'base_url'}))}"
+    yield f"fields of register_provider: {' '.join(sorted(USER_FIELDS))}"
 
 
 def flags(label, command):

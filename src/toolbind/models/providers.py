@@ -216,6 +216,11 @@ _ROWS = [
     ),
 ]
 PROVIDERS = {row.name: row for row in _ROWS}
+# What `register_provider` promises. The other fields follow one provider's quirks and may change; `like` copies them.
+USER_FIELDS = (
+    *("key_variables", "needs_key", "aliases", "hosts", "wire", "length_field", "tool_choices", "parallel_calls"),
+    *("schemas", "strict", "json_schema", "stream_usage", "refused_options", "max_tools", "empty_account"),
+)
 
 
 def find_provider(name: str) -> Provider | None:
@@ -244,10 +249,10 @@ def register_provider(name: str, base_url: str, *, like: str | None = None, **fi
     read_url(base_url)
     if not re.fullmatch(r"[a-z][a-z0-9_.-]*", name) or name == "local":
         raise ConfigurationError(f"{name!r} cannot name a provider. Use lower-case letters, digits, '.', '_' and '-'.")
-    if unknown := fields.keys() - set(Provider._fields):
+    if unknown := fields.keys() - set(USER_FIELDS):
         raise ConfigurationError(
             f"A provider has no field {', '.join(map(repr, sorted(unknown)))}. "
-            f"Its fields are: {', '.join(Provider._fields[2:])}."
+            f"Its fields are: {', '.join(USER_FIELDS)}."
         )
     for field, allowed in (("wire", get_args(Wire)), ("schemas", get_args(Dialect))):
         if fields.get(field, allowed[0]) not in allowed:
