@@ -19,7 +19,7 @@ _EXCEL_HINT = re.compile(r"\Asep=.(?=[\r\n])")
 
 def rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
     """Those that are not empty. Raises csv.Error, which names the row."""
-    lines = io.StringIO(_EXCEL_HINT.sub("", text), newline=None)
+    lines = io.StringIO(_EXCEL_HINT.sub("", text).replace("\ufeff", ""), newline=None)
     number = 0
     try:
         for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1):

@@ -94,7 +94,7 @@ def test_an_unusable_schema_costs_only_its_own_tool_and_nothing_is_fetched(caplo
             echo = tools[-1]
             assert (echo.invoke("a"), echo.idempotent, echo.metadata["idempotentHint"]) == ("a", False, True)
             assert list(named(tools)) == ["endless", "echo"]
-            assert tools[0].validate({"a": 1}) == {"a": 1}
+            assert tools[0].checked_kwargs({"a": 1}) == {"a": 1}
     assert (elsewhere.requests, caplog.text.count("is left out")) == ([], 3)
 
 

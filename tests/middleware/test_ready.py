@@ -141,6 +141,11 @@ def test_budgets_bear_a_guardrail_that_removes_the_reply(local):
     assert [message.text for message in result["messages"]] == ["go"]
 
 
+def test_a_limit_on_a_misspelt_tool_is_refused():
+    with pytest.raises(ConfigurationError, match="ToolCallLimitMiddleware names ad, but the agent's tools are: add"):
+        create_agent(ScriptedModel([]), [add], middleware=[ToolCallLimitMiddleware(tool_name="ad", run_limit=1)])
+
+
 def test_trimming_reads_messages_that_a_wrapper_gave_as_dicts(local):
     @wrap_model_call
     def remind(request, handler):

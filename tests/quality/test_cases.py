@@ -23,6 +23,7 @@ JSONL = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
 SAVED = {
     "plain.csv": CSV,
     "EXCEL.CSV": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "joined.csv": "\ufeff" + CSV.replace("北京\n", "北京\n\ufeffquestion,expect,args\n"),
     "chinese.csv": CSV.replace("question,expect,args", "问题,工具,参数").replace("none", "无"),
     "unicode.tsv": TSV.encode("utf-16"),
     "semicolons.csv": "question;expect;args\n北京天气怎么样？;get_weather;city=北京\n你好, 在吗;-;",

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from tests.quality.shop import TOOLS, call, ran
-from toolbind import AIMessage, AuthenticationError, ConfigurationError, ModelError, ToolMessage
+from tests.support.chat_server import ChatServer
+from toolbind import AIMessage, AuthenticationError, ChatOpenAI, ConfigurationError, ModelError, ToolMessage
 from toolbind.quality import Report, assert_cases, compare, evaluate, why
 from toolbind.quality.evaluation.statistics import sign_test, wilson_interval
 from toolbind.testing import ScriptedModel
@@ -224,6 +225,15 @@ def test_the_journal_resumes_only_what_is_unchanged(tmp_path):
     assert (report.resumed, [result.passed for result in report.results]) == (2, [True, True, False, True])
     assert report.results[2].diagnosis
     assert requests(SUM, SUM, SUM, SUM, tools=TOOLS[:2]).resumed == 0
+
+
+def test_the_journal_tells_two_servers_apart(tmp_path):
+    def resumed(server):
+        model = ChatOpenAI("mock", base_url=server.url)
+        return evaluate(numbered(1), TOOLS, model=model, journal=tmp_path / "journal").resumed
+
+    with ChatServer([SUM]) as first, ChatServer([SUM]) as second:
+        assert [resumed(first), resumed(first), resumed(second)] == [0, 1, 0]
 
 
 def test_a_broken_provider_is_not_asked_for_ever():

@@ -222,5 +222,5 @@ def test_a_file_of_other_settings_is_refused_without_its_values(save):
 def test_a_tool_made_from_a_schema_is_not_told_to_edit_a_docstring():
     schema = {"type": "object", "properties": {"zq": {"type": "string"}}}
     remote = Tool("ship", lambda **args: "", "Return an order's status.", args_schema=schema)
-    remote.source = None
+    remote.defined_at = None
     assert [finding.fix for finding in lint([remote])] == ['Give it a "description", with an example value.']

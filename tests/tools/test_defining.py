@@ -19,6 +19,7 @@ from toolbind import (
     create_agent,
     tool,
 )
+from toolbind.quality import lint
 from toolbind.testing import ScriptedModel
 from toolbind.tools import as_tools
 
@@ -321,12 +322,28 @@ def test_a_subclass_may_use_everyday_names_for_its_helpers(local):
     assert local(create_agent(model, [Query()])).invoke("go")["messages"][2].text == "ran SELECT 1"
 
 
-@pytest.mark.parametrize("name", ["validate", "_accept"])
+@pytest.mark.parametrize("name", ["checked_kwargs", "_accept"])
 def test_a_helper_cannot_take_the_place_of_a_tools_own_method(name):
     with pytest.raises(ToolDefinitionError, match=f"called '{name}'"):
         type("Query", (BaseTool,), {name: lambda self, sql: True})
     with pytest.raises(ToolDefinitionError, match=f"called '{name}'"):
         setattr(tool(weather), name, True)
+
+
+def test_a_subclass_may_use_everyday_names():
+    class Query(BaseTool):
+        """Run a query."""
+
+        source: str = "orders"
+
+        def validate(self, sql):
+            return sql.upper()
+
+        def _run(self, sql: str):
+            return f"{self.validate(sql)} {self.source}"
+
+    assert Query().invoke({"sql": "from"}) == "FROM orders"
+    assert {finding.file for finding in lint([Query()])} == {__file__}
 
 
 def test_a_guard_in_invoke_is_warned_of():

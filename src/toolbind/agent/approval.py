@@ -68,10 +68,10 @@ def read_decisions(run: Progress, resume: Any) -> dict[str, Verdict]:
             f"The run waits on {len(run.requests)} call(s) ({names}). Give one decision for each, in order: "
             'Command(resume={"decisions": [{"type": "approve"}, ...]}).'
         )
-    return {request["id"]: _verdict(request, given) for request, given in zip(run.requests, decisions, strict=True)}
+    return {request["id"]: read_verdict(request, given) for request, given in zip(run.requests, decisions, strict=True)}
 
 
-def _verdict(request: ApprovalRequest, decision: Any) -> Verdict:
+def read_verdict(request: ApprovalRequest, decision: Any) -> Verdict:
     kind = decision.get("type") if isinstance(decision, Mapping) else None
     if kind not in request["allowed_decisions"]:
         allowed = ", ".join(request["allowed_decisions"])

@@ -65,7 +65,10 @@ class Definition:
         self.hooks = {phase: hooks_of(middleware, phase) for phase in get_args(HookPhase)}
         self.model_wrappers = hooks_of(middleware, "wrap_model_call")
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
-        self.reviewers = _reviewers(middleware, self.tools)
+        _check_guards(middleware, self.tools)
+        self.reviewers = {
+            name: each for each in middleware if isinstance(each, Reviewer) for name in each._guarded_tools
+        }
         schemas = [options.state_schema or AgentState, *(each.state_schema for each in middleware)]
         self.state_keys = {key for schema in schemas for key in getattr(schema, "__annotations__", ())}
         self.plan = Plan(
@@ -138,10 +141,9 @@ def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema 
     return output
 
 
-def _reviewers(middleware: Iterable[AgentMiddleware], tools: dict[str, Tool]) -> dict[str, Reviewer]:
-    reviewers = {name: each for each in middleware if isinstance(each, Reviewer) for name in each.reviewed_tools}
-    if unknown := reviewers.keys() - tools.keys():  # A misspelt name would leave the real tool unguarded.
-        raise ConfigurationError(
-            f"interrupt_on names {', '.join(sorted(unknown))}, but the agent's tools are: {', '.join(tools)}."
-        )
-    return reviewers
+def _check_guards(middleware: Iterable[AgentMiddleware], tools: dict[str, Tool]) -> None:
+    for each in middleware:
+        if unknown := set(each._guarded_tools) - tools.keys():  # A misspelt name would leave the real tool unguarded.
+            raise ConfigurationError(
+                f"{each.name} names {', '.join(sorted(unknown))}, but the agent's tools are: {', '.join(tools)}."
+            )

@@ -93,6 +93,7 @@ class AgentMiddleware(_AnyTypeArguments):
 
     tools: Sequence[Any] = ()
     state_schema: type = AgentState
+    _guarded_tools: Collection[str] = ()
 
     @property
     def name(self) -> str:
@@ -124,8 +125,6 @@ class AgentMiddleware(_AnyTypeArguments):
 
 class Reviewer(AgentMiddleware):
     """Middleware that has the loop pause for a person. Pausing itself belongs to the loop."""
-
-    reviewed_tools: Collection[str] = ()
 
     def approval_request(self, call: ToolCall, state: dict[str, Any], runtime: Runtime[Any]) -> ApprovalRequest:
         raise NotImplementedError

@@ -28,7 +28,7 @@ class HumanInTheLoopMiddleware(Reviewer):
             raise ConfigurationError(f'interrupt_on is a dict such as {{"pay": True}}, not {interrupt_on!r:.80}.')
         self._rules = {name: _read_rule(name, rule) for name, rule in interrupt_on.items() if rule is not False}
         self._prefix = description_prefix
-        self.reviewed_tools = list(self._rules)
+        self._guarded_tools = list(self._rules)
 
     def approval_request(self, call: ToolCall, state: dict[str, Any], runtime: Runtime[Any]) -> ApprovalRequest:
         rule = self._rules[call["name"]]

@@ -102,6 +102,7 @@ class ToolCallLimitMiddleware(_Budget):
     ) -> None:
         super().__init__(f"calls to {tool_name}" if tool_name else "tool calls", thread_limit, run_limit, exit_behavior)
         self._tool_name = tool_name
+        self._guarded_tools = [tool_name] if tool_name else []
 
     def after_model(self, state: Any, runtime: Runtime[Any]) -> Update:
         reply, later = _last_reply(state["messages"])

@@ -34,6 +34,8 @@ class ChatModel(Batching[AIMessage]):
     portable_names: ClassVar[bool] = False
     """Whether tool names such as "math.add" or "查天气" are mapped to plain ones and back."""
     _option_advice: ClassVar[str] = ""
+    _address = ""
+    """What tells two servers with the same model name apart."""
 
     def __init__(self, provider: str, model_name: str, *, recovery: bool = True, **options: Any) -> None:
         self.provider = provider

@@ -8,8 +8,7 @@ from typing import Any
 
 from toolbind._references import follow
 from toolbind.models.providers import Dialect
-
-Schema = dict[str, Any]
+from toolbind.tools.schemas import Schema, has_type, map_subschemas
 
 _MAX_INLINED = 500  # References can multiply: a few lines may stand for millions.
 _RULES = ("default", "format", "pattern", "multipleOf", "uniqueItems")
@@ -30,7 +29,7 @@ def rewritten(schema: Any, rule: Callable[[Schema], Schema]) -> Any:
     """Apply `rule` to a copy of every schema inside `schema`, innermost first."""
     if not isinstance(schema, dict):
         return schema
-    return rule(_mapped(schema, lambda part: rewritten(part, rule)))
+    return rule(map_subschemas(schema, lambda part: rewritten(part, rule)))
 
 
 def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
@@ -43,7 +42,7 @@ def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
         if not isinstance(node, dict):
             return node
         rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions")}
-        rest = _mapped(rest, lambda part: expand(part, path))
+        rest = map_subschemas(rest, lambda part: expand(part, path))
         if len(rest.get("allOf", ())) == 1 and isinstance(rest["allOf"][0], dict):
             rest = {**rest.pop("allOf")[0], **rest}
         reference = node.get("$ref")
@@ -77,21 +76,6 @@ def limited_to(node: Schema, keys: tuple[str, ...]) -> Schema:
         notes = ", ".join(f"{key}: {json.dumps(node[key], ensure_ascii=False)}" for key in dropped)
         node["description"] = f"{node.get('description', '')} ({notes})".lstrip()
     return {key: value for key, value in node.items() if key in keys}
-
-
-def has_type(node: Schema, name: str) -> bool:
-    kind = node.get("type")
-    return kind == name or (isinstance(kind, list) and name in kind)
-
-
-def _mapped(node: Schema, change: Callable[[Any], Any]) -> Schema:
-    copy = dict(node)
-    for key, value in node.items():
-        if key in ("properties", "$defs", "definitions", "patternProperties") and isinstance(value, dict):
-            copy[key] = {name: change(part) for name, part in value.items()}
-        elif key in ("anyOf", "oneOf", "allOf", "prefixItems", "items", "additionalProperties", "not"):
-            copy[key] = [change(part) for part in value] if isinstance(value, list) else change(value)
-    return copy
 
 
 def _with_items(node: Schema) -> Schema:

@@ -70,7 +70,7 @@ class RemoteModel(ChatModel):
         if tool_calling not in ("native", "prompted") or (tool_calling == "prompted" and not self.recovery):
             raise ConfigurationError('tool_calling is "native", or "prompted", which needs recovery to read the calls.')
         self._endpoint = Endpoint(provider or self._provider, self.model_name, base_url, api_key)
-        self.provider = self._endpoint.provider.name
+        self.provider, self._address = self._endpoint.provider.name, self._endpoint.url("")
         if is_unnamed and self._endpoint.origin != (self._provider or "openai"):
             raise ConfigurationError(
                 f"{type(self).__name__} needs the name of a model at {self._endpoint.host}, as model=NAME."

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.models.dialects import Schema, has_type, inlined, limited_to, rewritten
+from toolbind.models.dialects import inlined, limited_to, rewritten
+from toolbind.tools.schemas import Schema, closed, has_type, is_nullable
 
 _KEYS = (
     "type",
@@ -53,7 +54,7 @@ def without_added_nulls(args: Any, schema: Schema) -> Any:
         shape = next((o for o in options(node) if value.keys() <= o.get("properties", {}).keys()), {})
         properties = shape.get("properties", {})
         added = {
-            name for name in properties if name not in shape.get("required", ()) and not _nullable(properties[name])
+            name for name in properties if name not in shape.get("required", ()) and not is_nullable(properties[name])
         }
         return {k: pruned(v, properties.get(k)) for k, v in value.items() if v is not None or k not in added}
 
@@ -67,21 +68,7 @@ def _strict(node: Schema) -> Schema:
     if has_type(node, "object"):
         if "properties" not in node or node.get("additionalProperties"):
             raise _NotStrict
-        required = node.get("required", ())
-        node["properties"] = {
-            name: part if name in required or _nullable(part) else _or_null(part)
-            for name, part in node["properties"].items()
-        }
-        node.update(required=list(node["properties"]), additionalProperties=False)
+        node = closed(node)
     if (has_type(node, "array") and not node.get("items")) or not node.keys() & {"type", "anyOf", "enum"}:
         raise _NotStrict
     return node
-
-
-def _nullable(node: Any) -> bool:
-    return not isinstance(node, dict) or has_type(node, "null") or any(map(_nullable, node.get("anyOf", ())))
-
-
-def _or_null(node: Schema) -> Schema:
-    described = {"description": node.pop("description")} if "description" in node else {}
-    return {"anyOf": [*(node["anyOf"] if node.keys() == {"anyOf"} else [node]), {"type": "null"}], **described}

@@ -17,7 +17,7 @@ _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 class FileSchema(dict[str, Any]):
     """A tool's schema that knows its file and line."""
 
-    source: tuple[str, int]
+    defined_at: tuple[str, int]
 
 
 def read_schemas(path: Path) -> list[FileSchema]:
@@ -38,7 +38,7 @@ def read_schemas(path: Path) -> list[FileSchema]:
                     f'{path}: the parameters of {schema["name"]} belong in "parameters", not "{key}".'
                 )
             found = lines[json.dumps(schema["name"])]
-            schema.source = (str(path), found.popleft() if found else line)
+            schema.defined_at = (str(path), found.popleft() if found else line)
             schemas.append(schema)
     if not schemas:
         raise ConfigurationError(f"{path} holds no tools.")

@@ -21,7 +21,7 @@ class ReadyTool(Tool):
         refuse_unknown(type(self), [name for name in options if not self._is_option(name)])
         super().__init__(**options)
 
-    def validate(self, args: Any) -> dict[str, Any]:
+    def checked_kwargs(self, args: Any) -> dict[str, Any]:
         if isinstance(args, Mapping):
             args = dict(args)
             for other, name in self.other_spellings.items():
@@ -29,7 +29,7 @@ class ReadyTool(Tool):
                     value = args.pop(other)
                     if args.setdefault(name, value) != value:
                         raise ToolArgumentError(f"Invalid arguments for {self.name}: give {name} or {other}, not both.")
-        return super().validate(args)
+        return super().checked_kwargs(args)
 
     @classmethod
     def _is_option(cls, name: str) -> bool:

@@ -140,7 +140,7 @@ class Tool(Calling):
         return self._tool_body(False) is None
 
     @cached_property
-    def source(self) -> tuple[str, int] | None:
+    def defined_at(self) -> tuple[str, int] | None:
         """The file and line of the tool's function."""
         return self._definition.signature.source
 
@@ -280,7 +280,7 @@ def _name_taken(cls: type, name: str) -> ToolDefinitionError:
 _OWN_METHODS = {
     name
     for name in dir(Tool)
-    if name == "validate" or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
+    if name == "checked_kwargs" or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
 } - {"_run", "_arun"}
 _OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
 _DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")

@@ -90,7 +90,7 @@ class Calling:
     async def aexecute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
         return self._result_message(call, await self._aperform(call["args"], runtime, approved))
 
-    def validate(self, args: Any) -> dict[str, Any]:
+    def checked_kwargs(self, args: Any) -> dict[str, Any]:
         """The keyword arguments that the function would get. Raises ToolArgumentError."""
         definition = self._definition
         if type(args) is dict and len(args) == 1 and definition.single_input:
@@ -174,7 +174,7 @@ class Calling:
                 f"The tool {self.name!r} needs a person's approval and has none. It did not run."
             )
         try:
-            return self.validate(args)
+            return self.checked_kwargs(args)
         except ToolArgumentError as error:
             return _handled(error, self.handle_validation_error)
 

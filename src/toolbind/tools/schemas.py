@@ -97,16 +97,32 @@ def is_property_map(schema: Schema) -> bool:
     return all(isinstance(value, dict) for value in schema.values())
 
 
+def has_type(node: Schema, name: str) -> bool:
+    kind = node.get("type")
+    return kind == name or (isinstance(kind, list) and name in kind)
+
+
 def strict_schema(schema: Schema) -> Schema:
-    """The schema for OpenAI's strict mode: objects are closed, and what was optional is required but may be null."""
+    """The schema for OpenAI's strict mode, with every keyword but `default` kept."""
     strict = map_subschemas(schema, strict_schema)
     strict.pop("default", None)
-    if "properties" in strict:
-        for name, inner in strict["properties"].items():
-            is_optional = name not in schema.get("required", ())
-            if is_optional and isinstance(inner, dict) and {"type": "null"} not in inner.get("anyOf", ()):
-                text = {"description": inner.pop("description")} if "description" in inner else {}
-                options = inner["anyOf"] if list(inner) == ["anyOf"] else [inner]
-                strict["properties"][name] = {"anyOf": [*options, {"type": "null"}], **text}
-        strict.update(required=list(strict["properties"]), additionalProperties=False)
-    return strict
+    return closed(strict) if "properties" in strict else strict
+
+
+def closed(schema: Schema) -> Schema:
+    """An object that takes no other properties, and in which what was optional is required but may be null."""
+    required = schema.get("required", ())
+    properties = {
+        name: part if name in required or is_nullable(part) else _or_null(part)
+        for name, part in schema["properties"].items()
+    }
+    return {**schema, "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def is_nullable(node: Any) -> bool:
+    return not isinstance(node, dict) or has_type(node, "null") or any(map(is_nullable, node.get("anyOf", ())))
+
+
+def _or_null(node: Schema) -> Schema:
+    described = {"description": node.pop("description")} if "description" in node else {}
+    return {"anyOf": [*(node["anyOf"] if node.keys() == {"anyOf"} else [node]), {"type": "null"}], **described}

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from toolbind._threads import in_thread
-from toolbind.agent.approval import Command, Interrupt, _verdict
+from toolbind.agent.approval import Command, Interrupt, read_verdict
 from toolbind.errors import ConfigurationError
 from toolbind.messages import HumanMessage
 from toolbind.web.bodies import json_response, read_object
@@ -79,7 +79,7 @@ def _answer(pauses: Sequence[Interrupt], approval: str, decisions: list[Any]) ->
         raise RequestError(f"Give one decision for each of the {len(requests)} pending call(s).", param="decisions")
     for request, review, decision in zip(requests, pauses[0].value["review_configs"], decisions, strict=True):
         try:  # The run checks it too, but only once the stream has begun and its status is sent.
-            _verdict(request | review, decision)
+            read_verdict(request | review, decision)
         except ConfigurationError as error:
             raise RequestError(str(error), param="decisions") from None
         match decision:  # Else any approval would let a user run any tool, even one that middleware withholds.

@@ -43,7 +43,7 @@ def test_a_finished_call_has_a_real_name_and_valid_arguments(model):
         reply = model.bind_tools([switch, wait], tool_choice=switch.name).invoke("开灯", seed=seed, temperature=2)
         [call] = reply.tool_calls
         assert call["name"] == switch.name
-        switch.validate(call["args"])
+        switch.checked_kwargs(call["args"])
         assert "repairs" not in reply.response_metadata
 
 

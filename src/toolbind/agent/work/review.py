@@ -22,7 +22,7 @@ class ReviewWork(Work):
         state, runtime = self.definition.view(self.scope.state), Runtime(self.context, self.scope.config)
         for call in self._calls:
             try:
-                self.definition.tools[call["name"]].validate(call["args"])
+                self.definition.tools[call["name"]].checked_kwargs(call["args"])
             except Exception as error:  # Nobody is asked about a call that could not run anyway.
                 if not isinstance(error, ToolException):  # A validator of the user's tripped over the arguments.
                     log_call(call, None, error, 0)

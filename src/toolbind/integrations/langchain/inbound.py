@@ -52,7 +52,7 @@ def from_langchain(tool: BaseTool) -> Tool:
     if _takes_any_key(tool):
         converted._definition.any_key = _ONLY_KEY
     code = getattr(inspect.unwrap(body), "__code__", None)
-    converted.source = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
+    converted.defined_at = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
     return converted
 
 

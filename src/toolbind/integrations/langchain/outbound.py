@@ -52,7 +52,7 @@ class ConvertedTool(BaseTool):
         tool: Tool = self.original
 
         def check(args: dict[str, Any]) -> dict[str, Any]:
-            tool.validate({name: value for name, value in args.items() if name != _RUNTIME})
+            tool.checked_kwargs({name: value for name, value in args.items() if name != _RUNTIME})
             return args
 
         fields: dict[str, Any] = {}

@@ -71,7 +71,7 @@ def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -
         timeout=timeout and math.inf,  # The connection keeps a limit that was given, in place of the agent's.
         metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name},
     )
-    tool.source = None
+    tool.defined_at = None
     return tool
 
 

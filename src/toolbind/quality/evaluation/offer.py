@@ -46,7 +46,7 @@ class Offer:
         """Why the tool would not accept these arguments."""
         try:
             if tool := self.runnable.get(call["name"]) or self._stand_in(call["name"]):
-                tool.validate(call["args"])
+                tool.checked_kwargs(call["args"])
         except ToolArgumentError as error:
             return " ".join(str(error).split())
         return None

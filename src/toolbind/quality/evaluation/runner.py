@@ -95,7 +95,7 @@ class Runner:
 
     def _key(self, case: Case, offer: Offer) -> str:
         model = self.model
-        identity = (model.provider, model.model_name, getattr(model, "base_url", None), model.recovery, model._options)
+        identity = (model.provider, model.model_name, model._address, model.recovery, model._options)
         question = [(message.type, message.content, getattr(message, "tool_calls", None)) for message in case.messages]
         asked = (case.id, question, case.calls, case.answer, self.system_prompt, self.execute)
         return fingerprint(identity, offer.fingerprint, asked)

@@ -52,7 +52,7 @@ class Definition:
 def define(tool: Any) -> Definition:
     if isinstance(tool, Mapping) and not {"name", "function"}.isdisjoint(tool):
         spec = unwrap(tool)
-        source = tool.source if isinstance(tool, FileSchema) else None
+        source = tool.defined_at if isinstance(tool, FileSchema) else None
         return Definition(str(spec["name"]), str(spec["description"]).strip(), spec["parameters"], source)
     if isinstance(tool, type | Mapping):
         spec = tool_spec(tool)
@@ -64,10 +64,14 @@ def define(tool: Any) -> Definition:
         signature = inspect.signature(tool.func or tool.coroutine)
     except (TypeError, ValueError):
         signature = None
-    if signature and not tool.source and signature.parameters.keys().isdisjoint(tool.parameters.get("properties", ())):
+    if (
+        signature
+        and not tool.defined_at
+        and signature.parameters.keys().isdisjoint(tool.parameters.get("properties", ()))
+    ):
         signature = None  # As for an MCP server's tool: the function only relays, so a fix belongs in the schema.
     documented = tuple(tool.documented_parameters)
-    return Definition(tool.name, tool.description.strip(), tool.parameters, tool.source, documented, signature)
+    return Definition(tool.name, tool.description.strip(), tool.parameters, tool.defined_at, documented, signature)
 
 
 def estimate_tokens(text: str) -> int:
