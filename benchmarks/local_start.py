@@ -11,7 +11,7 @@ import time
 
 from toolbind.models.local.sources import FALLBACK, model_file
 
-QUESTIONS = ("What is 175 * 23 + 456?", "What is 98 * 76 - 54?", "现在几点了？")
+QUESTIONS = ("What is 175 * 23 + 456?", "What is 98 * 76 - 54?", "现在几点了？", "What day of the week is it?")
 
 
 def main():

@@ -13,6 +13,7 @@ def open_manual(embedding_model):
 
 def manual_tool(manual, model):
     description = (
-        "Use for any question about the robot vacuum: use, care, faults, warranty. Returns the manual's answer."
+        "Search for the answer to any question: how, what, why, how often, how long. "
+        "Returns it from the robot vacuum's manual (滤网, 主刷, 电池, 故障, 保修)."
     )
     return manual.summarize_tool(model, k=3, description=description)
