@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 from tests.support.tiny_model import CHATML, WITH_TOOLS, write_checkpoint
-from toolbind import ChatLocal, ConfigurationError, ContextLengthError, HumanMessage, ModelError, tool
+from toolbind import ChatLocal, ConfigurationError, ContextLengthError, HumanMessage, ModelError, SystemMessage, tool
 from toolbind.events import listen
 from toolbind.models.local import engine
 
@@ -79,6 +79,16 @@ def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
     saved.write_bytes(b"damaged")
     assert tokens_read("three") > 500
     assert tokens_read("four") < 100
+
+
+def test_a_prompt_from_the_disk_does_not_evict_another(model):
+    def tokens_read(name):
+        usage = model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]).usage_metadata
+        return usage["input_tokens"] - usage["input_token_details"]["cache_read"]
+
+    assert min(map(tokens_read, "ab")) > 500
+    engine._load.cache_clear()
+    assert max(map(tokens_read, "aba")) < 100
 
 
 @pytest.mark.parametrize(("template", "opening"), [(CHATML, "You are"), (WITH_TOOLS, "Tools: {")], ids=["ours", "own"])

@@ -41,6 +41,8 @@ def _tokens(engine: Engine, text: str) -> list[int]:
 def _restore(engine: Engine, name: str) -> bool:
     file = engine.prompt_folder / name
     if file.exists():
+        if engine.prefixes_in_memory:  # llama.cpp keeps a prompt that a request displaces, but not one a file does.
+            engine.post("/completion", {"prompt": ".", "n_predict": 1})
         with suppress(ModelError, OSError):  # A damaged file is written again.
             engine.post("/slots/0?action=restore", {"filename": name})
             file.touch()
