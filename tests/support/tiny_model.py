@@ -21,7 +21,8 @@ Call one as <tool_call>
 </tool_call><|im_end|>
 {% endif %}
 {%- for message in messages %}<|im_start|>{{ "user" if message.role == "tool" else message.role }}
-{{ message.content or "" }}
+{% if message.content is string %}{{ message.content }}
+{%- else %}{% for part in message.content or [] %}{{ part.text }}{% endfor %}{% endif %}
 {%- for call in message.tool_calls or [] %}<tool_call>
 {"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
 </tool_call>{% endfor %}<|im_end|>
