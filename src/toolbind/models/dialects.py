@@ -25,10 +25,8 @@ def in_dialect(schema: Schema, dialect: Dialect) -> Schema:
     return {**schema, "type": "object", "properties": schema.get("properties", {})}
 
 
-def rewritten(schema: Any, rule: Callable[[Schema], Schema]) -> Any:
+def rewritten(schema: Schema, rule: Callable[[Schema], Schema]) -> Schema:
     """Apply `rule` to a copy of every schema inside `schema`, innermost first."""
-    if not isinstance(schema, dict):
-        return schema
     return rule(map_subschemas(schema, lambda part: rewritten(part, rule)))
 
 
@@ -39,8 +37,6 @@ def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
 
     def expand(node: Any, path: tuple[str, ...]) -> Any:
         nonlocal expansions
-        if not isinstance(node, dict):
-            return node
         rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions")}
         rest = map_subschemas(rest, lambda part: expand(part, path))
         if len(rest.get("allOf", ())) == 1 and isinstance(rest["allOf"][0], dict):
