@@ -27,7 +27,8 @@ MODULES = [
 ]
 # Methods by which toolbind's own parts call each other.
 BETWEEN_LAYERS = {
-    *("complete", "acomplete", "execute", "aexecute", "checked_kwargs", "documented_parameters", "is_async"),
+    *("complete", "acomplete", "documented_parameters", "is_async"),
+    *("checked_kwargs", "perform_call", "aperform_call"),
     *("append", "lock", "read", "approval_request", "awrap_model_call", "with_options", "needs_results"),
 }
 

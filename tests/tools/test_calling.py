@@ -202,7 +202,7 @@ def test_approval_fails_closed(invoke, rewrap):
     for attempt in (
         lambda: invoke(it, {"amount": 1}, approved="no"),
         lambda: it.run("1"),
-        lambda: it.execute(call(amount=1), ToolRuntime()),
+        lambda: it.perform_call(call(amount=1), ToolRuntime()),
     ):
         with pytest.raises(ApprovalRequiredError):
             attempt()

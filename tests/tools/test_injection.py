@@ -93,9 +93,9 @@ def test_an_injected_argument_comes_from_the_program(it):
     assert list(it.args) == list(it.tool_call_schema.model_json_schema()["properties"]) == ["city"]
     assert it.invoke({"city": "a", "user": "u"}) == it.invoke("a", context=Context("u")) == "a u"
     assert it.invoke(call(city="a", user="u")).content == "a u"
-    assert it.execute(call(city="a"), ToolRuntime(context={"user": "u"})).content == "a u"
+    assert it.perform_call(call(city="a"), ToolRuntime(context={"user": "u"})).content == "a u"
     with pytest.raises(ToolArgumentError, match="unknown argument"):
-        it.execute(call(city="a", user="root"), ToolRuntime())
+        it.perform_call(call(city="a", user="root"), ToolRuntime())
     with pytest.raises(ToolArgumentError, match="unknown argument"):
         it.invoke(call(city="a", user="root"), context={"user": "u"})
     with pytest.raises(ConfigurationError, match="nothing supplied it"):
@@ -113,6 +113,6 @@ def test_the_other_markers():
     ):
         return [call_id, state, messages, config, role, callbacks]
 
-    message = make(read).execute(call(), ToolRuntime({"messages": [1]}, tool_call_id="c1"))
+    message = make(read).perform_call(call(), ToolRuntime({"messages": [1]}, tool_call_id="c1"))
     assert make(read).args == {}
     assert message.content == '["c1", {"messages": [1]}, [1], {"configurable": {}}, "guest", null]'

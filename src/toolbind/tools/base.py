@@ -280,7 +280,8 @@ def _name_taken(cls: type, name: str) -> ToolDefinitionError:
 _OWN_METHODS = {
     name
     for name in dir(Tool)
-    if name == "checked_kwargs" or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
+    if name in ("checked_kwargs", "perform_call", "aperform_call")
+    or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
 } - {"_run", "_arun"}
 _OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
 _DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")

@@ -83,11 +83,11 @@ class Calling:
         calls = [self.ainvoke(input, config) for input in inputs]
         return await asyncio.gather(*calls, return_exceptions=return_exceptions)
 
-    def execute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
+    def perform_call(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
         """Run a call for an agent or a server, which does its own tracing and logging."""
         return self._result_message(call, self._perform(call["args"], runtime, approved))
 
-    async def aexecute(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
+    async def aperform_call(self, call: ToolCall, runtime: ToolRuntime, *, approved: bool = False) -> ToolMessage:
         return self._result_message(call, await self._aperform(call["args"], runtime, approved))
 
     def checked_kwargs(self, args: Any) -> dict[str, Any]:

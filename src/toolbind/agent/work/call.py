@@ -76,8 +76,7 @@ class CallWork(Work):
                 seconds, late = self._time_limit(tool)
                 if tool.is_async:
                     return call_within(lambda: run_blocking(self._aattempt(tool, request)), seconds, late)
-                # Through the class, since a subclass may have an `execute` of its own, as for SQL.
-                return call_within(partial(Tool.execute, tool, **self._arguments(tool, request)), seconds, late)
+                return call_within(partial(tool.perform_call, **self._arguments(tool, request)), seconds, late)
             except (Exception, SystemExit) as error:
                 attempt += 1
                 delay = self._retry_delay(tool, error, attempt)
@@ -103,7 +102,7 @@ class CallWork(Work):
         import asyncio
 
         try:
-            return await await_within(Tool.aexecute(tool, **self._arguments(tool, request)), *self._time_limit(tool))
+            return await await_within(tool.aperform_call(**self._arguments(tool, request)), *self._time_limit(tool))
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise

@@ -98,6 +98,6 @@ def _execute(tool: Tool, call: ToolCall, history: Sequence[BaseMessage]) -> Tool
     runtime: ToolRuntime[object] = ToolRuntime({"messages": list(history)}, tool_call_id=call["id"])
     seconds = tool.timeout or _TOOL_SECONDS
     try:
-        return run_blocking(tool.aexecute(call, runtime), timeout=seconds if seconds < math.inf else None)
+        return run_blocking(tool.aperform_call(call, runtime), timeout=seconds if seconds < math.inf else None)
     except Exception as error:  # As in an agent, the model is told.
         return error_message(call, error)
