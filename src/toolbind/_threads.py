@@ -23,7 +23,7 @@ Done = Callable[[Any, BaseException | None], None]
 _Job = tuple[contextvars.Context, Callable[[], Any], Done]
 
 _IDLE_SECONDS = 30
-_WAKE_SECONDS = 0.25
+WAKE_SECONDS = 0.25
 _idle: list[SimpleQueue[_Job]] = []
 _loop: asyncio.AbstractEventLoop | None = None
 _loop_lock = threading.Lock()
@@ -63,11 +63,11 @@ def next_item(queue: SimpleQueue[T], seconds: float | None = None) -> T:
     """Like `queue.get`, in short waits: on Windows a long one is deaf to Ctrl-C."""
     deadline = None if seconds is None else time.monotonic() + seconds
     while True:
-        left = _WAKE_SECONDS if deadline is None else min(_WAKE_SECONDS, deadline - time.monotonic())
+        left = WAKE_SECONDS if deadline is None else min(WAKE_SECONDS, deadline - time.monotonic())
         try:
             return queue.get(timeout=max(left, 0))
         except Empty:
-            if left < _WAKE_SECONDS:
+            if left < WAKE_SECONDS:
                 raise
 
 

@@ -1,12 +1,14 @@
 import os
 import threading
+import time
 
 import pytest
 
 from tests.support.chat_server import Raw, chunk, sse
-from tests.support.cli_project import ESCAPES, paid
+from tests.support.cli_project import ESCAPES, TOOLS, paid
 from tests.support.runs import call
 from tests.support.terminal import CTRL_C, CTRL_D, Terminal
+from toolbind._threads import WAKE_SECONDS
 from toolbind.store.traces import TraceStore
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
@@ -63,3 +65,36 @@ def test_ctrl_c_ends_a_run(model, project, reply, sign):
         assert terminal.exit_status() == 130
     assert paid(project) == ""
     assert TraceStore().get()["reason"] in ("cancelled", "paused")
+
+
+# Raised on another thread, the signal leaves the read undisturbed, like one that lands just before the read.
+_UNSEEN_CTRL_C = """
+import os, signal, threading, time
+
+def interrupt():
+    while not os.path.exists("now"):
+        time.sleep(0.01)
+    signal.raise_signal(signal.SIGINT)
+
+threading.Thread(target=interrupt, daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize(("command", "prompt"), [(["run", "?"], "Run it?"), (["chat"], "> ")])
+def test_a_ctrl_c_that_misses_the_read_does_not_wait_for_enter(model, project, command, prompt):
+    (project / "shop.py").write_text(TOOLS + _UNSEEN_CTRL_C, encoding="utf-8")
+    with Terminal(*command, *model.says(call("pay", amount=5))) as terminal:
+        terminal.wait_for(prompt)
+        (project / "now").touch()
+        assert terminal.exit_status() == 130
+    assert paid(project) == ""
+
+
+def test_a_line_typed_slowly_arrives_whole(model, project):
+    with Terminal("run", "?", *model.says(call("pay", amount=5), "Done.")) as terminal:
+        terminal.wait_for("Run it?")
+        for piece in ("太贵", "了\n"):
+            time.sleep(1.2 * WAKE_SECONDS)
+            terminal.type(piece)
+        assert terminal.exit_status() == 0
+    assert "太贵了" in model.requests[-1].body["messages"][-1]["content"]

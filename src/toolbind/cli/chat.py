@@ -10,7 +10,8 @@ from typer import Exit
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
 from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
-from toolbind.cli.terminal import ask, has_person, one_line, piped_lines, say, say_error
+from toolbind.cli.stdin import ask, has_person, piped_lines
+from toolbind.cli.terminal import one_line, say, say_error
 from toolbind.errors import ToolbindError
 
 _LEAVE = ("/exit", "/quit", "exit", "quit", "退出")

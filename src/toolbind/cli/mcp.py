@@ -10,8 +10,9 @@ from typer import Argument, BadParameter, Option
 
 from toolbind.cli.options import Tools, open_model
 from toolbind.cli.serve import AllowedHosts, warn_if_exposed
+from toolbind.cli.stdin import has_person
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import has_person, one_line, say
+from toolbind.cli.terminal import one_line, say
 
 
 def command(

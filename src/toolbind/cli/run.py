@@ -8,7 +8,7 @@ from typer import Argument
 
 from toolbind.cli.conversation import open_conversation
 from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
-from toolbind.cli.terminal import piped_lines
+from toolbind.cli.stdin import piped_lines
 from toolbind.errors import ConfigurationError
 
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from toolbind.errors import ConfigurationError, ToolbindError
+from toolbind.errors import ToolbindError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -94,31 +94,6 @@ def show_status(text: str) -> None:
             _status_width = line.cell_len
 
 
-def has_person() -> bool:
-    """Piped input is no person: a stray "y" in it must approve nothing."""
-    return sys.stdin is not None and sys.stdin.isatty()
-
-
-def piped_lines() -> Iterator[str]:
-    try:
-        for line in sys.stdin or ():
-            yield line.removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        raise ConfigurationError(f"The input is not {error.encoding} text. Save it again as that.") from error
-
-
-def ask(prompt: str) -> str | None:
-    """One typed line, or None at the end of input."""
-    show_status("")
-    try:
-        if sys.stdout.isatty() and _stdout_is_original():  # Only then can `input` edit the line.
-            return input(prompt).strip()
-        say(prompt, end="")
-        return input().strip()
-    except EOFError:
-        return None
-
-
 def say_error(error: Exception) -> None:
     """A line or two. TOOLBIND_DEBUG=1 adds the traceback."""
     if os.environ.get("TOOLBIND_DEBUG"):
@@ -154,7 +129,7 @@ def print_json(data: Any, file: TextIO | None = None, *, indent: int | None = 2)
 @contextmanager
 def reserved_stdout() -> Iterator[TextIO]:
     """Yield the real stdout. Whatever tools print meanwhile, their child processes too, goes to stderr."""
-    stdout, is_original = sys.stdout, _stdout_is_original()
+    stdout, is_original = sys.stdout, stdout_is_original()
     stdout.flush()
     with redirect_stdout(sys.stderr):
         if not is_original:  # Already redirected, so descriptor 1 is not where results go.
@@ -169,7 +144,7 @@ def reserved_stdout() -> Iterator[TextIO]:
                 os.dup2(reserved.fileno(), 1)
 
 
-def _stdout_is_original() -> bool:
+def stdout_is_original() -> bool:
     return sys.stdout is sys.__stdout__
 
 
