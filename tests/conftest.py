@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import signal
 import socket
 
 import pytest
@@ -21,6 +22,9 @@ for _name in list(os.environ):
     ):
         del os.environ[_name]
 os.environ.pop("HF_TOKEN", None)
+
+# A job in the background inherits SIG_IGN, and would pass it on to the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_auto_num_workers(config):

@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 _LAUNCH = """
-import os, signal
+import os
 os.login_tty(os.dup(0))
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background inherits SIG_IGN.
 from toolbind.cli import main
 main()
 """
