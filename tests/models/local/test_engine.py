@@ -81,6 +81,23 @@ def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
     assert tokens_read("four") < 100
 
 
+def test_what_an_earlier_step_found_out_is_not_asked_again(model, monkeypatch):
+    asked = []
+    events = engine.Engine.events
+    monkeypatch.setattr(engine.Engine, "events", lambda *call: asked.append(call[2]) or events(*call))
+    model = model.bind_tools([switch, wait], max_tokens=8)
+    first = model.invoke("你好")
+    assert any("prompt" in body for body in asked)
+    asked.clear()
+    again = model.invoke("你好")
+    assert again.text == first.text
+    assert again.usage_metadata["input_token_details"]["cache_read"] > 500  # The tool prompt still counts.
+    assert [body.get("prompt") for body in asked] == [None]  # Only the answer.
+    asked.clear()
+    model.invoke("再见")
+    assert any("再见" in body.get("prompt", "") for body in asked)
+
+
 def test_a_prompt_from_the_disk_does_not_evict_another(model):
     def tokens_read(name):
         usage = model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]).usage_metadata

@@ -77,7 +77,8 @@ class Engine:
         self.name = path.name
         status = path.stat()
         self.fingerprint = digest(path, status.st_size, status.st_mtime_ns, llama.__version__, params.flash_attn_type)
-        self.prefixes_in_memory: deque[str] = deque(maxlen=4)
+        self.prefixes_in_memory: deque[str] = deque(maxlen=6)  # Two agents' tool, routing and answer prompts.
+        self.probes: dict[str, list[Any]] = {}
 
     @contextmanager
     def reserved(self, check_cancelled: Callable[[], None]) -> Iterator[None]:

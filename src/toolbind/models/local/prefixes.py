@@ -11,7 +11,7 @@ from toolbind.models.local.cache import digest, number_from_environment, trim, w
 from toolbind.models.local.engine import Engine
 
 _DEFAULT_MEGABYTES = 1024
-_SHORTEST = 64  # In tokens. Anything shorter is read again in a moment.
+_SHORTEST = 16  # In tokens. Anything shorter is read again in a moment.
 
 
 def load_prefix(engine: Engine, prefix: str, prompt: str, check_cancelled: Callable[[], None]) -> int:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from toolbind.events import emit
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
+from toolbind.models.local.cache import digest
 from toolbind.models.local.engine import Engine
 from toolbind.models.local.prefixes import load_prefix
 from toolbind.models.prompted import neutralise, system_text
@@ -21,6 +22,7 @@ from toolbind.recovery import RawCall
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.
 _WORTH_FOLLOWING = 0.02
 _UNSEEN = 1e-6
+_PROBES_KEPT = 128
 
 K = TypeVar("K")
 
@@ -72,7 +74,7 @@ class Session:
     def next_tokens(self, prompt: str) -> dict[str, float]:
         """The likeliest tokens to follow, with their probabilities."""
         body = {"prompt": prompt, "n_predict": 1, "n_probs": 20, "temperature": 0}
-        chances = [each for event in self._events("/completion", body) for each in _chances(event)]
+        chances = [each for event in self._probe(body) for each in _chances(event)]
         return {each["token"]: math.exp(each["logprob"]) for first in chances[:1] for each in first["top_logprobs"]}
 
     def chances(self, prompt: str, options: Mapping[K, str]) -> dict[K, float]:
@@ -99,7 +101,7 @@ class Session:
             return Completion("", True, [])
         body = {"prompt": prompt, "grammar": grammar, "n_predict": budget, "n_probs": 1, **self._sampling}
         text, pieces = "", []
-        for event in self._events("/completion", body):
+        for event in self._probe(body) if max_tokens else self._events("/completion", body):
             pieces += [Piece(len(text), math.exp(each["logprob"])) for each in _chances(event)]
             text += event["content"]
         self._written += 0 if max_tokens else event["timings"]["predicted_n"]
@@ -125,6 +127,16 @@ class Session:
     def _rendered(self, turns: list[dict[str, Any]], fields: Mapping[str, Any]) -> str:
         return str(self._engine.post("/apply-template", {"messages": turns, **fields})["prompt"])
 
+    def _probe(self, body: dict[str, Any]) -> list[Any]:
+        """A completion that only informs a decision. The step after a call asks much that the one before it asked."""
+        known, key = self._engine.probes, digest(body)
+        if key not in known or body["temperature"]:
+            known[key] = list(self._events("/completion", body))
+            if len(known) > _PROBES_KEPT:
+                del known[next(iter(known))]
+        self._count_prompt(known[key][-1]["timings"])
+        return known[key]
+
     def _events(self, route: str, body: dict[str, Any]) -> Iterator[Any]:
         timings = {"prompt_n": 0, "cache_n": 0}
         with closing(self._engine.events(route, body)) as events:
@@ -133,6 +145,9 @@ class Session:
                 timings = event.get("timings", timings)
                 yield event
         self._read += timings["prompt_n"]
+        self._count_prompt(timings)
+
+    def _count_prompt(self, timings: Mapping[str, int]) -> None:
         self._prompt_tokens = max(self._prompt_tokens, timings["prompt_n"] + timings["cache_n"])
 
 
