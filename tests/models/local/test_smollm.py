@@ -91,6 +91,20 @@ def test_turns_of_a_conversation(history, message, cities):
     assert [call["args"] for call in reply.tool_calls] == [{"city": city} for city in cities]
 
 
+def test_a_turn_that_was_stopped_is_not_answered_in_place_of_the_next():
+    def payment(amount, result, status):
+        return [
+            HumanMessage(f"Pay {amount} yuan."),
+            AIMessage(tool_calls=[{"name": "pay", "args": {"amount": amount}, "id": status}]),
+            ToolMessage(result, tool_call_id=status, status=status),
+        ]
+
+    history = payment(5, "The user rejected this call, so it did not run.", "error") + payment(7, "paid", "success")
+    answer = ChatLocal(FALLBACK, max_tokens=40).invoke(history).text
+    assert "7" in answer
+    assert "rejected" not in answer
+
+
 def test_a_call_waits_for_the_tool_that_supplies_its_argument():
     replies, answer = ask("What is the weather where I am?", [get_user_location, get_weather])
     assert [[call["args"] for call in calls] for calls in replies] == [[{}], [{"city": "Hangzhou"}]]

@@ -26,6 +26,10 @@ def for_answer(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
                 calls[call["id"]] = f"{call['name']}({arguments})"
         elif isinstance(message, AIMessage):
             answers.append(message.text)
+    for _, results, answers in turns[:-1]:
+        if not any(answers):  # With no reply between them, this question would be answered in place of the next.
+            answers.extend(results)
+            results.clear()
     plain: list[BaseMessage] = [SystemMessage(system_text(messages))]
     for question, results, answers in turns:
         if results:
