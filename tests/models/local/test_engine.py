@@ -67,11 +67,16 @@ def test_a_structured_answer_fits_its_schema(model):
     assert isinstance(model.with_structured_output(Verdict).invoke("Is it good?"), Verdict)
 
 
+def uncached_tokens(reply):
+    usage = reply.usage_metadata
+    return usage["input_tokens"] - usage["input_token_details"]["cache_read"]
+
+
 def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
     def tokens_read(question):
-        usage = model.bind_tools([switch, wait], tool_choice="wait").invoke(question).usage_metadata
+        reply = model.bind_tools([switch, wait], tool_choice="wait").invoke(question)
         engine._load.cache_clear()
-        return usage["input_tokens"] - usage["input_token_details"]["cache_read"]
+        return uncached_tokens(reply)
 
     assert tokens_read("one") > 500
     assert tokens_read("two") < 100
@@ -100,8 +105,7 @@ def test_what_an_earlier_step_found_out_is_not_asked_again(model, monkeypatch):
 
 def test_a_prompt_from_the_disk_does_not_evict_another(model):
     def tokens_read(name):
-        usage = model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]).usage_metadata
-        return usage["input_tokens"] - usage["input_token_details"]["cache_read"]
+        return uncached_tokens(model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]))
 
     assert min(map(tokens_read, "ab")) > 500
     engine._load.cache_clear()
