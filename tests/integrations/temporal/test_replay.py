@@ -1,6 +1,6 @@
 """Runs in flight survive an upgrade: every stored history must replay, to the same thread.
 
-When the workflow changes, keep the old files and add one: python -m tests.integrations.temporal.test_replay NAME
+When the workflow changes, keep the old files and add new ones: python -m tests.integrations.temporal.test_replay NAME
 """
 
 import asyncio
@@ -15,9 +15,10 @@ import pytest
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-from tests.support.runs import add, call
+from tests.agent import released
+from tests.support.runs import add, call, texts
 from tests.support.temporal import DevServer, history_of, working
-from toolbind import Command, ModelError, ToolbindError, ToolRuntime, create_agent, tool
+from toolbind import Command, InMemorySaver, ModelError, ToolbindError, ToolRuntime, create_agent, tool
 from toolbind.agent.loop import OUTCOME_UNKNOWN
 from toolbind.integrations.temporal import workflow
 from toolbind.integrations.temporal.feed import Feed, state_of
@@ -28,23 +29,50 @@ FOLDER = Path(__file__).with_name("histories")
 THREAD = ["退款", "", "3", "refunded 甲", "done", "wait", "", OUTCOME_UNKNOWN, "fail"]
 
 
-@pytest.fixture(params=sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
-def replay(request):
-    history = WorkflowHistory.from_json("stored", request.param.read_text(encoding="utf-8"))
-    return lambda: asyncio.run(Replayer(workflows=[workflow.ThreadWorkflow]).replay_workflow(history))
-
-
-def test_a_stored_history_replays(replay, monkeypatch):
+def replayed(path, monkeypatch):
+    """The records of the thread that a stored history leads to."""
     feed = Feed()
     monkeypatch.setattr(workflow, "Feed", lambda: feed)
-    replay()
-    assert [message.text for message in state_of(map(json.loads, feed.entries)).messages] == THREAD
+    history = WorkflowHistory.from_json("stored", path.read_text(encoding="utf-8"))
+    asyncio.run(Replayer(workflows=[workflow.ThreadWorkflow]).replay_workflow(history))
+    return [json.loads(entry) for entry in feed.entries]
 
 
-def test_a_change_of_commands_would_be_noticed(replay, monkeypatch):
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v?.json")), ids=lambda path: path.stem)
+def test_a_stored_history_replays(path, monkeypatch):
+    assert [message.text for message in state_of(replayed(path, monkeypatch)).messages] == THREAD
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v?-paused.json")), ids=lambda path: path.stem)
+def test_a_paused_history_replays_and_is_answered_by_the_id_that_it_was_given(path, monkeypatch):
+    saver, was_seen = InMemorySaver(), json.loads(path.with_suffix(".seen").read_bytes())
+    for entry in replayed(path, monkeypatch):
+        if "record" in entry:
+            saver.append("stored", json.dumps(entry["record"]))
+    agent = released.shop(["done"], saver)
+    assert released.seen(agent, "stored") == was_seen
+    answer = Command(resume={was_seen["interrupts"][0]["id"]: released.YES})
+    assert texts(released.ask(agent, answer, "stored"))[-1].startswith("paid 6")
+
+
+def test_a_change_of_commands_would_be_noticed(monkeypatch):
     monkeypatch.setattr(workflow.workflow, "upsert_memo", lambda memo: None)
     with pytest.raises(workflow.workflow.NondeterminismError):
-        replay()
+        replayed(FOLDER / "v1.json", monkeypatch)
+
+
+def record_paused():
+    """Removed messages, history sent again, calls that change one key, an answer by id, and a pause left open."""
+    spends = [call("spend", amount=30), call("spend", amount=40)]
+    local = released.shop(["forget me", spends, released.pays(5), "done", released.pays(6)], None)
+    with DevServer() as server, working(local, server.address, "toolbind") as agent:
+        released.ask(agent, ["forget me", "你好"], "stored")
+        history = ["你好", ("assistant", "forget me"), "付款"]
+        [pause] = released.ask(agent, history, "stored")["__interrupt__"]
+        released.ask(agent, Command(resume={pause.id: released.YES}), "stored")
+        run = agent.start("再付", {"configurable": {"thread_id": "stored"}})
+        run.result()
+        return history_of(agent, run).to_json_dict(), released.seen(agent, "stored")
 
 
 def record():
@@ -82,8 +110,14 @@ def record():
         return history_of(agent, run).to_json_dict()
 
 
+def save(name, history):
+    events = ",\n".join(json.dumps(event, separators=(",", ":")) for event in history["events"])
+    (FOLDER / f"{name}.json").write_text(f'{{"events":[\n{events}\n]}}\n', encoding="utf-8")
+
+
 if __name__ == "__main__":
     with patch("socket.gethostname", lambda: "worker"):
-        events = ",\n".join(json.dumps(event, separators=(",", ":")) for event in record()["events"])
-    FOLDER.mkdir(exist_ok=True)
-    (FOLDER / f"{sys.argv[1]}.json").write_text(f'{{"events":[\n{events}\n]}}\n', encoding="utf-8")
+        save(sys.argv[1], record())
+        paused, seen = record_paused()
+    save(f"{sys.argv[1]}-paused", paused)
+    (FOLDER / f"{sys.argv[1]}-paused.seen").write_text(json.dumps(seen, ensure_ascii=False) + "\n", encoding="utf-8")
