@@ -11,6 +11,7 @@ from rich.text import Text
 
 from toolbind.cli.quality_options import place
 from toolbind.cli.terminal import console, one_line, plain
+from toolbind.quality.evaluation.matching import signatures
 from toolbind.quality.render import wording
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _show_comparison(comparison: Comparison) -> None:
     changes = [("broken", *pair) for pair in comparison.broken] + [("fixed", *pair) for pair in comparison.fixed]
     for change, old, new in changes[:_MAX_ROWS]:
         _line(f"  {change:<6} [{one_line(new.id)}] {one_line(new.question, 100)}", "green" if new.passed else "red")
-        _line("         " + " -> ".join(one_line(wording.signatures(side.calls), 90) for side in (old, new)))
+        _line("         " + " -> ".join(one_line(signatures(side.calls), 90) for side in (old, new)))
     _line(f"  ... and {len(changes) - _MAX_ROWS} more.\n" if len(changes) > _MAX_ROWS else "")
 
 

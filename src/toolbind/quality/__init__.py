@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from toolbind.quality.cases.files import load_cases
     from toolbind.quality.evaluation.evaluator import assert_cases, evaluate, why
     from toolbind.quality.evaluation.report import CaseResult, Comparison, Report, compare
+    from toolbind.quality.jobs.evaluator import evaluate_jobs
+    from toolbind.quality.jobs.job import Job, load_jobs
+    from toolbind.quality.jobs.report import JobReport, JobResult
+    from toolbind.quality.jobs.world import World
     from toolbind.quality.linting.linter import Finding, lint
     from toolbind.quality.tuning.tuner import Rewrite, Tuning, tune
 
@@ -15,14 +19,20 @@ __all__ = [
     "CaseResult",
     "Comparison",
     "Finding",
+    "Job",
+    "JobReport",
+    "JobResult",
     "Report",
     "Rewrite",
     "Tuning",
+    "World",
     "assert_cases",
     "compare",
     "evaluate",
+    "evaluate_jobs",
     "lint",
     "load_cases",
+    "load_jobs",
     "tune",
     "why",
 ]
@@ -31,6 +41,10 @@ _HOMES = {
     "cases.files": "load_cases",
     "evaluation.evaluator": "assert_cases evaluate why",
     "evaluation.report": "CaseResult Comparison Report compare",
+    "jobs.evaluator": "evaluate_jobs",
+    "jobs.job": "Job load_jobs",
+    "jobs.report": "JobReport JobResult",
+    "jobs.world": "World",
     "linting.linter": "Finding lint",
     "tuning.tuner": "Rewrite Tuning tune",
 }

@@ -34,7 +34,7 @@ _MAX_NESTING = 40
 
 def field_of(key: Any) -> str | None:
     """The field that a key or a column's title stands for."""
-    return _FIELDS.get(_plain(key))
+    return _FIELDS.get(plain_key(key))
 
 
 def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
@@ -49,7 +49,7 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
     steps = fields["steps"] if "steps" in fields else [fields["expect"]]
     if not isinstance(steps, list):
         raise ConfigurationError('"steps" is a list, with the calls of one step in each item.')
-    calls = [_call(call, step) for step, expected in enumerate(steps) for call in _listed_calls(expected)]
+    calls = [call for step, expected in enumerate(steps) for call in parse_calls(expected, step)]
     if str(fields.get("args")).strip().casefold() in _NO_ARGS:
         fields.pop("args", None)
     if beside := {key: fields[key] for key in ("args", "result") if fields.get(key) not in (None, "", {})}:
@@ -58,7 +58,7 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
             raise ConfigurationError('"args" and "result" belong to one call: name one tool, or put them in each call.')
         calls = [_call({"name": calls[0].name, **own, **beside}, 0)]
     case_id = default_id if fields.get("id") in (None, "") else str(fields["id"])
-    return Case(case_id, _messages(fields["question"]), calls, _answer(fields.get("answer")))
+    return Case(case_id, _messages(fields["question"]), calls, parse_answer(fields.get("answer")))
 
 
 def _fields(entry: Mapping[Any, Any], ignored: set[str]) -> dict[str, Any]:
@@ -69,14 +69,14 @@ def _fields(entry: Mapping[Any, Any], ignored: set[str]) -> dict[str, Any]:
             raise ConfigurationError(f'"{key}" repeats the field "{field}". Keep one of them.')
         if field:
             fields[field] = value
-        elif near := difflib.get_close_matches(_plain(key), _FIELDS, n=1, cutoff=0.8):
+        elif near := difflib.get_close_matches(plain_key(key), _FIELDS, n=1, cutoff=0.8):
             raise ConfigurationError(f'"{key}" is not a field. Did you mean "{near[0]}"?')
         else:
             ignored.add(str(key))
     return fields
 
 
-def _plain(key: Any) -> str:
+def plain_key(key: Any) -> str:
     return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", str(key)).strip().casefold())
 
 
@@ -84,6 +84,10 @@ def _messages(question: Any) -> list[BaseMessage]:
     if isinstance(question, list | tuple | Mapping | BaseMessage):
         return as_messages(question)
     return [HumanMessage(str(question).strip())]
+
+
+def parse_calls(expected: Any, step: int = 0) -> list[ExpectedCall]:
+    return [_call(call, step) for call in _listed_calls(expected)]
 
 
 def _listed_calls(expected: Any) -> list[Any]:
@@ -115,7 +119,7 @@ def _args(args: Any) -> dict[str, Any]:
         args = _typed_args(args)
     if not isinstance(args, Mapping):
         raise ConfigurationError(f'the arguments {args!r:.80} are neither {{"city": "Paris"}} nor city=Paris; days=3.')
-    return {str(name): _checked(value) for name, value in args.items()}
+    return {str(name): checked_value(value) for name, value in args.items()}
 
 
 def _typed_args(text: str) -> dict[str, Any]:
@@ -136,24 +140,24 @@ def _typed_value(text: str) -> Any:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else _decoded(text)
 
 
-def _checked(value: Any, depth: int = 0) -> Any:
+def checked_value(value: Any, depth: int = 0) -> Any:
     if depth > _MAX_NESTING:
         raise ConfigurationError(f"a value is nested more than {_MAX_NESTING} levels deep.")
     if is_pattern(value) and not isinstance(value.get("one_of", []), list | tuple):
         raise ConfigurationError(f'"one_of" takes a list, not {value["one_of"]!r:.60}.')
     if isinstance(value, Mapping):
-        return {str(key): _checked(part, depth + 1) for key, part in value.items()}
-    return [_checked(part, depth + 1) for part in value] if isinstance(value, list | tuple) else value
+        return {str(key): checked_value(part, depth + 1) for key, part in value.items()}
+    return [checked_value(part, depth + 1) for part in value] if isinstance(value, list | tuple) else value
 
 
-def _answer(answer: Any) -> dict[str, Any] | None:
+def parse_answer(answer: Any) -> dict[str, Any] | None:
     if isinstance(answer, str) and re.match(r'\s*(\[\s*"|\{\s*"(one_of|contains)")', answer):
         answer = _decoded(answer)
     if answer in (None, "", []):
         return None
     if isinstance(answer, Mapping) and (not is_pattern(answer) or "any" in answer):
         raise ConfigurationError('"answer" is a text that the answer must contain, a list of them, or {one_of: [...]}.')
-    return {"contains": _checked(answer["contains"] if is_pattern(answer) and "contains" in answer else answer)}
+    return {"contains": checked_value(answer["contains"] if is_pattern(answer) and "contains" in answer else answer)}
 
 
 def _decoded(value: Any) -> Any:

@@ -18,47 +18,51 @@ from toolbind.quality.cases.yaml_file import yaml_values
 
 Cases = str | PathLike[str] | Case | Mapping[str, Any] | Iterable[Case | Mapping[str, Any]]
 _Entries = Iterable[tuple[str, Any]]
+_LISTS = ("cases", "jobs")
 
 
 def load_cases(source: Cases) -> list[Case]:
     """Read cases from a file, from `"trace:ID"`, or from dicts that are written as in a file."""
     if not isinstance(source, str | PathLike):
         entries = [source] if isinstance(source, Case | Mapping) else source
-        return _cases("The cases", _numbered("case", entries))
+        return _cases("The cases", numbered("case", entries))
     if isinstance(source, str) and source.startswith(PREFIX):
         return _cases(source, ((source, run) for run in recorded_runs(source.removeprefix(PREFIX))))
     path = Path(source)
-    return _cases(str(path), _file_entries(path), path)
+    return _cases(str(path), file_entries(path, "case"), path)
 
 
-def _file_entries(path: Path) -> _Entries:
+def file_entries(path: Path, noun: str) -> _Entries:
+    """Each entry of a file, with the words that name its place."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         return [(f"{path}, row {number}", cells) for number, cells in table_rows(path)]
     if suffix in (".yaml", ".yml"):
-        return _numbered(f"{path}, case", (entry for value in yaml_values(path) for entry in _unpacked(value)))
+        return numbered(f"{path}, {noun}", (entry for value in yaml_values(path) for entry in _unpacked(value)))
     if suffix in (".db", ".sqlite", ".sqlite3"):
         runs = recorded_runs("all", path)  # First, since it waits for this process's own traces to be written.
         if not path.is_file():
             raise ConfigurationError(f"There is no file {path}.")
-        return _numbered(f"{path}, run", runs)
+        return numbered(f"{path}, run", runs)
     if suffix not in (".json", ".jsonl", ".ndjson"):
-        raise ConfigurationError(f"{path}: cases come as .yaml, .jsonl, .json or .csv (in Excel: Save As, CSV UTF-8).")
+        raise ConfigurationError(
+            f"{path}: {noun}s come as .yaml, .jsonl, .json or .csv (in Excel: Save As, CSV UTF-8)."
+        )
     values = json_values(path, read_text(path))
     if len(values) == 1:
-        return _numbered(f"{path}, case", _unpacked(values[0][1]))
+        return numbered(f"{path}, {noun}", _unpacked(values[0][1]))
     return [(f"{path}, line {line}", value) for line, value in values]
 
 
 def _unpacked(value: Any) -> list[Any]:
-    if isinstance(value, Mapping) and (key := next((key for key in value if str(key).lower() == "cases"), None)):
+    if isinstance(value, Mapping) and (key := next((key for key in value if str(key).lower() in _LISTS), None)):
         if others := [str(other) for other in value if other != key]:
-            logger.warning('Not used, since only "cases" is read: %s', ", ".join(others))
+            logger.warning('Not used, since only "%s" is read: %s', key, ", ".join(others))
         value = value[key] or []
     return [entry for entry in value if entry is not None] if isinstance(value, list) else [value]
 
 
-def _numbered(label: str, entries: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+def numbered(label: str, entries: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     return ((f"{label} {number}", entry) for number, entry in enumerate(entries, 1))
 
 

@@ -18,9 +18,9 @@ from toolbind.tools import Tool, ToolRuntime, error_message
 _TOOL_SECONDS = 120
 
 
-def blank_result(case: Case, error: str | None = None) -> CaseResult:
+def blank_result(case: Case) -> CaseResult:
     expected = [{"name": call.name, "args": call.args} for call in case.calls]
-    return CaseResult(case.id, case.question, expected, error=error)
+    return CaseResult(case.id, case.question, expected)
 
 
 def opening(case: Case, system_prompt: str | None) -> list[BaseMessage]:

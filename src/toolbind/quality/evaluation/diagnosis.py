@@ -1,7 +1,7 @@
 """Why a case failed, as far as the request and the reply can show."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from toolbind.errors import ModelError
@@ -29,13 +29,13 @@ def diagnose(result: CaseResult, offer: Offer, *, dropped_tools: bool) -> list[s
     if result.cut_off:
         return [f"The reply was cut off at the length limit, after {result.output_tokens} tokens. Raise max_tokens."]
     if result.failure == "wrong_answer":
-        return [f'No call was wrong, and the model answered "{_short(result.answer)}".']
+        return [f'No call was wrong, and the model answered "{shortened(result.answer)}".']
     if result.failure == "wrong_arguments":
         hint = "The model chose the right tool. Show the form that you want with an example, or with an enum."
-        return [hint, *_lint_lines(offer, {call["name"] for call in result.expected}, arguments=True)]
+        return [hint, *lint_lines(offer, {call["name"] for call in result.expected}, arguments=True)]
     mistakes = list(dict.fromkeys(pair for pair in result.pairs if pair[0] != pair[1]))
     lines = [line for expected, called in mistakes for line in _explain_choice(result, offer, expected, called)]
-    return [*dict.fromkeys(lines), *_lint_lines(offer, {name for pair in mistakes for name in pair}, arguments=False)]
+    return [*dict.fromkeys(lines), *lint_lines(offer, {name for pair in mistakes for name in pair}, arguments=False)]
 
 
 def has_dropped_tools(result: CaseResult, offer: Offer, model: ChatModel, messages: list[BaseMessage]) -> bool:
@@ -60,7 +60,7 @@ def _explain_choice(result: CaseResult, offer: Offer, expected: str | None, call
         yield f"The model called {called} more often than the question needs."
     elif called is not None:
         role = f"The rival is {called}" if expected else f"{called} drew the call"
-        yield f"{role}: {_appeal(result.question, called, offer)}"
+        yield f"{role}: {appeal(result.question, called, offer)}"
     if expected is None:
         if called in offer.specs and (called, called) not in result.pairs:
             yield f"Say in the description of {called} what it is not for."
@@ -68,18 +68,18 @@ def _explain_choice(result: CaseResult, offer: Offer, expected: str | None, call
     if called is None and result.calls:
         yield f"The model made {len(result.calls)} of the {len(result.expected)} calls, and then stopped."
     elif called is None and re.search(rf"{re.escape(expected)}\b", result.answer):
-        yield f'The model wrote about {expected}, but made no call that could be read: "{_short(result.answer)}"'
+        yield f'The model wrote about {expected}, but made no call that could be read: "{shortened(result.answer)}"'
     elif called is None:
-        yield f'The model answered by itself: "{_short(result.answer)}"' if result.answer else "The reply was empty."
+        yield f'The model answered by itself: "{shortened(result.answer)}"' if result.answer else "The reply was empty."
     if (expected, expected) not in result.pairs:
-        yield f"{expected} was offered: {_appeal(result.question, expected, offer)}"
+        yield f"{expected} was offered: {appeal(result.question, expected, offer)}"
 
 
-def _appeal(question: str, name: str, offer: Offer) -> str:
+def appeal(question: str, name: str, offer: Offer) -> str:
     description = offer.specs[name]["description"]
     shared = shared_words(question, f"{name} {description}")
     link = f"shares {', '.join(shared[:6])} with the question" if shared else "shares no word with the question"
-    return f'its description, "{_short(description)}", {link}.' if description else "it has no description."
+    return f'its description, "{shortened(description)}", {link}.' if description else "it has no description."
 
 
 def shared_words(question: str, text: str) -> list[str]:
@@ -97,7 +97,7 @@ def shared_words(question: str, text: str) -> list[str]:
     return list(dict.fromkeys(shared))
 
 
-def _lint_lines(offer: Offer, names: set[str | None], *, arguments: bool) -> list[str]:
+def lint_lines(offer: Offer, names: Container[str | None], *, arguments: bool) -> list[str]:
     return [
         f"Lint, {finding.tool} [{finding.rule}]: {finding.message} {finding.fix}"
         for finding in offer.findings
@@ -106,6 +106,6 @@ def _lint_lines(offer: Offer, names: set[str | None], *, arguments: bool) -> lis
     ]
 
 
-def _short(text: str, limit: int = 120) -> str:
+def shortened(text: str, limit: int = 120) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

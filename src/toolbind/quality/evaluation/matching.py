@@ -3,11 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolbind.quality.cases.case import as_json, is_pattern
 
+NO_CALL = "(no call)"
 _IGNORED_BY_BFCL = re.compile(r"[ ,./\-_*^]")
 _NUMBER = re.compile(
     r"(?P<sign>(?<![\da-zA-Z)%°℃度])[-−－])?"  # Not the dash of A-18 or 15-18.
@@ -30,6 +31,17 @@ def describe(expected: Any) -> str:
     else:
         choices = ["anything"]
     return " or ".join(choices + ["left out"] * bool(expected.get("optional")))
+
+
+def signatures(calls: Sequence[Mapping[str, Any]]) -> str:
+    """`get_weather(city="北京")`; arguments that could not be read are shown as they came."""
+    return "; ".join(f"{call['name']}({_arguments(call['args'])})" for call in calls) or NO_CALL
+
+
+def _arguments(args: Mapping[str, Any] | str) -> str:
+    if isinstance(args, str):
+        return args
+    return ", ".join(f"{name}={describe(value)}" for name, value in args.items())
 
 
 def argument_faults(

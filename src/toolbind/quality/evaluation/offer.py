@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolArgumentError, ToolDefinitionError
-from toolbind.quality.cases.case import Case, as_json, is_pattern
+from toolbind.quality.cases.case import Case, ExpectedCall, as_json, is_pattern
 from toolbind.quality.evaluation.journal import fingerprint
 from toolbind.quality.evaluation.scoring import Call
 from toolbind.quality.linting.definition import define
@@ -64,20 +64,7 @@ class Offer:
     def check(self, case: Case, *, execute: bool) -> None:
         """Refuse a case that no reply could pass, before it costs a request."""
         for call in case.calls:
-            if call.name not in self.specs:
-                raise _unknown(f"Case {case.id} expects the tool {call.name!r}", call.name, self.specs)
-            schema = self.specs[call.name]["parameters"]
-            known = schema.get("properties", {})
-            if not isinstance(known, Mapping) or not isinstance(schema.get("required", []), list | tuple):
-                raise ConfigurationError(f'In {call.name}, "properties" must be an object, and "required" a list.')
-            for name, value in call.args.items():
-                if name not in known and not schema.get("additionalProperties") and not case.bfcl_rules:
-                    raise _unknown(f"Case {case.id} expects the argument {name!r} of {call.name}", name, known)
-                if isinstance(value, Mapping) and not is_pattern(value) and _is_scalar(known.get(name)):
-                    raise ConfigurationError(
-                        f"Case {case.id} expects {as_json(value):.80} for {name} of {call.name}, which is no object. "
-                        "A pattern has one of the keys one_of, contains and any."
-                    )
+            self.check_call(call, f"Case {case.id}", any_arguments=case.bfcl_rules)
             is_read = case.answer is not None or any(later.step > call.step for later in case.calls)
             if is_read and call.result is None and not (execute and call.name in self.runnable):
                 raise ConfigurationError(
@@ -85,12 +72,28 @@ class Offer:
                     "Give it one, or let the real tool run with --execute."
                 )
 
+    def check_call(self, call: ExpectedCall, owner: str, *, any_arguments: bool = False) -> None:
+        if call.name not in self.specs:
+            raise unknown_name(f"{owner} expects the tool {call.name!r}", call.name, self.specs)
+        schema = self.specs[call.name]["parameters"]
+        known = schema.get("properties", {})
+        if not isinstance(known, Mapping) or not isinstance(schema.get("required", []), list | tuple):
+            raise ConfigurationError(f'In {call.name}, "properties" must be an object, and "required" a list.')
+        for name, value in call.args.items():
+            if name not in known and not schema.get("additionalProperties") and not any_arguments:
+                raise unknown_name(f"{owner} expects the argument {name!r} of {call.name}", name, known)
+            if isinstance(value, Mapping) and not is_pattern(value) and _is_scalar(known.get(name)):
+                raise ConfigurationError(
+                    f"{owner} expects {as_json(value):.80} for {name} of {call.name}, which is no object. "
+                    "A pattern has one of the keys one_of, contains and any."
+                )
+
 
 def _is_scalar(parameter: Any) -> bool:
     return isinstance(parameter, Mapping) and parameter.get("type") in ("string", "integer", "number", "boolean")
 
 
-def _unknown(subject: str, name: str, known: Iterable[str]) -> ConfigurationError:
+def unknown_name(subject: str, name: str, known: Iterable[str]) -> ConfigurationError:
     names = list(known)
     near = difflib.get_close_matches(name.casefold(), names, n=1)
     hint = f"Did you mean {near[0]!r}?" if near else f"There are: {', '.join(names) or 'none':.300}."

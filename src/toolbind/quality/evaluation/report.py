@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self, get_args
+from typing import Any, ClassVar, Self, TypedDict, TypeVar, get_args
 
 from toolbind.errors import ConfigurationError
-from toolbind.quality.evaluation.scoring import Failure
+from toolbind.quality.evaluation.matching import NO_CALL
+from toolbind.quality.evaluation.scoring import Failure, JobFailure
 from toolbind.quality.evaluation.statistics import percentile, sign_test, wilson_interval
 
 FORMAT_VERSION = 1
-NO_CALL = "(no call)"
+
+
+class Score(TypedDict):
+    passed: int
+    total: int
+    accuracy: float
+    interval: tuple[float, float]
 
 
 @dataclass
@@ -23,7 +31,7 @@ class CaseResult:
     expected: list[dict[str, Any]]
     calls: list[dict[str, Any]] = field(default_factory=list)
     answer: str = ""
-    failure: Failure | None = None
+    failure: Failure | JobFailure | None = None
     detail: str = ""
     error: str | None = None
     diagnosis: list[str] = field(default_factory=list)
@@ -46,13 +54,21 @@ class CaseResult:
         return cls(**{**fields, "pairs": [tuple(pair) for pair in data["pairs"]]})
 
 
+Result = TypeVar("Result", bound=CaseResult)
+
+
 @dataclass
 class Report:
     """The results of `evaluate`. `resumed` counts those that came from the journal."""
 
     model: str
-    results: list[CaseResult] = field(repr=False)
+    results: Sequence[CaseResult] = field(repr=False)
     resumed: int = 0
+
+    kind: ClassVar[str] = "cases"
+    _result_type: ClassVar[type[CaseResult]] = CaseResult
+    _failure_kinds: ClassVar[tuple[str, ...]] = get_args(Failure)
+    _breakdowns: ClassVar[tuple[str, ...]] = ("by_tool", "confusion")
 
     @property
     def scored(self) -> list[CaseResult]:
@@ -78,18 +94,13 @@ class Report:
 
     @property
     def failures(self) -> dict[str, int]:
-        counts = Counter(result.failure for result in self.results)
-        return {kind: counts[kind] for kind in get_args(Failure)}
+        counts = Counter[str | None](result.failure for result in self.results)
+        return {kind: counts[kind] for kind in self._failure_kinds}
 
     @property
-    def by_tool(self) -> dict[str, dict[str, Any]]:
+    def by_tool(self) -> dict[str, Score]:
         """For each tool, the cases that expect it; the weakest tool comes first."""
-        groups: dict[str, list[bool]] = {}
-        for result in self.scored:
-            for name in dict.fromkeys(call["name"] for call in result.expected) or [NO_CALL]:
-                groups.setdefault(name, []).append(result.passed)
-        scores = {name: _score(sum(outcomes), len(outcomes)) for name, outcomes in groups.items()}
-        return dict(sorted(scores.items(), key=lambda item: (item[1]["accuracy"], -item[1]["total"])))
+        return scores_by(self.results, lambda result: [call["name"] for call in result.expected] or [NO_CALL])
 
     @property
     def confusion(self) -> dict[str, dict[str, int]]:
@@ -114,9 +125,10 @@ class Report:
         return {"median": percentile(seconds, 0.5), "p95": percentile(seconds, 0.95)}
 
     def to_dict(self) -> dict[str, Any]:
-        summary = ("model", "accuracy", "interval", "passed", "errors", "failures", "by_tool", "confusion", "tokens")
+        summary = ("model", "accuracy", "interval", "passed", "errors", "failures", *self._breakdowns, "tokens")
         return {
             "version": FORMAT_VERSION,
+            "kind": self.kind,
             "total": len(self.results),
             **{name: getattr(self, name) for name in (*summary, "latency", "resumed")},
             "results": [result.to_dict() for result in self.results],
@@ -125,11 +137,13 @@ class Report:
     @classmethod
     def from_dict(cls, data: Any) -> Self:
         try:
-            if data["version"] == FORMAT_VERSION:
-                return cls(data["model"], [CaseResult.from_dict(result) for result in data["results"]])
+            if data["version"] == FORMAT_VERSION and data.get("kind", "cases") == cls.kind:
+                return cls(data["model"], [cls._result_type.from_dict(result) for result in data["results"]])
         except (AttributeError, KeyError, TypeError):
             pass
-        raise ConfigurationError(f"This is not a report of `toolbind eval --json` in format {FORMAT_VERSION}.")
+        raise ConfigurationError(
+            f"This is not a report of `toolbind eval --json` in format {FORMAT_VERSION}, on {cls.kind}."
+        )
 
     def to_html(self, baseline: Report | None = None) -> str:
         """One page with charts, which needs no network and no script."""
@@ -187,5 +201,16 @@ def compare(baseline: Report, candidate: Report) -> Comparison:
     return Comparison(baseline, candidate, [(old, new) for old, new in pairs if not old.error and not new.error])
 
 
-def _score(right: int, total: int) -> dict[str, Any]:
+def scores_by(results: Iterable[Result], groups_of: Callable[[Result], Iterable[str]]) -> dict[str, Score]:
+    """The score of each group, the weakest first."""
+    groups: dict[str, list[bool]] = {}
+    for result in results:
+        if result.error is None:
+            for name in dict.fromkeys(groups_of(result)):
+                groups.setdefault(name, []).append(result.passed)
+    scores = {name: _score(sum(outcomes), len(outcomes)) for name, outcomes in groups.items()}
+    return dict(sorted(scores.items(), key=lambda item: (item[1]["accuracy"], -item[1]["total"])))
+
+
+def _score(right: int, total: int) -> Score:
     return {"passed": right, "total": total, "accuracy": right / total, "interval": wilson_interval(right, total)}

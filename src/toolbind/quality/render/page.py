@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
+from toolbind.quality.evaluation.matching import signatures
 from toolbind.quality.evaluation.report import CaseResult, Comparison, Report
 from toolbind.quality.render import wording
 
@@ -145,7 +146,7 @@ def _row(cells: Iterable[object], tag: str = "td") -> _Markup:
 
 
 def _reply(result: CaseResult) -> _Markup:
-    return _tag("code", wording.signatures(result.calls))
+    return _tag("code", signatures(result.calls))
 
 
 def _badge(result: CaseResult, text: str) -> _Markup:

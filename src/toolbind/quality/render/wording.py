@@ -1,11 +1,10 @@
 """The sentences and labels that the terminal, the page and a failed test share."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from toolbind.quality.evaluation.matching import describe
-from toolbind.quality.evaluation.report import NO_CALL, CaseResult, Comparison, Report
+from toolbind.quality.evaluation.matching import NO_CALL, signatures
+from toolbind.quality.evaluation.report import CaseResult, Comparison, Report
 
 MAX_MATRIX_TOOLS = 12
 
@@ -18,17 +17,8 @@ def outcome(result: CaseResult) -> str:
     return "provider error" if result.error else label(result.failure or "right")
 
 
-def signatures(calls: Sequence[Mapping[str, Any]]) -> str:
-    """`get_weather(city="北京")`; arguments that could not be read are shown as they came."""
-    return "; ".join(f"{call['name']}({_arguments(call['args'])})" for call in calls) or NO_CALL
-
-
 def expectation(result: CaseResult) -> str:
     return "; ".join(signatures([call]) if call["args"] else call["name"] for call in result.expected) or NO_CALL
-
-
-def _arguments(args: Mapping[str, Any] | str) -> str:
-    return args if isinstance(args, str) else ", ".join(f"{name}={describe(value)}" for name, value in args.items())
 
 
 def span(interval: Sequence[float]) -> str:

@@ -1,0 +1,1 @@
+"""Toolsets whose failures may be studied."""

@@ -1,0 +1,1 @@
+"""Whole jobs: several steps and turns, with tools that really run."""
