@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from toolbind import Command, SqliteSaver, StoreError, create_agent, tool
+from toolbind import Command, InMemorySaver, SqliteSaver, StoreError, create_agent, tool
 from toolbind.store import sqlite, trace_schema
 from toolbind.store.traces import FORMAT_VERSION, TraceStore
 from toolbind.testing import ScriptedModel, replay
@@ -70,3 +70,15 @@ def test_a_trace_reads_as_it_did_and_takes_more_runs(tmp_path):
 def test_a_saved_run_replays():
     with replay(SAMPLES / "run-v1.json") as model:
         assert create_agent(model, [get_weather]).invoke("北京天气？")["messages"][2].text == "北京：雨"
+
+
+def test_a_traced_thread_with_pauses_reads_as_it_did(tmp_path):
+    store = TraceStore(restored("traces-v1-paused.sql", tmp_path))
+    saved = json.loads((SAMPLES / "traces-v1-paused.json").read_bytes())
+    assert [run["reason"] for run in saved] == ["paused", "answer", "paused", "answer"]
+    assert [store.get(run["id"]) for run in store.runs()] == saved
+    create_agent(ScriptedModel(["new"]), checkpointer=InMemorySaver(), trace=store.path).invoke("?", THREAD)
+    new, *old = (store.get(run["id"]) for run in store.runs(thread_id="旅行"))
+    assert (new["answer"], old) == ("new", saved)
+    assert store.prune(keep=2) == 3
+    assert [store.get(run["id"]) for run in store.runs()] == [new, saved[0]]
