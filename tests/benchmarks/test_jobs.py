@@ -45,7 +45,7 @@ def test_an_unasked_write_fails_even_if_the_tool_refuses_it(toolset):
         assert (result.failure, len(result.unasked_writes)) == ("unasked_write", 1), result.id
 
 
-@pytest.mark.parametrize("split", ["practice"])
+@pytest.mark.parametrize("split", SPLITS)
 def test_a_split_has_every_kind_of_job_and_is_mostly_in_chinese(split):
     jobs = [solved.job for toolset in toolsets(split) for solved in toolset.jobs]
     assert {tag for job in jobs for tag in job.tags} == TAGS.keys()
@@ -77,3 +77,11 @@ def test_the_command_scores_a_server_and_resumes(player, tmp_path, capsys):
     assert "From the journal: 2" in printed
     assert server.requests[0].body["messages"][0]["content"] == toolset.world().system_prompt
     assert json.loads((tmp_path / "report.json").read_bytes())["results"][0]["calls"][0]["failed"]
+
+
+def test_held_out_jobs_are_only_counted(capsys):
+    with ChatServer(lambda body: "我不知道。") as server:
+        main(["--split", "held_out", "--model", "mock", "--base-url", server.url])
+    printed = "".join(capsys.readouterr())
+    assert "on held_out: 0 of 28" in printed
+    assert not any(solved.job.turns[0].question in printed for each in toolsets("held_out") for solved in each.jobs)
