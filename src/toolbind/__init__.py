@@ -6,7 +6,7 @@ from toolbind._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.agent.agent import create_agent, create_react_agent
-    from toolbind.agent.approval import Command
+    from toolbind.agent.core.pauses import Command
     from toolbind.agent.definition import ToolStrategy
     from toolbind.errors import (
         ApprovalRequiredError,
@@ -125,7 +125,7 @@ __all__ = [
 
 _HOMES = {
     "agent.agent": "create_agent create_react_agent",
-    "agent.approval": "Command",
+    "agent.core.pauses": "Command",
     "agent.definition": "ToolStrategy",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError "

@@ -200,7 +200,7 @@ class ToolMessage(BaseMessage):
         **fields: Any,
     ) -> None:
         if not _is_content(content):  # Hand-written loops pass a function's raw result.
-            from toolbind._as_text import as_text
+            from toolbind._internal.as_text import as_text
 
             content = as_text(content)
         super().__init__(content, **fields)  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ import pytest
 from tests.agent.released import FOLDER, YES, ask, pays, seen, shop
 from tests.support.runs import texts
 from toolbind import Command, ConfigurationError, InMemorySaver
-from toolbind.agent.records import VERSION
+from toolbind.agent.core.records import VERSION
 
 
 @pytest.fixture(params=sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)

@@ -8,7 +8,7 @@ from tests.support.chat_server import Raw, chunk, sse
 from tests.support.cli_project import ESCAPES, TOOLS, paid
 from tests.support.runs import call
 from tests.support.terminal import CTRL_C, CTRL_D, Terminal
-from toolbind._threads import WAKE_SECONDS
+from toolbind._internal.threads import WAKE_SECONDS
 from toolbind.store.traces import TraceStore
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")

@@ -7,7 +7,7 @@ import time
 import uuid
 from contextlib import contextmanager
 
-from toolbind._threads import run_blocking
+from toolbind._internal.threads import run_blocking
 
 
 def free_port():

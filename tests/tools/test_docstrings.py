@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolbind import tool
-from toolbind.tools.docstrings import parse_docstring
+from toolbind.tools.define.docstrings import parse_docstring
 
 AB = {"a": "first number", "b": "second number"}
 PIECES = [

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from toolbind.tools.plain_types import NotExact, plain_type
+from toolbind.tools.define.plain_types import NotExact, plain_type
 
 TYPES = [
     *(str, int, float, bool, Any, list, dict, Literal["a", "b"], Literal[1], list[int], list[list[float]]),

@@ -6,7 +6,7 @@ import pytest
 from starlette.exceptions import HTTPException
 
 from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
-from toolbind.agent.inputs import ONE_OFF
+from toolbind.agent.core.inputs import ONE_OFF
 from toolbind.testing import ScriptedModel
 
 PAY = {"name": "pay", "args": {"amount": 5}}

@@ -9,15 +9,15 @@ from functools import partial
 from inspect import isawaitable, signature
 from typing import TYPE_CHECKING, Any
 
-from toolbind._threads import in_thread, run_blocking
-from toolbind.agent import sync_driver
+from toolbind._internal.threads import in_thread, run_blocking
+from toolbind.agent.core.inputs import read_thread_id
 from toolbind.agent.definition import Definition, Options
-from toolbind.agent.inputs import read_thread_id
-from toolbind.agent.presenter import StateSnapshot, snapshot
+from toolbind.agent.drivers import on_threads
+from toolbind.agent.drivers.presenter import StateSnapshot, snapshot
+from toolbind.agent.drivers.run import Run
+from toolbind.agent.drivers.thread import load_state
+from toolbind.agent.execute.worker import Executor
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
-from toolbind.agent.run import Run
-from toolbind.agent.thread import load_state
-from toolbind.agent.work import Executor
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
 
@@ -49,14 +49,14 @@ class Agent:
     def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
         """Run to an answer or a pause. `input` is a question, `{"messages": [...]}`, a `Command`, or None to resume."""
         run = Run(self._executor, self._sink, input, config, context, ())
-        deque(sync_driver.drive(run), maxlen=0)
+        deque(on_threads.drive(run), maxlen=0)
         return run.presenter.result(run.loop)
 
     async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
-        from toolbind.agent import async_driver
+        from toolbind.agent.drivers import as_tasks
 
         run = Run(self._executor, self._sink, input, config, context, ())
-        async for _ in async_driver.drive(run):
+        async for _ in as_tasks.drive(run):
             pass
         return run.presenter.result(run.loop)
 
@@ -64,14 +64,14 @@ class Agent:
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> Generator[Any, None, None]:
         """Run, yielding `values`, `updates` or `messages`; a list of modes yields `(mode, chunk)`."""
-        return sync_driver.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+        return on_threads.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
 
     def astream(
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> AsyncGenerator[Any, None]:
-        from toolbind.agent import async_driver
+        from toolbind.agent.drivers import as_tasks
 
-        return async_driver.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+        return as_tasks.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
 
     def get_state(self, config: Config) -> StateSnapshot:
         """What is stored of a thread."""

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, get_args
 
-from toolbind.agent.accumulation import accumulated_keys
-from toolbind.agent.hooks import hooks_of
+from toolbind.agent.core.accumulation import accumulated_keys
+from toolbind.agent.core.state import HookPhase, State
+from toolbind.agent.core.steps import Plan
+from toolbind.agent.execute.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, Reviewer, as_system_message
-from toolbind.agent.state import HookPhase, State
-from toolbind.agent.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
 from toolbind.models.structured import OutputSchema

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, Ty
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage, as_messages
 
 if TYPE_CHECKING:
-    from toolbind.agent.state import ApprovalRequest
+    from toolbind.agent.core.state import ApprovalRequest
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool, ToolRuntime
 

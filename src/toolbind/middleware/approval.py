@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from toolbind.agent.approval import DECISIONS, DESCRIPTION_PREFIX, default_request
+from toolbind.agent.core.pauses import DECISIONS, DESCRIPTION_PREFIX, default_request
+from toolbind.agent.core.state import ApprovalRequest
 from toolbind.agent.protocol import Reviewer, Runtime
-from toolbind.agent.state import ApprovalRequest
 from toolbind.errors import ConfigurationError
 from toolbind.messages import ToolCall
 

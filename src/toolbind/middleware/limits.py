@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from toolbind.agent.core.state import last_reply
 from toolbind.agent.protocol import AgentMiddleware, Runtime, Update
-from toolbind.agent.state import last_reply
 from toolbind.errors import ConfigurationError, RunLimitError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.middleware.tokens import estimate_tokens

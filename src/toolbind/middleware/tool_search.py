@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from toolbind._threads import in_thread
+from toolbind._internal.threads import in_thread
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage

@@ -9,7 +9,7 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from toolbind._threads import next_item, start_thread
+from toolbind._internal.threads import next_item, start_thread
 from toolbind.errors import ConfigurationError
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from toolbind._threads import in_thread, next_item, start_thread
+from toolbind._internal.threads import in_thread, next_item, start_thread
 from toolbind.models.request import OnDelta
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessag
 from toolbind.models.batching import Batching, Config
 from toolbind.models.strict import without_added_nulls
 from toolbind.tools import tool_spec
-from toolbind.tools.arguments import RecordArguments, SchemaArguments
+from toolbind.tools.define.arguments import RecordArguments, SchemaArguments
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel

@@ -9,9 +9,9 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from toolbind._internal.redaction import bare_url
 from toolbind.events import Event
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from toolbind.store.redaction import bare_url
 
 MAX_VALUE_CHARS = 2_000_000
 _MAX_SUMMARY_CHARS = 2_000

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from toolbind._internal.redaction import Redactor
 from toolbind.messages import BaseMessage
 from toolbind.store.deltas import diff, shared_length
-from toolbind.store.redaction import Redactor
 from toolbind.store.trace_entries import Entry, dump_message, to_json
 
 _MAX_REMEMBERED = 20_000

@@ -2,7 +2,7 @@
 
 from toolbind.tools.base import BaseTool, StructuredTool, Tool
 from toolbind.tools.decorator import as_tool, as_tools, tool
-from toolbind.tools.results import error_message, log_call, result_text
+from toolbind.tools.run.results import error_message, log_call, result_text
 from toolbind.tools.runtime import InjectedState, InjectedToolArg, InjectedToolCallId, RunnableConfig, ToolRuntime
 from toolbind.tools.specs import convert_to_openai_function, convert_to_openai_tool, tool_spec
 

@@ -7,8 +7,8 @@ from functools import partial
 from types import GeneratorType
 from typing import Any
 
-from toolbind import _threads
-from toolbind._as_text import collect
+from toolbind._internal import threads
+from toolbind._internal.as_text import collect
 from toolbind.errors import (
     ApprovalRequiredError,
     ConfigurationError,
@@ -17,9 +17,9 @@ from toolbind.errors import (
     ToolException,
 )
 from toolbind.messages import ToolCall, ToolMessage
-from toolbind.tools.definition import Binding, Definition
-from toolbind.tools.invocation import Invocation, Outcome, as_args
-from toolbind.tools.results import result_text, settle
+from toolbind.tools.define.interface import Binding, Definition
+from toolbind.tools.run.invocation import Invocation, Outcome, as_args
+from toolbind.tools.run.results import result_text, settle
 from toolbind.tools.runtime import ToolRuntime
 from toolbind.tools.schemas import JSON_TYPES
 
@@ -105,7 +105,7 @@ class Calling:
 
     async def _arun(self, /, *args: Any, **kwargs: Any) -> Any:
         if self.coroutine is None:
-            return await _threads.in_thread(partial(self._run, *args, **kwargs))
+            return await threads.in_thread(partial(self._run, *args, **kwargs))
         return await self.coroutine(*args, **kwargs)
 
     def _run_input(self, tool_input: Any, call_id: str | None, display: dict[str, Any]) -> Any:
@@ -146,7 +146,7 @@ class Calling:
         try:
             value = _started(self._binding, self._any_body(), kwargs, runtime)
             if type(value) not in JSON_TYPES and isinstance(value, Awaitable | AsyncIterator):
-                value = _threads.run_blocking(settle(value))
+                value = threads.run_blocking(settle(value))
             return self._accept(value)
         except ToolException as error:
             return _handled(error, self.handle_tool_error)
@@ -159,7 +159,7 @@ class Calling:
             if body := self._tool_body(True):
                 value = self._async_binding.call(body, kwargs, runtime)
             else:
-                value = await _threads.in_thread(partial(_started, self._binding, self._any_body(), kwargs, runtime))
+                value = await threads.in_thread(partial(_started, self._binding, self._any_body(), kwargs, runtime))
             if type(value) not in JSON_TYPES and isinstance(value, Awaitable | AsyncIterator):
                 value = await settle(value)
             return self._accept(value)

@@ -17,7 +17,7 @@ from typing import Any, TypeGuard
 from toolbind.errors import ConfigurationError
 from toolbind.tools.base import Tool
 from toolbind.tools.decorator import as_tool, as_tools, is_langchain_tool
-from toolbind.tools.fields import required_fields
+from toolbind.tools.define.fields import required_fields
 
 
 def load_tools(target: str | Path) -> list[Tool]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.tools.arguments import RecordArguments
 from toolbind.tools.decorator import as_tool
-from toolbind.tools.definition import describe_properties
-from toolbind.tools.docstrings import parse_docstring
+from toolbind.tools.define.arguments import RecordArguments
+from toolbind.tools.define.docstrings import parse_docstring
+from toolbind.tools.define.interface import describe_properties
 from toolbind.tools.schemas import copy_json, is_property_map, parameters_schema, strict_schema
 
 

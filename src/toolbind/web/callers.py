@@ -12,8 +12,8 @@ from uuid import UUID
 
 from starlette.requests import Request
 
-from toolbind._threads import in_thread
-from toolbind.agent.inputs import ONE_OFF
+from toolbind._internal.threads import in_thread
+from toolbind.agent.core.inputs import ONE_OFF
 from toolbind.errors import ConfigurationError
 from toolbind.web.failures import RequestError
 

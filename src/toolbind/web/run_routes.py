@@ -7,7 +7,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from toolbind._threads import in_thread
+from toolbind._internal.threads import in_thread
 from toolbind.errors import StoreError
 from toolbind.web.bodies import json_response
 from toolbind.web.callers import Caller

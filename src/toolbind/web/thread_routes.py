@@ -10,8 +10,8 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from toolbind._threads import in_thread
-from toolbind.agent.approval import Command, Interrupt, read_verdict
+from toolbind._internal.threads import in_thread
+from toolbind.agent.core.pauses import Command, Interrupt, read_verdict
 from toolbind.errors import ConfigurationError
 from toolbind.messages import HumanMessage
 from toolbind.web.bodies import json_response, read_object

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.agent.approval import DESCRIPTION_PREFIX, Interrupt
+from toolbind.agent.core.pauses import DESCRIPTION_PREFIX, Interrupt
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 _TITLE_CHARACTERS = 80

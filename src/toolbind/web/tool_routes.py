@@ -8,7 +8,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from toolbind._threads import in_thread
+from toolbind._internal.threads import in_thread
 from toolbind.quality import lint
 from toolbind.tools import Tool, tool_spec
 from toolbind.web.bodies import json_response, read_object

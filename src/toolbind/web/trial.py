@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from toolbind.agent.agent import Agent
-from toolbind.agent.approval import Command
+from toolbind.agent.core.pauses import Command
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.messages import ToolMessage
 from toolbind.store.memory import InMemorySaver

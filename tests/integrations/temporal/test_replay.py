@@ -19,7 +19,7 @@ from tests.agent import released
 from tests.support.runs import add, call, texts
 from tests.support.temporal import DevServer, history_of, working
 from toolbind import Command, InMemorySaver, ModelError, ToolbindError, ToolRuntime, create_agent, tool
-from toolbind.agent.loop import OUTCOME_UNKNOWN
+from toolbind.agent.core.loop import OUTCOME_UNKNOWN
 from toolbind.integrations.temporal import workflow
 from toolbind.integrations.temporal.feed import Feed, state_of
 from toolbind.middleware import before_model

@@ -14,7 +14,7 @@ from langchain_core.tools import BaseTool
 from toolbind.errors import ToolDefinitionError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.tools import ToolRuntime
-from toolbind.tools.injection import _markers
+from toolbind.tools.define.injection import _markers
 from toolbind.tools.runtime import read_config
 
 _ABSENT = object()

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import Self
 
-from toolbind._threads import run_blocking
+from toolbind._internal.threads import run_blocking
 from toolbind.errors import ConfigurationError, needs_extra
 from toolbind.events import logger
 from toolbind.integrations.mcp.config import ServerConfig, Target, read_target

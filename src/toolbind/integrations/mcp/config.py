@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from toolbind._internal.redaction import bare_url
 from toolbind._user_files import json_values, read_json, read_text
 from toolbind.errors import ConfigurationError
-from toolbind.store.redaction import bare_url
 
 Target = str | os.PathLike[str] | Mapping[str, Any]
 

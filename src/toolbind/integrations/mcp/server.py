@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from toolbind._threads import await_within
-from toolbind.agent.context import changed_copy
+from toolbind._internal.threads import await_within
+from toolbind.agent.core.context import changed_copy
 from toolbind.errors import ToolException, needs_extra
 from toolbind.events import logger
 from toolbind.messages import BaseMessage, ToolMessage, new_call_id
 from toolbind.models.toolset import WireNames
 from toolbind.tools import Tool, ToolRuntime, as_tools, error_message
-from toolbind.tools.invocation import Invocation
+from toolbind.tools.run.invocation import Invocation
 
 with needs_extra("mcp"):
     from mcp import MCPError, types

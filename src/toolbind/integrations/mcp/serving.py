@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, NamedTuple, TextIO
 
-from toolbind._threads import in_thread
+from toolbind._internal.threads import in_thread
 from toolbind.errors import needs_extra
 
 with needs_extra("mcp"):

@@ -17,11 +17,11 @@ import anyio
 from mcp import Client, MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
-from toolbind._threads import in_thread, run_blocking
+from toolbind._internal.redaction import Redactor
+from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.errors import ToolbindError
 from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.transports import HttpTransport, ProcessTransport
-from toolbind.store.redaction import Redactor
 
 T = TypeVar("T")
 

@@ -19,11 +19,11 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from toolbind._internal.redaction import HIDDEN, Redactor
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.integrations._http_guard import is_loopback
 from toolbind.integrations.mcp.config import ServerConfig, find_program
-from toolbind.store.redaction import HIDDEN, Redactor
 
 # Beside the SDK's own few, such as PATH and HOME. Launchers like uvx and npx need them to download a server.
 _INHERITED = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "LANG", "LC_ALL", "TZ", "TMPDIR"}

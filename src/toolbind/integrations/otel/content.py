@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from toolbind._internal.redaction import Redactor
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
-from toolbind.store.redaction import Redactor
 from toolbind.tools import result_text
 
 _ROLES = {"human": "user", "ai": "assistant"}

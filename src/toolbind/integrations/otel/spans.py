@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from opentelemetry import context, trace
 from opentelemetry.trace import SpanKind, StatusCode
 
+from toolbind._internal.redaction import Redactor
 from toolbind.events import Event, global_sinks
 from toolbind.integrations.otel import attributes, content
-from toolbind.store.redaction import Redactor
 
 _OPERATIONS = {"run": "invoke_agent", "model": "chat", "tool": "execute_tool"}
 _MAX_NAME_CHARS = 128  # A model may call a tool by any name.

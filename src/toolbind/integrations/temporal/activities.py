@@ -12,20 +12,20 @@ from typing import Any
 from temporalio import activity
 from temporalio.common import RawValue
 
-from toolbind._threads import background_loop
+from toolbind._internal.redaction import Redactor
+from toolbind._internal.threads import background_loop
 from toolbind.agent.agent import Agent
-from toolbind.agent.context import make_context
-from toolbind.agent.loop import OUTCOME_UNKNOWN
-from toolbind.agent.records import encode, is_json, json_text
-from toolbind.agent.steps import CallStep, HookStep, Outcome, Step
-from toolbind.agent.work import Scope
+from toolbind.agent.core.context import make_context
+from toolbind.agent.core.loop import OUTCOME_UNKNOWN
+from toolbind.agent.core.records import encode, is_json, json_text
+from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Step
+from toolbind.agent.execute.worker import Scope
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import listen, logger
 from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.connection import patiently, read_feed
 from toolbind.integrations.temporal.feed import Entries, state_of
 from toolbind.integrations.temporal.protocol import MAX_PAYLOAD_BYTES, dump_error, pack, pack_text, unpack
-from toolbind.store.redaction import Redactor
 from toolbind.tools.runtime import read_config
 
 HEARTBEAT_SECONDS = 1.0

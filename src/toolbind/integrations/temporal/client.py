@@ -14,12 +14,12 @@ from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import TLSConfig
 
-from toolbind._threads import run_blocking
+from toolbind._internal.threads import run_blocking
 from toolbind.agent.agent import Config, StreamMode
-from toolbind.agent.approval import Command
+from toolbind.agent.core.inputs import Question, read_thread_id
+from toolbind.agent.core.pauses import Command
 from toolbind.agent.definition import output_schema, with_typed_answer
-from toolbind.agent.inputs import Question, read_thread_id
-from toolbind.agent.presenter import Presenter, StateSnapshot, snapshot
+from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import Span
 from toolbind.integrations.temporal.connection import Connection, NotFoundError, Thread, patiently, read_feed

@@ -6,9 +6,9 @@ from typing import Any
 
 from temporalio.common import RawValue
 
-from toolbind.agent.loop import Loop
-from toolbind.agent.records import decode, encode, json_text
-from toolbind.agent.state import State
+from toolbind.agent.core.loop import Loop
+from toolbind.agent.core.records import decode, encode, json_text
+from toolbind.agent.core.state import State
 from toolbind.integrations.temporal.protocol import pack
 
 Entries = list[dict[str, Any]]

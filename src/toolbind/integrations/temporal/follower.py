@@ -10,12 +10,12 @@ from typing import Any
 
 from temporalio.api.enums.v1 import EventType
 
-from toolbind.agent.approval import interrupt_of
-from toolbind.agent.loop import Loop
-from toolbind.agent.presenter import Presenter
-from toolbind.agent.records import decode
-from toolbind.agent.state import State
-from toolbind.agent.steps import Plan
+from toolbind.agent.core.loop import Loop
+from toolbind.agent.core.pauses import interrupt_of
+from toolbind.agent.core.records import decode
+from toolbind.agent.core.state import State
+from toolbind.agent.core.steps import Plan
+from toolbind.agent.drivers.presenter import Presenter
 from toolbind.errors import RunCancelledError
 from toolbind.events import logger
 from toolbind.integrations.temporal.connection import Thread, read_feed

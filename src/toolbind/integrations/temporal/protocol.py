@@ -21,8 +21,8 @@ from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
 from toolbind import errors
-from toolbind.agent.records import json_text
-from toolbind.agent.steps import CallStep, HookStep, ModelStep, ReviewStep, Step
+from toolbind.agent.core.records import json_text
+from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, ReviewStep, Step
 
 VERSION = 1
 WORKFLOW = "toolbind.thread"

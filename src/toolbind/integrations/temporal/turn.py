@@ -11,9 +11,9 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from toolbind.agent.context import fields_of
-from toolbind.agent.inputs import ONE_OFF, Input, Question, read_input, read_thread_id
-from toolbind.agent.records import dump_message, is_json
+from toolbind.agent.core.context import fields_of
+from toolbind.agent.core.inputs import ONE_OFF, Input, Question, read_input, read_thread_id
+from toolbind.agent.core.records import dump_message, is_json
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.temporal.connection import NotFoundError, Thread, patiently
 from toolbind.integrations.temporal.protocol import CANCEL_SIGNAL, MAX_PAYLOAD_BYTES, TURN_SIGNAL, WORKFLOW, pack

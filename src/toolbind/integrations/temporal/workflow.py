@@ -15,12 +15,12 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from toolbind.agent.approval import Command
-from toolbind.agent.inputs import plan_for, read_input
-from toolbind.agent.loop import Loop
-from toolbind.agent.records import decode
-from toolbind.agent.state import State
-from toolbind.agent.steps import CallStep, HookStep, Outcome, Plan, Step
+from toolbind.agent.core.inputs import plan_for, read_input
+from toolbind.agent.core.loop import Loop
+from toolbind.agent.core.pauses import Command
+from toolbind.agent.core.records import decode
+from toolbind.agent.core.state import State
+from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Plan, Step
 from toolbind.errors import RunCancelledError, RunLimitError, StoreError, ThreadBusyError, ToolbindError
 from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.feed import Feed

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 import httpcore2
 
-from toolbind._threads import start_thread
+from toolbind._internal.threads import start_thread
 from toolbind.errors import ConfigurationError
 from toolbind.models.http.connections import idle, loop_connections, new_transport
 from toolbind.models.http.exchange import Exchange, Failed

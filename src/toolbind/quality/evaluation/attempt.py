@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from toolbind._threads import run_blocking
+from toolbind._internal.threads import run_blocking
 from toolbind.errors import AuthenticationError, ModelError, QuotaError
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from toolbind.models.base import ChatModel

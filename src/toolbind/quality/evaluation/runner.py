@@ -8,7 +8,7 @@ from os import PathLike
 from queue import SimpleQueue
 from typing import Generic
 
-from toolbind._threads import next_item, start_thread
+from toolbind._internal.threads import next_item, start_thread
 from toolbind.agent.definition import as_model
 from toolbind.errors import ConfigurationError
 from toolbind.events import emit

@@ -1,0 +1,1 @@
+"""The loop, its state and its records. Nothing here does I/O."""

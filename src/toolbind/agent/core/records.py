@@ -1,0 +1,73 @@
+"""Records as JSON text: the stored format of a thread, described in docs/architecture.md."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any, cast
+
+from toolbind.agent.core.state import Record
+from toolbind.errors import StoreError
+from toolbind.messages import BaseMessage, as_message
+
+VERSION = 1
+_MESSAGE_LISTS = ("replace", "add", "messages")
+
+
+def encode(record: Mapping[str, Any]) -> str:
+    """A record, or a step's outcome, whose parts are of the same kinds."""
+    data: dict[str, Any] = {"v": VERSION, **record}
+    for part in _MESSAGE_LISTS:
+        if part in data:
+            data[part] = [dump_message(message) for message in data[part]]
+    if "result" in record:
+        data["result"] = dump_message(record["result"])
+    if "values" in record:
+        data["values"] = {key: _storable(value, f"The state's {key!r}") for key, value in record["values"].items()}
+    if "context" in record:  # An object put into the context lasts while the process does.
+        data["context"] = [change for change in record["context"] if is_json(change)]
+    return json_text(data)
+
+
+def json_text(data: Any) -> str:
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=str)
+    return text.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
+
+
+def decode(stored: Mapping[str, Any]) -> Record:
+    data = dict(stored)
+    if (version := data.pop("v", None)) != VERSION:
+        raise StoreError(
+            f"This thread has records of format {version}, and this toolbind reads format {VERSION}. "
+            "Upgrade toolbind to open it; nothing was changed."
+        )
+    for part in _MESSAGE_LISTS:
+        if part in data:
+            data[part] = [as_message(message) for message in data[part]]
+    if "result" in data:
+        data["result"] = as_message(data["result"])
+    return cast("Record", data)
+
+
+def dump_message(message: BaseMessage) -> dict[str, Any]:
+    data = {key: value for key, value in message.model_dump().items() if value is not None and key != "artifact"}
+    if (artifact := getattr(message, "artifact", None)) is not None:
+        data["artifact"] = _storable(artifact, f"The artifact of {message.name}")
+    return {key: value for key, value in data.items() if key in ("content", "artifact") or value}
+
+
+def _storable(value: Any, what: str) -> Any:
+    if is_json(value):
+        return value
+    kind = type(value).__qualname__
+    warnings.warn(f"{what} ({kind}) is not JSON, so only a marker is stored in its place.", stacklevel=2)
+    return {"not_stored": kind}
+
+
+def is_json(value: Any) -> bool:
+    try:
+        json.dumps(value)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Joining the loop to its steps, on threads or as tasks."""

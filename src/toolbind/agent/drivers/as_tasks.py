@@ -1,0 +1,76 @@
+"""Carries a run's steps out as tasks."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from toolbind._internal.threads import in_thread
+from toolbind.agent.core.steps import CallStep, Step
+from toolbind.agent.drivers.run import Run
+from toolbind.errors import ThreadBusyError
+from toolbind.messages import AIMessageChunk
+
+# A stream that its reader walked away from is closed by the event loop, a moment later.
+_GRACE_SECONDS = 0.05
+
+
+async def drive(run: Run) -> AsyncGenerator[Any, None]:
+    loop, presenter = run.loop, run.presenter
+    inbox: asyncio.Queue[asyncio.Task[Any] | AIMessageChunk] = asyncio.Queue()
+    under_way: dict[asyncio.Task[Any], Step] = {}
+    if "messages" in presenter.modes:
+        run.scope.on_chunk = _from_any_thread(inbox)
+
+    async def store() -> None:
+        if run.blocking and loop.records:
+            await in_thread(run.store)
+        else:
+            run.store()
+
+    try:
+        try:
+            run.hold_thread()
+        except ThreadBusyError:
+            await asyncio.sleep(_GRACE_SECONDS)
+            run.hold_thread()
+        run.begin(await in_thread(run.load) if run.blocking else run.load())
+        await store()
+        for update in presenter.opening(loop):
+            yield update
+        while (steps := loop.next_steps()) or under_way:
+            await store()
+            for step in steps:
+                task = asyncio.create_task(run.executor.work(step, run.scope).arun(), context=run.contextvars.copy())
+                task.add_done_callback(inbox.put_nowait)
+                under_way[task] = step
+            while isinstance(item := await inbox.get(), AIMessageChunk):
+                yield presenter.message(loop, item, loop.plan.model_node)
+            loop.take(under_way.pop(item), item.result())
+            await store()
+            for update in () if loop.over else presenter.drain(loop):
+                yield update
+        await store()
+    except BaseException as error:
+        for task, step in under_way.items():  # A call that has finished keeps its result.
+            if not task.cancel() and not task.cancelled() and not task.exception() and isinstance(step, CallStep):
+                run.keep(step, task.result())
+        run.close(error)
+        raise
+    run.close(None)
+    for update in presenter.drain(loop):  # With the thread free, the caller can answer a pause at once.
+        yield update
+
+
+def _from_any_thread(inbox: asyncio.Queue[Any]) -> Any:
+    """A model with no async client of its own sends its chunks from a thread."""
+    home = asyncio.get_running_loop()
+
+    def put(chunk: AIMessageChunk) -> None:
+        if asyncio._get_running_loop() is home:
+            inbox.put_nowait(chunk)
+        else:
+            home.call_soon_threadsafe(inbox.put_nowait, chunk)
+
+    return put

@@ -1,0 +1,60 @@
+"""Carries a run's steps out on threads."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from toolbind._internal.threads import next_item, start_thread
+from toolbind.agent.core.steps import CallStep, Step
+from toolbind.agent.drivers.run import Run
+from toolbind.messages import AIMessageChunk
+
+_Finished = tuple[Step, Any, BaseException | None]
+
+
+def drive(run: Run) -> Generator[Any, None, None]:
+    loop, presenter = run.loop, run.presenter
+    inbox: SimpleQueue[_Finished | AIMessageChunk] = SimpleQueue()
+    if "messages" in presenter.modes:
+        run.scope.on_chunk = inbox.put
+    under_way = 0
+
+    def finished(step: Step, outcome: Any, error: BaseException | None) -> None:
+        inbox.put((step, outcome, error))
+
+    try:
+        run.hold_thread()
+        run.begin(run.load())
+        run.store()
+        yield from presenter.opening(loop)
+        while (steps := loop.next_steps()) or under_way:
+            run.store()
+            for step in steps:
+                work = run.executor.work(step, run.scope)
+                if len(steps) == 1 and not under_way and (isinstance(step, CallStep) or not run.scope.on_chunk):
+                    finished(step, run.contextvars.copy().run(work.run), None)  # Nothing to do meanwhile.
+                else:
+                    run.contextvars.run(start_thread, work.run, partial(finished, step))
+            while isinstance(item := next_item(inbox) if inbox.empty() else inbox.get(), AIMessageChunk):
+                yield presenter.message(loop, item, loop.plan.model_node)
+            under_way += len(steps) - 1
+            step, outcome, error = item
+            if error is not None:
+                raise error
+            loop.take(step, outcome)
+            run.store()
+            if not loop.over:
+                yield from presenter.drain(loop)
+        run.store()
+    except BaseException as error:
+        while not inbox.empty():  # A call that has finished keeps its result.
+            item = inbox.get()
+            if isinstance(item, tuple) and isinstance(item[0], CallStep) and item[2] is None:
+                run.keep(item[0], item[1])
+        run.close(error)
+        raise
+    run.close(None)
+    yield from presenter.drain(loop)  # With the thread free, the caller can answer a pause at once.

@@ -1,0 +1,1 @@
+"""Carrying out one step: the I/O that the loop asks for."""

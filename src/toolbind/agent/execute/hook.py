@@ -1,0 +1,57 @@
+"""A `before_*` or `after_*` hook."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from toolbind.agent.core.steps import HookStep, Outcome
+from toolbind.agent.definition import Definition
+from toolbind.agent.execute.answer import as_stored
+from toolbind.agent.execute.handle import Scope, Work
+from toolbind.agent.protocol import Runtime
+from toolbind.errors import ConfigurationError
+from toolbind.messages import BaseMessage, as_messages
+from toolbind.tools.schemas import copy_json
+
+_JUMPS = ("end", "model", "tools")
+
+
+class HookWork(Work):
+    def __init__(self, definition: Definition, scope: Scope, step: HookStep) -> None:
+        super().__init__(definition, scope)
+        self._hook = definition.hooks[step.phase][step.position]
+        self._arguments = definition.view(scope.state), Runtime(self.context, scope.config)
+        self._contents = [message.content for message in scope.state.messages]
+        self._reply = scope.state.last_reply()[0] if step.phase == "after_model" else None
+        self._calls = copy_json(self._reply.tool_calls) if self._reply else []
+
+    def run(self) -> Outcome:
+        return self._outcome(self._hook.call(*self._arguments))
+
+    async def arun(self) -> Outcome:
+        return self._outcome(await self._hook.acall(*self._arguments))
+
+    def _outcome(self, update: Any) -> Outcome:
+        if not isinstance(update, Mapping | None):
+            raise ConfigurationError(
+                f'{self._hook.label} returned {update!r:.80}. Return None, or an update such as {{"messages": [...]}}.'
+            )
+        values = dict(update or {})
+        if "structured_response" in values:
+            known = self.scope.state.values.get("structured_response")
+            values["structured_response"] = as_stored(self.definition.output, values["structured_response"], known)
+        outcome: Outcome = {"messages": self._edited() + as_messages(values.pop("messages", [])), "values": values}
+        if (jump := values.pop("jump_to", None)) is not None:
+            if jump not in _JUMPS:
+                raise ConfigurationError(f"{self._hook.label} cannot jump to {jump!r}, only to: {', '.join(_JUMPS)}.")
+            outcome["jump_to"] = jump
+        return self.with_context(outcome)
+
+    def _edited(self) -> list[BaseMessage]:
+        """Guardrails set a message's content, or a new reply's calls, in place. The stored thread must follow."""
+        return [
+            message
+            for message, content in zip(self.scope.state.messages, self._contents, strict=True)
+            if message.content is not content or (message is self._reply and self._reply.tool_calls != self._calls)
+        ]

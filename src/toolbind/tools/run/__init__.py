@@ -1,0 +1,1 @@
+"""Running one call. Every route to a tool leads through `executor.py`."""
