@@ -18,7 +18,7 @@ from toolbind.models.local.engine import Settings, engine_for
 from toolbind.models.local.session import Session
 from toolbind.models.local.sources import FALLBACK
 from toolbind.quality import evaluate, load_cases
-from toolbind.quality.evaluation.statistics import wilson_interval
+from toolbind.quality.reports.statistics import wilson_interval
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")
 

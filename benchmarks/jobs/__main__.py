@@ -17,7 +17,7 @@ from benchmarks.jobs.suite import SPLITS, play, toolsets
 from toolbind import init_chat_model
 from toolbind.events import listen
 from toolbind.quality.jobs.players import AgentPlayer
-from toolbind.quality.render.wording import span
+from toolbind.quality.reports.wording import span
 
 
 def parse_options(arguments):

@@ -7,7 +7,7 @@ from tests.quality.shop import TOOLS, call, ran
 from tests.support.chat_server import ChatServer
 from toolbind import AIMessage, AuthenticationError, ChatOpenAI, ConfigurationError, ModelError, ToolMessage
 from toolbind.quality import Report, assert_cases, compare, evaluate, why
-from toolbind.quality.evaluation.statistics import sign_test, wilson_interval
+from toolbind.quality.reports.statistics import sign_test, wilson_interval
 from toolbind.testing import ScriptedModel
 
 PARIS, SUM = call("get_weather", city="Paris"), call("add", a=1, b=2)

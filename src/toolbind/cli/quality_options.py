@@ -32,7 +32,7 @@ Fresh = Annotated[bool, Option("--fresh", help="Start over, where an interrupted
 @contextmanager
 def open_definitions(targets: Sequence[str], model: Callable[[], ChatModel] | None = None) -> Iterator[list[Any]]:
     """Like `open_tools`, but a JSON file may also list schemas, which stay as they are written."""
-    from toolbind.quality.schema_files import read_schemas
+    from toolbind.quality.linting.schema_files import read_schemas
 
     files = [target for target in targets if _holds_schemas(target)]
     others = [target for target in targets if target not in files]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -11,13 +11,15 @@ from rich.text import Text
 
 from toolbind.cli.quality_options import place
 from toolbind.cli.terminal import console, one_line, plain
-from toolbind.quality.evaluation.matching import signatures
-from toolbind.quality.render import wording
+from toolbind.quality.cases.matching import signatures
+from toolbind.quality.reports import wording
 
 if TYPE_CHECKING:
     from toolbind.quality import CaseResult, Comparison, Report, Tuning
+    from toolbind.quality.reports.report import Score
 
 _MAX_ROWS = 20
+_STYLES = {"good": "bold green", "bad": "bold red", "apart": "bold yellow"}
 
 
 def show_report(report: Report, comparison: Comparison | None) -> None:
@@ -27,9 +29,9 @@ def show_report(report: Report, comparison: Comparison | None) -> None:
         _line()
     if len(failed) > _MAX_ROWS:
         _line(f"... and {len(failed) - _MAX_ROWS} more: see --html or --json.\n", "dim")
-    if report.scored:
-        console().print(_by_tool(report), "", sep="\n")
-    if any(report.failures.values()):
+    for group, scores in wording.breakdowns(report).items():
+        console().print(_scores(group, wording.measure(report), scores), "", sep="\n")
+    if report.confusion and any(report.failures.values()):
         console().print(_confusion(report), "", sep="\n")
     if comparison:
         _show_comparison(comparison)
@@ -40,7 +42,7 @@ def show_report(report: Report, comparison: Comparison | None) -> None:
 
 
 def show_case(result: CaseResult, *, numbered: bool = True) -> None:
-    style = "bold green" if result.passed else "bold yellow" if result.error else "bold red"
+    style = _STYLES[wording.tone(result)]
     number = f"[{one_line(result.id)}] " if numbered else ""
     title = Text.assemble(number, (wording.outcome(result).upper(), style), "  ", one_line(result.question, 300))
     console().print(title, soft_wrap=True)
@@ -69,14 +71,15 @@ def _show_comparison(comparison: Comparison) -> None:
     _line(f"  ... and {len(changes) - _MAX_ROWS} more.\n" if len(changes) > _MAX_ROWS else "")
 
 
-def _by_tool(report: Report) -> Table:
-    scores = list(report.by_tool.items())
+def _scores(group: str, measure: str, by_group: Mapping[str, Score]) -> Table:
+    scores = list(by_group.items())
     rows = (
         [name, f"{score['passed']}/{score['total']}", f"{score['accuracy']:.0%}", wording.span(score["interval"])]
         for name, score in scores[:_MAX_ROWS]
     )
-    title = "Expected tool" + f" (weakest {_MAX_ROWS} of {len(scores)})" * (len(scores) > _MAX_ROWS)
-    return _table([title, "Right", "Accuracy", "95% interval"], rows)
+    if len(scores) > _MAX_ROWS:
+        group += f" (weakest {_MAX_ROWS} of {len(scores)})"
+    return _table([group, "Right", measure, "95% interval"], rows)
 
 
 def _confusion(report: Report) -> Table:

@@ -7,12 +7,12 @@ from toolbind._lazy import lazy_exports
 if TYPE_CHECKING:
     from toolbind.quality.cases.files import load_cases
     from toolbind.quality.evaluation.evaluator import assert_cases, evaluate, why
-    from toolbind.quality.evaluation.report import CaseResult, Comparison, Report, compare
     from toolbind.quality.jobs.evaluator import evaluate_jobs
     from toolbind.quality.jobs.job import Job, load_jobs
-    from toolbind.quality.jobs.report import JobReport, JobResult
     from toolbind.quality.jobs.world import World
     from toolbind.quality.linting.linter import Finding, lint
+    from toolbind.quality.reports.report import Comparison, JobReport, Report, compare
+    from toolbind.quality.reports.results import CaseResult, JobResult
     from toolbind.quality.tuning.tuner import Rewrite, Tuning, tune
 
 __all__ = [
@@ -40,12 +40,12 @@ __all__ = [
 _HOMES = {
     "cases.files": "load_cases",
     "evaluation.evaluator": "assert_cases evaluate why",
-    "evaluation.report": "CaseResult Comparison Report compare",
     "jobs.evaluator": "evaluate_jobs",
     "jobs.job": "Job load_jobs",
-    "jobs.report": "JobReport JobResult",
     "jobs.world": "World",
     "linting.linter": "Finding lint",
+    "reports.report": "Comparison JobReport Report compare",
+    "reports.results": "CaseResult JobResult",
     "tuning.tuner": "Rewrite Tuning tune",
 }
 

@@ -9,10 +9,10 @@ from toolbind.errors import AuthenticationError, ModelError, QuotaError
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.case import Case, ExpectedCall
-from toolbind.quality.evaluation.matching import describe, matches
+from toolbind.quality.cases.matching import describe, matches
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import CaseResult
 from toolbind.quality.evaluation.scoring import Verdict, calls_of, fault_finder, judge, pair_up
+from toolbind.quality.reports.results import CaseResult
 from toolbind.tools import Tool, ToolRuntime, error_message
 
 _TOOL_SECONDS = 120

@@ -9,9 +9,9 @@ from toolbind.messages import BaseMessage
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.case import as_json
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import CaseResult
 from toolbind.quality.linting.definition import estimate_tokens
 from toolbind.quality.linting.reading import topics
+from toolbind.quality.reports.results import CaseResult
 from toolbind.tools.words import IDEOGRAPH, split_known, tokens, words
 
 _ARGUMENT_RULES = ("parameter", "missing-format", "missing-choices", "invalid-schema")

@@ -8,8 +8,9 @@ from toolbind.errors import ConfigurationError, ModelError
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.files import Cases, load_cases
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import CaseResult, Report
 from toolbind.quality.evaluation.runner import Runner
+from toolbind.quality.reports.report import Report
+from toolbind.quality.reports.results import CaseResult
 
 
 def evaluate(

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Generic
 
 from toolbind.errors import ConfigurationError
-from toolbind.quality.evaluation.report import FORMAT_VERSION, Result
+from toolbind.quality.reports.report import FORMAT_VERSION
+from toolbind.quality.reports.results import Result
 
 
 def fingerprint(*parts: Any) -> str:

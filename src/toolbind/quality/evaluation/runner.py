@@ -18,7 +18,8 @@ from toolbind.quality.evaluation.attempt import Attempt, blank_result, opening
 from toolbind.quality.evaluation.diagnosis import diagnose, has_dropped_tools
 from toolbind.quality.evaluation.journal import Journal, fingerprint
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import CaseResult, Report, Result
+from toolbind.quality.reports.report import Report
+from toolbind.quality.reports.results import CaseResult, Result
 
 MAX_CONCURRENCY = 256
 _ERRORS_IN_A_ROW = 20

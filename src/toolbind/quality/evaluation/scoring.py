@@ -2,24 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from toolbind.messages import AIMessage
 from toolbind.quality.cases.case import Case, ExpectedCall
-from toolbind.quality.evaluation.matching import argument_faults
+from toolbind.quality.cases.matching import argument_faults
+from toolbind.quality.reports.results import Failure
 
-Failure = Literal["not_called", "wrong_tool", "wrong_arguments", "needless_call", "wrong_answer"]
-JobFailure = Literal[  # The gravest first.
-    "unasked_write",
-    "forbidden_call",
-    "did_not_finish",
-    "not_called",
-    "wrong_arguments",
-    "failed_call",
-    "wrong_state",
-    "wrong_answer",
-    "wrong_language",
-]
 Call = Mapping[str, Any]
 Faults = Callable[[ExpectedCall, Call], list[str]]
 

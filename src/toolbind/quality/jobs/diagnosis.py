@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from toolbind.quality.cases.case import ExpectedCall, as_json
+from toolbind.quality.cases.matching import matches, signatures
 from toolbind.quality.evaluation.diagnosis import appeal, lint_lines, shortened
-from toolbind.quality.evaluation.matching import matches, signatures
 from toolbind.quality.evaluation.scoring import Call
-from toolbind.quality.jobs.report import JobResult
 from toolbind.quality.jobs.world import World
+from toolbind.quality.reports.results import JobResult
 
 
 def diagnose_job(result: JobResult, world: World, missed: Sequence[ExpectedCall]) -> list[str]:

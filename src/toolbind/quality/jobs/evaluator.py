@@ -20,13 +20,13 @@ from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.models.base import ChatModel
 from toolbind.quality.evaluation.journal import Journal, fingerprint
 from toolbind.quality.evaluation.runner import Trial, run_trials
-from toolbind.quality.evaluation.scoring import JobFailure
 from toolbind.quality.jobs.diagnosis import diagnose_job
 from toolbind.quality.jobs.job import Job, Jobs, JobTurn, load_jobs
 from toolbind.quality.jobs.players import AgentPlayer, Player
-from toolbind.quality.jobs.report import JobReport, JobResult
 from toolbind.quality.jobs.verdict import Fault, Judge, calls_in
 from toolbind.quality.jobs.world import World, check_job
+from toolbind.quality.reports.report import JobReport
+from toolbind.quality.reports.results import JobFailure, JobResult
 
 
 def evaluate_jobs(

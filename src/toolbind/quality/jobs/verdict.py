@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.quality.cases.case import ExpectedCall, as_json, is_pattern
-from toolbind.quality.evaluation.matching import argument_faults, describe, matches, signatures
-from toolbind.quality.evaluation.scoring import Call, JobFailure, pair_up
+from toolbind.quality.cases.matching import argument_faults, describe, matches, signatures
+from toolbind.quality.evaluation.scoring import Call, pair_up
 from toolbind.quality.jobs.job import Job, JobTurn
 from toolbind.quality.jobs.language import LANGUAGES, language_of
 from toolbind.quality.jobs.world import World, read_state
+from toolbind.quality.reports.results import JobFailure
 
 _REQUEST = re.compile(
     r"[?？]|请(?:您|你)?(?:先|再)?(?:问|提供|告[诉知]|确认|补充|指定|说明|选择|输入|给)|告诉我|麻烦|需要(?:您|你|知道|提供)"

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from toolbind.errors import ConfigurationError
-from toolbind.quality.schema_files import FileSchema, unwrap
+from toolbind.quality.linting.schema_files import FileSchema, unwrap
 from toolbind.tools import as_tool, tool_spec
 from toolbind.tools.words import IDEOGRAPH
 

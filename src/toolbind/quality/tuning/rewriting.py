@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from toolbind.models.base import ChatModel
 from toolbind.quality.cases.case import as_json
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import CaseResult
 from toolbind.quality.linting.definition import estimate_tokens
 from toolbind.quality.linting.descriptions import MAX_DESCRIPTION_TOKENS
 from toolbind.quality.linting.reading import is_chinese
+from toolbind.quality.reports.results import CaseResult
 
 _EXAMPLES = 8
 _RIVALS = 5

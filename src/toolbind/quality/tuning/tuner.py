@@ -14,9 +14,9 @@ from toolbind.quality.cases.case import Case
 from toolbind.quality.cases.files import Cases, load_cases
 from toolbind.quality.evaluation.journal import fingerprint
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.report import FORMAT_VERSION, Comparison, Report, compare
 from toolbind.quality.evaluation.runner import Runner
 from toolbind.quality.linting.definition import define
+from toolbind.quality.reports.report import FORMAT_VERSION, Comparison, Report, compare
 from toolbind.quality.tuning.rewriting import rewrite
 
 MIN_HELD_OUT = 4

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Self, TypedDict, TypeVar, get_args
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypedDict, get_args
 
 from toolbind.errors import ConfigurationError
-from toolbind.quality.evaluation.matching import NO_CALL
-from toolbind.quality.evaluation.scoring import Failure, JobFailure
-from toolbind.quality.evaluation.statistics import percentile, sign_test, wilson_interval
+from toolbind.quality.cases.matching import NO_CALL
+from toolbind.quality.reports.page import report_page
+from toolbind.quality.reports.results import CaseResult, Failure, JobFailure, JobResult, Result
+from toolbind.quality.reports.statistics import percentile, sign_test, wilson_interval
+from toolbind.quality.reports.wording import plain_report
 
 FORMAT_VERSION = 1
 
@@ -20,41 +22,6 @@ class Score(TypedDict):
     total: int
     accuracy: float
     interval: tuple[float, float]
-
-
-@dataclass
-class CaseResult:
-    """What became of one case. A provider's `error` is no `failure`: such a case is left out of every score."""
-
-    id: str
-    question: str
-    expected: list[dict[str, Any]]
-    calls: list[dict[str, Any]] = field(default_factory=list)
-    answer: str = ""
-    failure: Failure | JobFailure | None = None
-    detail: str = ""
-    error: str | None = None
-    diagnosis: list[str] = field(default_factory=list)
-    pairs: list[tuple[str | None, str | None]] = field(default_factory=list)
-    cut_off: bool = False
-    input_tokens: int = 0
-    output_tokens: int = 0
-    seconds: float = 0.0
-
-    @property
-    def passed(self) -> bool:
-        return self.failure is None and self.error is None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "passed": self.passed}
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        fields = {key: value for key, value in data.items() if key != "passed"}
-        return cls(**{**fields, "pairs": [tuple(pair) for pair in data["pairs"]]})
-
-
-Result = TypeVar("Result", bound=CaseResult)
 
 
 @dataclass
@@ -68,7 +35,6 @@ class Report:
     kind: ClassVar[str] = "cases"
     _result_type: ClassVar[type[CaseResult]] = CaseResult
     _failure_kinds: ClassVar[tuple[str, ...]] = get_args(Failure)
-    _breakdowns: ClassVar[tuple[str, ...]] = ("by_tool", "confusion")
 
     @property
     def scored(self) -> list[CaseResult]:
@@ -100,7 +66,7 @@ class Report:
     @property
     def by_tool(self) -> dict[str, Score]:
         """For each tool, the cases that expect it; the weakest tool comes first."""
-        return scores_by(self.results, lambda result: [call["name"] for call in result.expected] or [NO_CALL])
+        return _scores_by(self.results, lambda result: [call["name"] for call in result.expected] or [NO_CALL])
 
     @property
     def confusion(self) -> dict[str, dict[str, int]]:
@@ -120,12 +86,12 @@ class Report:
 
     @property
     def latency(self) -> dict[str, float]:
-        """Seconds of model time for a case."""
+        """Seconds for a case, in the model, or for a whole job."""
         seconds = [result.seconds for result in self.scored]
         return {"median": percentile(seconds, 0.5), "p95": percentile(seconds, 0.95)}
 
     def to_dict(self) -> dict[str, Any]:
-        summary = ("model", "accuracy", "interval", "passed", "errors", "failures", *self._breakdowns, "tokens")
+        summary = ("model", "accuracy", "interval", "passed", "errors", "failures", "by_tool", "confusion", "tokens")
         return {
             "version": FORMAT_VERSION,
             "kind": self.kind,
@@ -147,14 +113,40 @@ class Report:
 
     def to_html(self, baseline: Report | None = None) -> str:
         """One page with charts, which needs no network and no script."""
-        from toolbind.quality.render.page import report_page
-
         return report_page(self, compare(baseline, self) if baseline else None)
 
     def __str__(self) -> str:
-        from toolbind.quality.render.wording import plain_report
-
         return plain_report(self)
+
+
+@dataclass
+class JobReport(Report):
+    """The results of `evaluate_jobs`. `accuracy` is the share of jobs that passed."""
+
+    results: Sequence[JobResult] = field(repr=False)
+
+    kind: ClassVar[str] = "jobs"
+    _result_type: ClassVar[type[CaseResult]] = JobResult
+    _failure_kinds: ClassVar[tuple[str, ...]] = get_args(JobFailure)
+
+    @property
+    def by_language(self) -> dict[str, Score]:
+        """The weakest language comes first."""
+        return _scores_by(self.results, lambda result: [result.language])
+
+    @property
+    def by_tag(self) -> dict[str, Score]:
+        """The weakest tag comes first."""
+        return _scores_by(self.results, lambda result: result.tags)
+
+    @property
+    def unasked_writes(self) -> int:
+        """Calls of a tool that changes something, which no job asked for or which had other values."""
+        return sum(len(result.unasked_writes) for result in self.results)
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"by_language": self.by_language, "by_tag": self.by_tag, "unasked_writes": self.unasked_writes}
+        return super().to_dict() | own
 
 
 @dataclass
@@ -201,7 +193,7 @@ def compare(baseline: Report, candidate: Report) -> Comparison:
     return Comparison(baseline, candidate, [(old, new) for old, new in pairs if not old.error and not new.error])
 
 
-def scores_by(results: Iterable[Result], groups_of: Callable[[Result], Iterable[str]]) -> dict[str, Score]:
+def _scores_by(results: Iterable[Result], groups_of: Callable[[Result], Iterable[str]]) -> dict[str, Score]:
     """The score of each group, the weakest first."""
     groups: dict[str, list[bool]] = {}
     for result in results:

@@ -1,16 +1,25 @@
 """A report as one HTML file. The charts are styled elements, so the page needs no script and runs none."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
-from toolbind.quality.evaluation.matching import signatures
-from toolbind.quality.evaluation.report import CaseResult, Comparison, Report
-from toolbind.quality.render import wording
+from toolbind.messages import AIMessage, BaseMessage
+from toolbind.quality.cases.matching import signatures
+from toolbind.quality.reports import wording
+from toolbind.quality.reports.results import CaseResult, JobResult
 
-_MAX_TOOL_ROWS = 25
+if TYPE_CHECKING:
+    from toolbind.quality.reports.report import Comparison, Report, Score
+
+_MAX_BARS = 25
+_MAX_TEXT = 2000
 _LATENCY_BINS = 16
+_SPEAKERS = {"human": "User", "ai": "Model", "tool": "Result"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -35,17 +44,24 @@ def _section(title: str, note: str, *children: object) -> _Markup:
 def report_page(report: Report, comparison: Comparison | None) -> str:
     failed = [result for result in report.results if not result.passed]
     passed = [result for result in report.results if result.passed]
-    charts = [_by_tool(report), _by_kind(report), _confusion(report), _latency(report)] if report.scored else []
-    body = _tag(
-        "main",
+    parts = [
         _tag("h1", "Tool-calling evaluation"),
-        _tag("p", f"{report.model} · {len(report.results)} cases", class_="note"),
+        _tag("p", f"{report.model} · {len(report.results)} {report.kind}", class_="note"),
         _figures(report),
-        _comparison(comparison) if comparison else "",
-        _box("charts", *charts),
-        _section(f"Failed cases ({len(failed)})", "Each with its likely cause.", *map(_case, failed)) if failed else "",
-        _section(f"Right cases ({len(passed)})", "Open one to see its calls.", *map(_case, passed)) if passed else "",
-    )
+    ]
+    if comparison:
+        parts.append(_comparison(comparison))
+    if report.scored:
+        parts.append(_charts(report))
+    if failed:
+        parts.append(
+            _section(f"Failed {report.kind} ({len(failed)})", "Each with its likely cause.", *map(_case, failed))
+        )
+    if passed:
+        parts.append(
+            _section(f"Right {report.kind} ({len(passed)})", "Open one to see its calls.", *map(_case, passed))
+        )
+    body = _tag("main", *parts)
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -60,11 +76,13 @@ def _figures(report: Report) -> _Markup:
     tokens, latency = report.tokens, report.latency
     accuracy = "none" if report.accuracy is None else f"{report.accuracy:.1%}"
     figures = [
-        ("Accuracy", accuracy, f"95% interval {wording.span(report.interval)}"),
+        (wording.measure(report), accuracy, f"95% interval {wording.span(report.interval)}"),
         ("Right", f"{report.passed} of {len(report.scored)}", f"provider errors, not counted: {report.errors}"),
         ("Tokens", f"{tokens['input'] + tokens['output']:,}", f"{tokens['input']:,} in, {tokens['output']:,} out"),
         ("Median latency", f"{latency['median']:.2f} s", f"95th percentile {latency['p95']:.2f} s"),
     ]
+    if wording.is_of_jobs(report):
+        figures.insert(2, ("Unasked writes", str(report.unasked_writes), "or with made-up values"))
     cards = (_box("figure", _box("note", name), _tag("b", value), _box("note", note)) for name, value, note in figures)
     return _box("figures", *cards)
 
@@ -77,20 +95,31 @@ def _bar(name: str, share: float, value: str, kind: str = "", interval: Sequence
     return _box("bar", _box("name", name, title=name), track, _box("value", value))
 
 
-def _by_tool(report: Report) -> _Markup:
-    scores = list(report.by_tool.items())
+def _charts(report: Report) -> _Markup:
+    charts = [
+        _scores(f"{wording.measure(report)} by {group.lower()}", scores)
+        for group, scores in wording.breakdowns(report).items()
+    ]
+    charts.append(_by_kind(report))
+    if report.confusion:
+        charts.append(_confusion(report))
+    return _box("charts", *charts, _latency(report))
+
+
+def _scores(title: str, by_group: Mapping[str, Score]) -> _Markup:
+    scores = list(by_group.items())
     bars = (
         _bar(name, score["accuracy"], f"{score['passed']} of {score['total']}", interval=score["interval"])
-        for name, score in scores[:_MAX_TOOL_ROWS]
+        for name, score in scores[:_MAX_BARS]
     )
-    cut = f" The weakest {_MAX_TOOL_ROWS} of {len(scores)}." if len(scores) > _MAX_TOOL_ROWS else ""
-    return _section("Accuracy by expected tool", f"The line is the 95% interval.{cut}", *bars)
+    cut = f" The weakest {_MAX_BARS} of {len(scores)}." if len(scores) > _MAX_BARS else ""
+    return _section(title, f"The line is the 95% interval.{cut}", *bars)
 
 
 def _by_kind(report: Report) -> _Markup:
     most = max(report.failures.values()) or 1
     bars = (_bar(wording.label(kind), count / most, str(count), "bad") for kind, count in report.failures.items())
-    return _section("Failures by kind", "A case counts once, under its most basic fault.", *bars)
+    return _section("Failures by kind", "Each counts once, under its most basic fault.", *bars)
 
 
 def _confusion(report: Report) -> _Markup:
@@ -123,7 +152,8 @@ def _latency(report: Report) -> _Markup:
         counts[min(int(value / longest * _LATENCY_BINS), _LATENCY_BINS - 1)] += 1
     columns = (_box("column", _tag("span", count or ""), style=f"height:{count / max(counts):.0%}") for count in counts)
     axis = _box("axis note", *(_tag("span", f"{longest * share:.3g} s") for share in (0, 0.5, 1)))
-    return _section("Latency", "Cases by their seconds of model time.", _box("histogram", *columns), axis)
+    note = "Jobs by their seconds." if wording.is_of_jobs(report) else "Cases by their seconds of model time."
+    return _section("Latency", note, _box("histogram", *columns), axis)
 
 
 def _comparison(comparison: Comparison) -> _Markup:
@@ -150,17 +180,34 @@ def _reply(result: CaseResult) -> _Markup:
 
 
 def _badge(result: CaseResult, text: str) -> _Markup:
-    return _tag("span", text, class_="badge " + ("good" if result.passed else "apart" if result.error else "bad"))
+    return _tag("span", text, class_=f"badge {wording.tone(result)}")
+
+
+def _list(lines: Sequence[object]) -> str:
+    return _tag("ul", *(_tag("li", line) for line in lines)) if lines else ""
+
+
+def _conversation(messages: Sequence[BaseMessage]) -> str:
+    lines = []
+    for message in messages:
+        speaker = _tag("b", _SPEAKERS.get(message.type, message.type), ": ")
+        calls = message.tool_calls if isinstance(message, AIMessage) else []
+        made = _tag("code", " ", signatures(calls)) if calls else ""
+        lines.append(_tag("span", speaker, message.text[:_MAX_TEXT], made))
+    return _list(lines)
 
 
 def _case(result: CaseResult) -> _Markup:
-    facts = {
-        "Expected": _tag("code", wording.expectation(result)),
-        "Called": "" if result.error else _reply(result),
-        "Fault": result.error or result.detail,
-        "Answer": result.answer[:2000],
-        "Why": _tag("ul", *(_tag("li", line) for line in result.diagnosis)) if result.diagnosis else "",
-    }
+    if isinstance(result, JobResult):
+        facts = {"Faults": result.error or _list(result.reasons), "Messages": _conversation(result.messages)}
+    else:
+        facts = {
+            "Expected": _tag("code", wording.expectation(result)),
+            "Called": "" if result.error else _reply(result),
+            "Fault": result.error or result.detail,
+            "Answer": result.answer[:_MAX_TEXT],
+        }
+    facts["Why"] = _list(result.diagnosis)
     terms = (part for name, value in facts.items() if value for part in (_tag("dt", name), _tag("dd", value)))
     title = _tag(
         "summary", _badge(result, wording.outcome(result)), _tag("span", result.question), _tag("i", result.id)

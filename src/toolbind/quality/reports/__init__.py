@@ -1,0 +1,1 @@
+"""Results, their scores, and how they read in a terminal or on a page."""
