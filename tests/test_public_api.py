@@ -14,7 +14,7 @@ from pathlib import Path
 
 import toolbind.integrations
 from toolbind.cli.commands import COMMANDS, load_command
-from toolbind.models.providers import USER_FIELDS
+from toolbind.models.remote.providers import USER_FIELDS
 from toolbind.tools.base import _OPTIONS as TOOL_OPTIONS
 from toolbind.web.app import ROUTES
 

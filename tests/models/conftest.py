@@ -8,7 +8,7 @@ import pytest
 from tests.support.chat_server import ChatServer
 from tests.support.provider_servers import KEY, server_for
 from toolbind import ChatOpenAI, init_chat_model
-from toolbind.models.http import exchange
+from toolbind.models.remote.http import exchange
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.chat_server import ChatServer, Raw, refusal
 from toolbind import ChatOpenAI, ConfigurationError, ModelConnectionError, ModelError
-from toolbind.models.http import connections
+from toolbind.models.remote.http import connections
 
 
 def echo(body):

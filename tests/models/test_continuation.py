@@ -7,7 +7,7 @@ import weakref
 import pytest
 
 from toolbind import AIMessage, HumanMessage, SystemMessage, ToolMessage, create_agent
-from toolbind.models.wire.chat import ChatFormat
+from toolbind.models.remote.wire.chat import ChatFormat
 
 CALL = {"name": "f", "args": {"x": [1]}}
 SPEC = {"name": "f", "parameters": {"type": "object", "properties": {"x": {}}}}

@@ -20,7 +20,7 @@ from toolbind import (
     register_provider,
 )
 from toolbind.events import listen
-from toolbind.models.providers import PROVIDERS
+from toolbind.models.remote.providers import PROVIDERS
 
 SECRET = "s3cret-0123456789"
 

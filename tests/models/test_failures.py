@@ -18,7 +18,7 @@ from toolbind import (
     RateLimitError,
 )
 from toolbind.events import listen
-from toolbind.models.http import drivers, exchange
+from toolbind.models.remote.http import drivers, exchange
 
 
 def gemini(status, message, **fields):

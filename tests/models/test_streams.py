@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from tests.support.chat_server import Raw, chunk, sse
 from toolbind import ModelConnectionError, ModelError, create_agent
-from toolbind.models.http.sse import EventStream
-from toolbind.models.wire.chat_stream import ChatAssembler
+from toolbind.models.remote.http.sse import EventStream
+from toolbind.models.remote.wire.chat_stream import ChatAssembler
 
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "wire.jsonl").read_bytes().splitlines()]
 SPECS = [{"name": name, "parameters": {"type": "object", "properties": {"x": {}}}} for name in ("f", "get", "get_all")]

@@ -7,8 +7,8 @@ from toolbind._lazy import lazy_exports
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
     from toolbind.models.factory import init_chat_model
-    from toolbind.models.providers import register_provider
-    from toolbind.models.remote import ChatAnthropic, ChatDeepSeek, ChatOpenAI, ChatTongyi
+    from toolbind.models.remote.model import ChatAnthropic, ChatDeepSeek, ChatOpenAI, ChatTongyi
+    from toolbind.models.remote.providers import register_provider
 
 __all__ = [
     "ChatAnthropic",
@@ -23,8 +23,8 @@ __all__ = [
 _HOMES = {
     "base": "ChatModel",
     "factory": "init_chat_model",
-    "providers": "register_provider",
-    "remote": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
+    "remote.providers": "register_provider",
+    "remote.model": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
 }
 
 if not TYPE_CHECKING:

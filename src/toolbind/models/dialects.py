@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toolbind._references import follow
-from toolbind.models.providers import Dialect
+from toolbind.models.remote.providers import Dialect
 from toolbind.tools.schemas import Schema, has_type, map_subschemas
 
 _MAX_INLINED = 500  # References can multiply: a few lines may stand for millions.

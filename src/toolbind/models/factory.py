@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ConfigurationError
-from toolbind.models.providers import PROVIDERS, find_provider, get_provider
+from toolbind.models.remote.providers import PROVIDERS, find_provider, get_provider
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
@@ -38,10 +38,10 @@ def init_chat_model(model: str | None = None, *, model_provider: str | None = No
         return ChatLocal(model=name or "local", **options)
     if not name:
         raise ConfigurationError(f'{model!r} names a provider but no model. Write "{provider}:MODEL".')
-    from toolbind.models import remote
+    from toolbind.models.remote import model as classes
 
     provider = provider and get_provider(provider).name
-    chat_class: type[remote.RemoteModel] = getattr(remote, _CLASSES.get(provider, "ChatOpenAI"))
+    chat_class: type[classes.RemoteModel] = getattr(classes, _CLASSES.get(provider, "ChatOpenAI"))
     return chat_class(name, **{"provider": provider or None, **options})
 
 

@@ -126,7 +126,7 @@ class Service:
 def _client(url: httpx2.URL) -> httpx2.Client:
     import httpx2
 
-    from toolbind.models.endpoint import is_loopback
+    from toolbind.models.remote.endpoint import is_loopback
 
     try:  # A proxy, often set for the whole desktop, cannot reach a server on this machine.
         return httpx2.Client(verify=_certificates(), trust_env=not is_loopback(url.host))

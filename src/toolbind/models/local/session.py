@@ -14,9 +14,9 @@ from toolbind.models.local.cache import digest
 from toolbind.models.local.engine import Engine
 from toolbind.models.local.prefixes import load_prefix
 from toolbind.models.prompted import neutralise, system_text
+from toolbind.models.remote.wire.chat_stream import ChatAssembler
+from toolbind.models.remote.wire.format import calls_of
 from toolbind.models.request import OnDelta, Reply, token_usage
-from toolbind.models.wire.chat_stream import ChatAssembler
-from toolbind.models.wire.format import calls_of
 from toolbind.recovery import RawCall
 
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any, Protocol
 
 from toolbind.errors import ConfigurationError
-from toolbind.models.providers import PROVIDERS, find_provider
+from toolbind.models.remote.providers import PROVIDERS, find_provider
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -11,12 +11,12 @@ from typing import Any
 from toolbind.errors import ModelError
 from toolbind.messages import BaseMessage
 from toolbind.models.codec import encode
-from toolbind.models.endpoint import Endpoint
-from toolbind.models.http.drivers import send
-from toolbind.models.http.exchange import Exchange, Route
-from toolbind.models.plan import Plan
+from toolbind.models.remote.endpoint import Endpoint
+from toolbind.models.remote.http.drivers import send
+from toolbind.models.remote.http.exchange import Exchange, Route
+from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.wire.format import Assembler, Format, Json
 from toolbind.models.request import OnDelta, Reply, Request
-from toolbind.models.wire.format import Assembler, Format, Json
 
 _TIMEOUT = 120
 _MAX_RETRIES = 5

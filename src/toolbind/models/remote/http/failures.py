@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from toolbind.errors import AuthenticationError, ContextLengthError, ModelError, QuotaError, RateLimitError
 from toolbind.models.codec import encode
-from toolbind.models.endpoint import Endpoint
-from toolbind.models.providers import COMPATIBLE, PROVIDERS
+from toolbind.models.remote.endpoint import Endpoint
+from toolbind.models.remote.providers import COMPATIBLE, PROVIDERS
 
 _TOO_LONG = (
     r"context.(length|window|size)|maximum context|(prompt|input) is too long|prompt_too_long|exceed_context"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from toolbind.models.remote.wire.call_fragments import CallFragments
+from toolbind.models.remote.wire.format import Assembler, Json, Refused, joined
 from toolbind.models.request import OnDelta
-from toolbind.models.wire.call_fragments import CallFragments
-from toolbind.models.wire.format import Assembler, Json, Refused, joined
 
 _CALL_FIELDS = {"index", "id", "type", "function", "name", "arguments"}
 _MESSAGE_FIELDS = {

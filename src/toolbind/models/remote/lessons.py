@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from toolbind.errors import ModelError
-from toolbind.models.wire.format import Format
+from toolbind.models.remote.wire.format import Format
 
 _REFUSED: dict[str, dict[str, Any]] = {
     "tool_choice": {"tool_choices": (), "while_thinking": {}},

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolbind.models.codec import decoded_object, whole_characters
-from toolbind.models.wire.format import Json, joined
+from toolbind.models.remote.wire.format import Json, joined
 
 
 class _Call:

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from toolbind.messages import AIMessage, BaseMessage, Content, ToolMessage
 from toolbind.models.codec import decoded_object, encode
+from toolbind.models.remote.wire.content import standard_blocks
+from toolbind.models.remote.wire.format import Assembler, Format, Json, Memo, in_order, joined
 from toolbind.models.request import OnDelta, Reply, token_usage
-from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Assembler, Format, Json, Memo, in_order, joined
 from toolbind.recovery import RawCall
 
 _MAX_TOKENS = 16_384  # The field is required, and thinking counts against it.

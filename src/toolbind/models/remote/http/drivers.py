@@ -15,9 +15,9 @@ import httpcore2
 
 from toolbind._internal.threads import start_thread
 from toolbind.errors import ConfigurationError
-from toolbind.models.http.connections import idle, loop_connections, new_transport
-from toolbind.models.http.exchange import Exchange, Failed
-from toolbind.models.http.failures import Failure
+from toolbind.models.remote.http.connections import idle, loop_connections, new_transport
+from toolbind.models.remote.http.exchange import Exchange, Failed
+from toolbind.models.remote.http.failures import Failure
 from toolbind.models.request import Reply
 
 _CONNECT_SECONDS = 10

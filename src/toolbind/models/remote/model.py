@@ -13,10 +13,10 @@ from toolbind.events import emit
 from toolbind.models.base import ChatModel
 from toolbind.models.codec import decoded_object, encode
 from toolbind.models.dialects import in_dialect
-from toolbind.models.endpoint import Endpoint
-from toolbind.models.http.exchange import Exchange, Route
 from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
-from toolbind.models.plan import Plan
+from toolbind.models.remote.endpoint import Endpoint
+from toolbind.models.remote.http.exchange import Exchange, Route
+from toolbind.models.remote.plan import Plan
 from toolbind.models.request import OnDelta, Reply, Request
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class RemoteModel(ChatModel):
         return self._options.get("max_tokens")
 
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
-        from toolbind.models.http.drivers import send
+        from toolbind.models.remote.http.drivers import send
 
         started = time.monotonic()
         while True:
@@ -113,7 +113,7 @@ class RemoteModel(ChatModel):
                     raise
 
     async def _agenerate(self, request: Request, on_delta: OnDelta) -> Reply:
-        from toolbind.models.http.drivers import asend
+        from toolbind.models.remote.http.drivers import asend
 
         if self._client and not self._async_client:  # Its proxy or certificates must not be bypassed.
             return await super()._agenerate(request, on_delta)
@@ -144,7 +144,7 @@ class RemoteModel(ChatModel):
     def _new_route(self, request: Request, amendments: dict[str, Any]) -> Route:
         endpoint = self._endpoint
         provider = endpoint.provider._replace(**amendments)
-        format_class = getattr(import_module(f"toolbind.models.wire.{provider.wire}"), _FORMATS[provider.wire])
+        format_class = getattr(import_module(f"toolbind.models.remote.wire.{provider.wire}"), _FORMATS[provider.wire])
         format = format_class(Plan(provider, self.model_name, endpoint.origin, request))
         headers = {**_HEADERS, **endpoint.authorization(), **format.headers, **request.options.get("extra_headers", {})}
         headers = {name.title(): value.strip() for name, value in headers.items()}
@@ -153,7 +153,7 @@ class RemoteModel(ChatModel):
 
     def _learn(self, error: ModelError, exchange: Exchange) -> bool:
         """Whether the request should be made again, under rules that this refusal has corrected."""
-        from toolbind.models.lessons import lesson_of
+        from toolbind.models.remote.lessons import lesson_of
 
         if exchange.handed_over:
             return False
@@ -228,7 +228,7 @@ def _own_client(client: Any, class_name: str) -> Any:
         raise ConfigurationError(
             f"Give an httpx2.{class_name}, not a {type(client).__module__}.{type(client).__name__}."
         )
-    from toolbind.models.http.clients import ClientTransport
+    from toolbind.models.remote.http.clients import ClientTransport
 
     return ClientTransport(client)
 

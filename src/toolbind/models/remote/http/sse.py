@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from toolbind.models.codec import decoded_object
-from toolbind.models.wire.format import Assembler, Refused
+from toolbind.models.remote.wire.format import Assembler, Refused
 
 _LINE_ENDS = (b"\n", b"\r")
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from toolbind.errors import ModelConnectionError, ModelError, ModelTimeoutError
 from toolbind.events import emit
 from toolbind.models.codec import decode, whole_characters
-from toolbind.models.endpoint import Endpoint, is_loopback
-from toolbind.models.http.failures import Failure, read_refusal
-from toolbind.models.http.sse import EventStream, Garbled
+from toolbind.models.remote.endpoint import Endpoint, is_loopback
+from toolbind.models.remote.http.failures import Failure, read_refusal
+from toolbind.models.remote.http.sse import EventStream, Garbled
+from toolbind.models.remote.wire.format import Format, Refused
 from toolbind.models.request import OnDelta, Reply
-from toolbind.models.wire.format import Format, Refused
 
 MAX_REPLY_BYTES = 256_000_000
 FIRST_DELAY = 0.5

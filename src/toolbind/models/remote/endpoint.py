@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from toolbind.errors import AuthenticationError, ConfigurationError
-from toolbind.models.providers import COMPATIBLE, OPENAI_REASONING_MODELS, PROVIDERS, Provider, get_provider
+from toolbind.models.remote.providers import COMPATIBLE, OPENAI_REASONING_MODELS, PROVIDERS, Provider, get_provider
 
 _SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig", re.IGNORECASE)
 

@@ -244,7 +244,7 @@ def register_provider(name: str, base_url: str, *, like: str | None = None, **fi
     `like` names a provider whose rules to start from. The fields are listed in docs/models.md; the usual one is
     `key_variables=["NAME_API_KEY"]`.
     """
-    from toolbind.models.endpoint import read_url
+    from toolbind.models.remote.endpoint import read_url
 
     read_url(base_url)
     if not re.fullmatch(r"[a-z][a-z0-9_.-]*", name) or name == "local":

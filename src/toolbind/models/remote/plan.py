@@ -11,7 +11,7 @@ from typing import Any
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.models.dialects import in_dialect
-from toolbind.models.providers import Provider
+from toolbind.models.remote.providers import Provider
 from toolbind.models.request import Request
 
 _NOT_IN_BODY = ("strict", "parallel_tool_calls", "extra_body", "extra_headers", "timeout")

@@ -7,11 +7,11 @@ from typing import Any
 
 from toolbind.messages import AIMessage, BaseMessage, Content, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
-from toolbind.models.plan import warn_once
+from toolbind.models.remote.plan import warn_once
+from toolbind.models.remote.wire.chat_stream import ChatAssembler, text_of, unknown_call_fields, unknown_message_fields
+from toolbind.models.remote.wire.content import standard_blocks
+from toolbind.models.remote.wire.format import Format, Json, Memo, Refused, calls_of
 from toolbind.models.request import OnDelta, Reply, token_usage
-from toolbind.models.wire.chat_stream import ChatAssembler, text_of, unknown_call_fields, unknown_message_fields
-from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Format, Json, Memo, Refused, calls_of
 from toolbind.recovery import RawCall
 
 # Gemini takes this in place of a signature, on a call that another model made.

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage
 from toolbind.models.codec import encode, whole_characters
-from toolbind.models.plan import Plan
+from toolbind.models.remote.plan import Plan
 from toolbind.models.request import OnDelta, Reply
 
 Json = dict[str, Any]

@@ -11,7 +11,7 @@ from typing import Any
 
 import httpcore2
 
-from toolbind.models.endpoint import is_loopback
+from toolbind.models.remote.endpoint import is_loopback
 
 _NEXT_ADDRESS_SECONDS = 0.25
 

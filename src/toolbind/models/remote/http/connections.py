@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 import httpcore2
 
 from toolbind.errors import ConfigurationError
-from toolbind.models.endpoint import is_loopback
+from toolbind.models.remote.endpoint import is_loopback
 
 if TYPE_CHECKING:
     import asyncio
@@ -102,12 +102,12 @@ def new_transport(url: httpcore2.URL, *, is_async: bool) -> Any:
         from urllib.request import getproxies
 
         if getproxies().keys() & {url.scheme.decode(), "all"}:
-            from toolbind.models.http.clients import proxied
+            from toolbind.models.remote.http.clients import proxied
 
             return proxied(context, is_async=is_async)
     if not is_async:
         return httpcore2.ConnectionPool(context, max_connections=1, keepalive_expiry=_KEEP_SECONDS)
-    from toolbind.models.http.streams import AsyncioBackend
+    from toolbind.models.remote.http.streams import AsyncioBackend
 
     return httpcore2.AsyncConnectionPool(
         context, max_connections=1, keepalive_expiry=_KEEP_SECONDS, network_backend=AsyncioBackend()

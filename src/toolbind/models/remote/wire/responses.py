@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from toolbind.messages import AIMessage, BaseMessage, Content, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
+from toolbind.models.remote.wire.content import standard_blocks
+from toolbind.models.remote.wire.format import Assembler, Format, Json, Memo, Refused, in_order, joined
 from toolbind.models.request import OnDelta, Reply, token_usage
-from toolbind.models.wire.content import standard_blocks
-from toolbind.models.wire.format import Assembler, Format, Json, Memo, Refused, in_order, joined
 from toolbind.recovery import RawCall
 
 
