@@ -1,6 +1,6 @@
 """What it costs to store a thread's step, and to trace a run. Run: python benchmarks/store.py
 
-Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if a trace outgrows its run.
+Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if a trace outgrows its run or its thread.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
-from toolbind import SqliteSaver, create_agent, tool
-from toolbind.store.recorder import recorder
+from toolbind import InMemorySaver, SqliteSaver, create_agent, tool
+from toolbind.store.traces import TraceStore, recorder
 from toolbind.testing import ScriptedModel
 
 SLACK = 1.5
@@ -77,6 +77,25 @@ def trace_bytes(folder, steps):
     path = folder / f"trace-{steps}.db"
     agent_of(steps, trace=path).invoke("go")
     recorder(path).flush(120)
+    return file_bytes(path)
+
+
+def thread_trace(folder, turns):
+    """The bytes of a thread's trace, and the seconds that it takes to read its last request."""
+    path = folder / f"turns-{turns}.db"
+    model = ScriptedModel(lambda messages: model.requests.clear() or os.urandom(250).hex())
+    agent = create_agent(model, checkpointer=InMemorySaver(), trace=path)
+    for _ in range(turns):
+        agent.invoke(os.urandom(250).hex(), {"configurable": {"thread_id": "t"}})
+    recorder(path).flush(120)
+    started = time.process_time()
+    [request] = TraceStore(path).get()["spans"][0]["requests"]
+    seconds = time.process_time() - started
+    assert len(request["body"]["messages"]) == 2 * turns - 1
+    return file_bytes(path), seconds
+
+
+def file_bytes(path):
     with closing(sqlite3.connect(path)) as connection:
         [(size,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
     return size
@@ -107,6 +126,11 @@ def main(folder):
     per_step = {steps: trace_bytes(folder, steps) / steps for steps in (100, 1000)}
     for steps, size in per_step.items():
         print(f"Trace of {steps:>5,} steps: {size:,.0f} bytes a step")
+    per_turn = {}
+    for turns in (300, 3000):
+        size, seconds = thread_trace(folder, turns)
+        per_turn[turns] = size / turns
+        print(f"Trace of {turns:>5,} turns: {size / 1e6:.2f} MB; its last request reads in {seconds * 1000:.0f} ms")
 
     path = folder / "concurrent.db"
     plain, traced = agent_of(2), agent_of(2, trace=path)
@@ -118,7 +142,8 @@ def main(folder):
     print(f"Memory gained over 2,000 more traced runs: {(held_after(10, traced, path) - early) / 1000:.0f} kB")
 
     is_flat = all(long <= SLACK * short for short, long in zip(costs[10], costs[1000], strict=True))
-    return 0 if is_flat and per_step[1000] <= SLACK * per_step[100] else 1
+    is_linear = per_step[1000] <= SLACK * per_step[100] and per_turn[3000] <= SLACK * per_turn[300]
+    return 0 if is_flat and is_linear else 1
 
 
 if __name__ == "__main__":

@@ -49,8 +49,8 @@ if TYPE_CHECKING:
         register_provider,
     )
     from toolbind.models.local import ChatLocal
-    from toolbind.store.memory import InMemorySaver, MemorySaver
-    from toolbind.store.sqlite import SqliteSaver
+    from toolbind.store.threads.memory import InMemorySaver, MemorySaver
+    from toolbind.store.threads.sqlite import SqliteSaver
     from toolbind.tools import (
         BaseTool,
         InjectedState,
@@ -135,8 +135,8 @@ _HOMES = {
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
     "models.local": "ChatLocal",
-    "store.memory": "InMemorySaver MemorySaver",
-    "store.sqlite": "SqliteSaver",
+    "store.threads.memory": "InMemorySaver MemorySaver",
+    "store.threads.sqlite": "SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "
     "InjectedState InjectedToolArg InjectedToolCallId RunnableConfig",
     "tools.index": "ToolIndex",

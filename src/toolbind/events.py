@@ -36,7 +36,7 @@ global_sinks: list[Sink] = []
 def _environment_sinks() -> tuple[Sink, ...]:
     if os.environ.get("TOOLBIND_TRACE", "").strip().lower() in ("", "0", "false", "no", "off"):
         return ()
-    from toolbind.store.recorder import recorder
+    from toolbind.store.traces import recorder
 
     return (recorder(),)
 

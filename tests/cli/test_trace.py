@@ -31,10 +31,16 @@ def test_runs_are_listed_filtered_counted_and_pruned(recorded):
 
     assert toolbind("trace", "prune").status == 1
     assert toolbind("trace", "prune", "--older-than", 1).out == "Deleted 0 run(s).\n"
+    assert toolbind("trace", "prune", "--thread", "sums", "--all").status == 1
     toolbind("trace", "prune", "--keep", 1)
     assert questions() == ["1/0?"]
     toolbind("trace", "prune", "--all")
     assert "No run is recorded" in toolbind("trace", "show").err
+
+
+def test_a_threads_runs_are_pruned(recorded):
+    assert toolbind("trace", "prune", "--thread", "sums").out == "Deleted 1 run(s).\n"
+    assert questions() == ["天气？"]
 
 
 def test_a_run_is_drawn_with_its_repairs_errors_and_exact_request(recorded, model):

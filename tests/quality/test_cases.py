@@ -8,7 +8,7 @@ from tests.support.cli import toolbind
 from toolbind import ConfigurationError, create_agent
 from toolbind.events import listen
 from toolbind.quality import evaluate, load_cases
-from toolbind.store.recorder import recorder
+from toolbind.store.traces import recorder
 from toolbind.testing import ScriptedModel
 
 WANTED = [("北京天气怎么样？", [("get_weather", {"city": "北京"})]), ("你好, 在吗", [])]

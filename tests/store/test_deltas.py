@@ -1,11 +1,12 @@
 import json
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolbind.store.deltas import diff, patch
+from toolbind.store.traces.deltas import diff, patch, patch_all
 
 PIECES = st.lists(st.sampled_from(["a" * 100, "北京" * 70, "ab" * 33, "{}", "x" * 5000, "\n"]), max_size=12).map(
     "".join
@@ -15,6 +16,11 @@ PIECES = st.lists(st.sampled_from(["a" * 100, "北京" * 70, "ab" * 33, "{}", "x
 @given(PIECES, PIECES)
 def test_a_delta_gives_the_text_back(old, new):
     assert patch(old, json.loads(json.dumps(diff(old, new)))) == new
+
+
+@given(st.lists(PIECES, min_size=1, max_size=9))
+def test_a_chain_of_deltas_gives_its_last_text(texts):
+    assert patch_all([diff(old, new) for old, new in pairwise(["", *texts])]) == texts[-1]
 
 
 @pytest.mark.parametrize("change", ["grows", "new prompt", "trimmed", "identical messages"])

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from toolbind import Command, InMemorySaver, SqliteSaver, StoreError, create_agent, tool
-from toolbind.store import sqlite, trace_schema
-from toolbind.store.traces import FORMAT_VERSION, TraceStore
+from toolbind.store.threads import sqlite
+from toolbind.store.traces import FORMAT_VERSION, TraceStore, tables
 from toolbind.testing import ScriptedModel, replay
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -36,7 +36,7 @@ def restored(name, folder, *changes):
 
 
 def test_each_current_format_has_a_sample():
-    names = [f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.SCHEMA, trace_schema.SCHEMA)]
+    names = [f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.TABLES, tables.TABLES)]
     assert [name for name in (*names, f"run-v{FORMAT_VERSION}.json") if not (SAMPLES / name).exists()] == []
 
 
@@ -72,9 +72,18 @@ def test_a_saved_run_replays():
         assert create_agent(model, [get_weather]).invoke("北京天气？")["messages"][2].text == "北京：雨"
 
 
-def test_a_traced_thread_with_pauses_reads_as_it_did(tmp_path):
+def test_reading_an_older_trace_leaves_it_as_it_is(tmp_path):
     store = TraceStore(restored("traces-v1-paused.sql", tmp_path))
-    saved = json.loads((SAMPLES / "traces-v1-paused.json").read_bytes())
+    assert store.get()["reason"] == "paused" and store.stats()
+    with closing(sqlite3.connect(store.path)) as connection:
+        assert connection.execute("SELECT * FROM toolbind_versions").fetchall() == [("traces", 1)]
+    assert (store.delete_thread("旅行"), store.runs()) == (4, [])
+
+
+@pytest.mark.parametrize("sample", ["traces-v1-paused", "traces-v2"])
+def test_a_traced_thread_with_pauses_reads_as_it_did(tmp_path, sample):
+    store = TraceStore(restored(f"{sample}.sql", tmp_path))
+    saved = json.loads((SAMPLES / f"{sample}.json").read_bytes())
     assert [run["reason"] for run in saved] == ["paused", "answer", "paused", "answer"]
     assert [store.get(run["id"]) for run in store.runs()] == saved
     create_agent(ScriptedModel(["new"]), checkpointer=InMemorySaver(), trace=store.path).invoke("?", THREAD)

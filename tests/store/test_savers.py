@@ -187,8 +187,8 @@ def test_a_full_disk_damages_nothing(tmp_path):
     saver = SqliteSaver(tmp_path / "t.db")
     agent = create_agent(ScriptedModel(["one", "长" * 100_000, "two"]), checkpointer=saver)
     agent.invoke("first", CONFIG)
-    with saver._database.connected() as connection:  # SQLite then fails exactly as it does on a full disk.
-        connection.execute("PRAGMA max_page_count = 20")
+    # SQLite then fails exactly as it does on a full disk.
+    saver._database.use(lambda connection: connection.execute("PRAGMA max_page_count = 20").fetchall())
     with pytest.raises(StoreError, match="Free some disk space"):
         agent.invoke("second", CONFIG)
     saver.close()

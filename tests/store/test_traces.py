@@ -19,10 +19,11 @@ from toolbind import (
     tool,
 )
 from toolbind.events import Span, listen
-from toolbind.store import recorder as recording
-from toolbind.store.recorder import recorder
-from toolbind.store.traces import TraceStore
+from toolbind.store.database import may_pass
+from toolbind.store.traces import TraceStore, recorder, recording
 from toolbind.testing import ScriptedModel
+
+THREAD = {"configurable": {"thread_id": "t"}}
 
 
 @tool
@@ -139,7 +140,7 @@ def test_concurrent_runs_are_not_crossed_and_leave_nothing_in_memory():
     rows = TraceStore().runs(limit=1000)
     assert {(row["question"], row["answer"]) for row in rows} == {(str(n), f"{n}：晴") for n in range(200)}
     writer = recorder()._writer
-    assert not (writer._open or writer._loops or writer._bases._texts)
+    assert not (writer._open or writer._loops or writer._texts._bases)
 
 
 def test_how_runs_end_and_how_they_are_found():
@@ -184,7 +185,7 @@ def test_awkward_values_are_kept_or_marked():
     assert [span["artifact"]["not_stored"] for span in spans[1:]] == ["lock", "float", "list", "dict"]
 
 
-def test_pruning_gives_space_back_and_spares_a_run_under_way(caplog):
+def test_pruning_gives_space_back_and_does_not_disturb_a_run_under_way(caplog):
     store = TraceStore()
     assert (store.prune(), store.runs(), store.stats(), store.path.exists()) == (0, [], [], False)
     for number in range(3):
@@ -199,7 +200,7 @@ def test_pruning_gives_space_back_and_spares_a_run_under_way(caplog):
         return store.prune()
 
     assert run([call("forget"), "done"], [forget])["messages"][2].text == "2"
-    assert all(store.get(row["id"]) for row in store.runs())
+    assert store.runs() == []
     assert store.path.stat().st_size < 100_000
     assert not caplog.records
 
@@ -207,7 +208,8 @@ def test_pruning_gives_space_back_and_spares_a_run_under_way(caplog):
 @pytest.mark.parametrize("fault", ["folder", "no database", "newer", "locked", "flooded"])
 def test_a_trace_that_cannot_be_written_warns_once(fault, tmp_path, caplog, monkeypatch):
     path = tmp_path / "trace.db"
-    monkeypatch.setattr(recording, "_LOCKED_SECONDS", 0.01)
+    monkeypatch.setattr(recording, "_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(recording, "_PATIENCE_SECONDS", 0.02)
     if fault == "folder":
         path.mkdir()
     elif fault == "no database":
@@ -223,6 +225,54 @@ def test_a_trace_that_cannot_be_written_warns_once(fault, tmp_path, caplog, monk
             recorder(path).flush()
     [warning] = caplog.records
     assert "trace is incomplete" in warning.getMessage()
+
+
+@pytest.mark.parametrize("fault", ["locked", "full"])
+def test_a_passing_fault_of_the_file_loses_nothing(fault, tmp_path, caplog, monkeypatch):
+    path, failed = tmp_path / "trace.db", threading.Semaphore(0)
+    monkeypatch.setattr(recording, "_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(recording, "may_pass", lambda error: failed.release() or may_pass(error))
+    database = recorder(path)._database
+    monkeypatch.setattr(database, "close", lambda: None)  # The limit on pages lasts as long as the connection.
+
+    @tool
+    def block() -> str:
+        """Make the file unwritable."""
+        recorder(path).flush()
+        if fault == "locked":
+            other.execute("BEGIN IMMEDIATE")
+        else:
+            database.use(lambda connection: connection.execute("PRAGMA max_page_count = 1").fetchall())
+        return "x" * 50_000
+
+    @tool
+    def unblock() -> str:
+        """Mend it, once writes have failed."""
+        assert failed.acquire(timeout=20) and failed.acquire(timeout=20)
+        other.rollback()
+        database.use(lambda connection: connection.execute("PRAGMA max_page_count = 100000").fetchall())
+        return "mended"
+
+    with closing(sqlite3.connect(path, check_same_thread=False)) as other:
+        run([call("block"), call("unblock"), "done"], [block, unblock], config=THREAD, trace=path)
+    [summary] = TraceStore(path).runs()
+    trace = TraceStore(path).get()
+    assert (summary["reason"], summary["thread_id"], caplog.records) == ("answer", "t", [])
+    assert kinds(trace) == ["model", "tool", "model", "tool", "model"]
+    assert [m["content"] for m in trace["spans"][-1]["requests"][0]["body"]["messages"][2::2]] == [
+        "x" * 50_000,
+        "mended",
+    ]
+
+
+def test_dropped_events_leave_no_steps_as_runs_of_their_own(monkeypatch):
+    def flood(limit, reply):
+        return lambda messages: monkeypatch.setattr(recording, "_MAX_QUEUED_BYTES", limit) or reply
+
+    run([flood(-1, call("get_weather", city="a")), "first"], config=THREAD)
+    run([flood(10**6, call("get_weather", city="b")), "second"], config=THREAD)
+    assert [(row["thread_id"], row["answer"]) for row in TraceStore().runs()] == [("t", "first")]
+    assert not recorder()._lost_spans
 
 
 def test_the_environment_switch_records_a_script_up_to_its_exit():

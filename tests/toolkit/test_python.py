@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from toolbind import create_agent
-from toolbind.store.memory import InMemorySaver
+from toolbind.store.threads.memory import InMemorySaver
 from toolbind.testing import ScriptedModel
 from toolbind.toolkit import PythonREPLTool
 

@@ -7,6 +7,8 @@ from starlette.exceptions import HTTPException
 
 from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
 from toolbind.agent.core.inputs import ONE_OFF
+from toolbind.store.paths import data_dir
+from toolbind.store.traces import TraceStore
 from toolbind.testing import ScriptedModel
 
 PAY = {"name": "pay", "args": {"amount": 5}}
@@ -192,3 +194,53 @@ def test_a_context_function_that_refuses_or_fails_lets_nothing_through(serve, ou
         assert response.status_code == status
         assert ("Sign in first." in response.json()["error"]["message"]) == (status < 500)
     assert not model.requests
+
+
+@dataclass
+class Account:
+    email: str
+
+
+@pytest.mark.parametrize("context_of", [lambda name: {"username": name}, Account, str], ids=["dict", "object", "text"])
+def test_a_context_that_names_no_user_gets_no_threads_or_runs(serve, context_of):
+    agent = create_agent(ScriptedModel(lambda messages: "ok"))
+    served = serve(agent, context=lambda request: context_of(request.headers["x-user"]))
+    served.http.post("/v1/chat/completions", json=QUESTION, headers=ANN).raise_for_status()
+    [run] = TraceStore().runs()
+    routes = [("POST", "threads/t"), ("DELETE", "threads/t"), ("GET", "threads/t"), ("GET", "threads")]
+    for method, path in [*routes, ("GET", "runs"), ("GET", f"runs/{run['id']}")]:
+        response = served.http.request(method, f"/api/{path}", json={"message": "hi"}, headers=BO)
+        assert (response.status_code, "'user_id'" in response.text) == (500, True)
+    assert serve(agent).get("/api/runs") == {"runs": []}
+
+
+def test_decisions_without_their_pauses_id_are_refused(serve, paying_agent, paid):
+    served = serve(paying_agent)
+    approval = served.turn("t", message="付款")[-1]["approval"]
+    for beside in ({}, {"approval": None}, {"approval": ""}, {"resume": True}, {"message": "yes"}):
+        response = served.http.post("/api/threads/t", json={"decisions": APPROVE, **beside})
+        assert (response.status_code, response.json()["error"]["param"]) == (400, "approval")
+    assert served.turn("t", resume=True)[-1]["approval"] == approval
+    assert not paid
+
+
+@pytest.mark.parametrize("traces_at_deletion", [True, False])
+def test_a_deleted_thread_leaves_no_text_in_any_file(serve, traces_at_deletion):
+    agent = create_agent(ScriptedModel(lambda messages: "ok"), trace=data_dir() / "the agent's own.db")
+    served = serve(agent)
+    served.turn("kept", message="a plain question")
+    served.turn("gone", message="a private question")
+    assert serve(agent, trace=traces_at_deletion).http.delete("/api/threads/gone").status_code == 204
+    assert [run["question"] for run in served.get("/api/runs")["runs"]] == ["a plain question"]
+    assert [path.name for path in data_dir().iterdir() if b"private" in path.read_bytes()] == []
+
+
+def test_without_traces_no_run_is_recorded_or_served(serve):
+    agent = create_agent(ScriptedModel(lambda messages: "ok"), trace=True)
+    serve(agent).turn("t", message="earlier")
+    served = serve(agent, trace=False)
+    served.turn("t", message="later")
+    [run] = TraceStore().runs()
+    assert served.get("/api/runs") == {"runs": []}
+    for path in (run["id"], f"{run['id']}/requests/{TraceStore().get()['spans'][0]['id']}"):
+        assert served.http.get(f"/api/runs/{path}").status_code == 404

@@ -173,6 +173,6 @@ class _PromptFunction(AgentMiddleware):
 def _trace_sink(trace: bool | str | PathLike[str]) -> Sink | None:
     if not trace:
         return None
-    from toolbind.store.recorder import recorder
+    from toolbind.store.traces import recorder
 
     return recorder(None if trace is True else trace)

@@ -54,7 +54,7 @@ def command(
     toolbind call calculate "175 * 23 + 456"
     toolbind call my_tools.py:get_weather city=北京
     """
-    from toolbind.store.recorder import recorder
+    from toolbind.store.traces import recorder
     from toolbind.tools import error_message
 
     sinks = [recorder()] if wants_trace(no_trace) else []

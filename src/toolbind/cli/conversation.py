@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 if TYPE_CHECKING:
     from toolbind.agent.agent import Agent
     from toolbind.agent.checkpoint import Checkpointer
+    from toolbind.agent.core.pauses import Interrupt
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def open_conversation(
         saver: Checkpointer | None = None
         if thread:
             from toolbind.store.paths import threads_path
-            from toolbind.store.sqlite import SqliteSaver
+            from toolbind.store.threads.sqlite import SqliteSaver
 
             saver = stack.enter_context(SqliteSaver(threads_path()))
         elif remembers or (has_person() and any(tool.needs_approval for tool in found)):
@@ -84,23 +85,26 @@ class Conversation:
         given: Any = None if question is None else {"messages": [("user", question)]}
         modes = ["messages", "updates"] if streams else ["updates"]
         while True:
-            pause = None
+            pauses: Sequence[Interrupt] = ()
             with closing(self.agent.stream(given, self.config, stream_mode=modes)) as items:
                 for mode, item in items:
                     if mode == "messages":
                         if isinstance(item[0], AIMessage):
                             view.take_chunk(item[0])
                     elif "__interrupt__" in item:
-                        [pause] = item["__interrupt__"]
+                        pauses = item["__interrupt__"]
                     else:
                         for message in _messages_in(item):
                             view.take_message(message)
                             messages.append(message)
-            if pause is None:
+            if not pauses:
                 return messages
-            requests = zip(pause.value["action_requests"], pause.value["review_configs"], strict=True)
-            decisions = [decide(call["name"], call["args"], review["allowed_decisions"]) for call, review in requests]
-            given = Command(resume={pause.id: {"decisions": decisions}})
+            given = Command(resume={pause.id: {"decisions": _decisions(pause)} for pause in pauses})
+
+
+def _decisions(pause: Interrupt) -> list[dict[str, Any]]:
+    requests = zip(pause.value["action_requests"], pause.value["review_configs"], strict=True)
+    return [decide(call["name"], call["args"], review["allowed_decisions"]) for call, review in requests]
 
 
 def _messages_in(update: dict[str, Any]) -> list[BaseMessage]:

@@ -86,10 +86,16 @@ def stats(as_json: Json = False, file: File = None) -> None:
 def prune(
     older_than: Annotated[float | None, Option(metavar="DAYS", min=0, help="Delete runs older than this.")] = None,
     keep: Annotated[int | None, Option(metavar="N", min=0, max=10**12, help="Keep the newest N runs.")] = None,
+    thread: Annotated[str | None, Option(metavar="NAME", help="Delete the runs of this thread.")] = None,
     everything: Annotated[bool, Option("--all", help="Delete every run.")] = False,
     file: File = None,
 ) -> None:
     """Delete recorded runs, and give their space back."""
-    if everything == (older_than is not None or keep is not None):
-        raise ConfigurationError("Say which runs to delete: --older-than DAYS, --keep N or both, or else --all.")
-    print(f"Deleted {TraceStore(file).prune(older_than_days=older_than, keep=keep)} run(s).")
+    by_age = older_than is not None or keep is not None
+    if [by_age, thread is not None, everything].count(True) != 1:
+        raise ConfigurationError(
+            "Say which runs to delete: --older-than DAYS, --keep N or both, or else --thread NAME or --all."
+        )
+    store = TraceStore(file)
+    deleted = store.prune(older_than_days=older_than, keep=keep) if thread is None else store.delete_thread(thread)
+    print(f"Deleted {deleted} run(s).")

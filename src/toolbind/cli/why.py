@@ -34,7 +34,7 @@ def command(
     from toolbind.cli.quality_views import show_case
     from toolbind.events import Event, listen
     from toolbind.quality import why
-    from toolbind.store.recorder import recorder
+    from toolbind.store.traces import recorder
 
     traces: list[str] = []
 

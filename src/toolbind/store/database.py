@@ -6,13 +6,16 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from weakref import WeakSet
 
 from toolbind.errors import StoreError
+from toolbind.store.reentry import undisturbed, when_free
+
+T = TypeVar("T")
 
 _DAMAGED = "Choose another path, or move this file away; toolbind has not changed it."
 _NO_ROOM = "Free some disk space and try again; what was stored before is intact."
@@ -28,7 +31,7 @@ _ADVICE = {
 }
 
 
-class Schema(NamedTuple):
+class Tables(NamedTuple):
     """`migrations[n]` takes the tables from version n to n + 1. Add to the end; never change a released one."""
 
     name: str
@@ -38,44 +41,71 @@ class Schema(NamedTuple):
 class Database:
     """Connects on first use. The version is kept in a table, since the file may also be an application's own.
 
-    Without `creates`, a file that is missing or lacks the tables is left as it is, and reads as empty.
+    Without `creates`, reading changes nothing: a file that is missing or lacks the tables reads as empty, and an older
+    one is migrated only by a write. Work is given as a function of the connection, for the reason in `reentry`.
     """
 
+    _connection: sqlite3.Connection | None = None
+
     def __init__(
-        self, path: Path | None, schema: Schema, *, sync: bool, wait_seconds: float = 30, creates: bool = True
+        self, path: Path | None, tables: Tables, *, sync: bool, wait_seconds: float = 30, creates: bool = True
     ) -> None:
         self.path = path
         self._creates = creates
-        self._schema = schema
+        self._tables = tables
         self._sync = sync
         self._wait_seconds = wait_seconds
-        self._connection: sqlite3.Connection | None = None
         self._guard = threading.RLock()
         _databases.add(self)
 
-    @contextmanager
-    def connected(self) -> Iterator[sqlite3.Connection]:
-        """The connection, for this thread alone, with its failures explained."""
-        with self._guard:
-            try:
-                self._connection = self._connection or self._connect()
-                yield self._connection
-            except (sqlite3.Error, OSError) as error:
-                advice = _NO_ACCESS if isinstance(error, OSError) else _ADVICE.get(_code(error), "")
-                raise StoreError(f"Cannot use {self.path} for {self._schema.name}: {error}. {advice}") from error
+    def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Lend `work` the connection, outside any transaction, and explain its failures."""
+        try:
+            return undisturbed(lambda: self._lend(work))
+        except (sqlite3.Error, OSError) as error:
+            advice = _NO_ACCESS if isinstance(error, OSError) else _ADVICE.get(_code(error), "")
+            raise StoreError(f"Cannot use {self.path} for {self._tables.name}: {error}. {advice}") from error
 
-    @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        with self.connected() as connection, _transaction(connection, write):
-            self._version(connection)  # A newer process may have migrated the file meanwhile.
-            yield connection
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def in_transaction(connection: sqlite3.Connection) -> T:
+            with connection:
+                connection.execute("BEGIN")
+                self._version(connection)  # A newer process may have migrated the file meanwhile.
+                return work(connection)
+
+        return self.use(in_transaction)
+
+    def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def in_transaction(connection: sqlite3.Connection) -> T:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                self._migrate(connection)
+                return work(connection)
+
+        return self.use(in_transaction)
+
+    def empty_log(self) -> None:
+        """Deleted text stays in the write-ahead log until that is emptied."""
+        self.use(lambda connection: connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     def close(self) -> None:
         """Let go of the file, until the next use."""
+        when_free(lambda: undisturbed(self._disconnect))
+
+    def __del__(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def _lend(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        with self._guard:
+            self._connection = self._connection or self._connect()
+            return work(self._connection)
+
+    def _disconnect(self) -> None:
         with self._guard:
             if self._connection and self.path:
-                self._connection.close()
-                self._connection = None
+                connection, self._connection = self._connection, None
+                connection.close()
 
     def _connect(self) -> sqlite3.Connection:
         path = self.path if self._creates or self._has_tables() else None
@@ -84,7 +114,7 @@ class Database:
             with suppress(FileExistsError):  # SQLite gives its side files the same mode.
                 path.touch(mode=0o600, exist_ok=False)
         connection = sqlite3.connect(
-            path or ":memory:", self._wait_seconds, isolation_level=None, check_same_thread=False
+            path or ":memory:", timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
         )
         try:
             self._prepare(connection)
@@ -96,11 +126,11 @@ class Database:
     def _has_tables(self) -> bool:
         if not (self.path and self.path.exists()):
             return False
-        with closing(sqlite3.connect(self.path, self._wait_seconds)) as connection:
+        with closing(sqlite3.connect(self.path, timeout=self._wait_seconds)) as connection:
             return self._version(connection) > 0
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        is_current = self._version(connection) == len(self._schema.migrations)
+        version = self._version(connection)
         deadline = time.monotonic() + self._wait_seconds
         while True:  # SQLite does not wait for a lock here, and processes that start together collide.
             try:
@@ -113,20 +143,23 @@ class Database:
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._sync else 'NORMAL'}")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
-        if not is_current:
-            with _transaction(connection, write=True):
+        if version == 0 or (self._creates and version < len(self._tables.migrations)):
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
                 self._migrate(connection)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        name, migrations = self._schema
+        name, migrations = self._tables
+        if not (missing := migrations[self._version(connection) :]):
+            return
         connection.execute("CREATE TABLE IF NOT EXISTS toolbind_versions (name TEXT PRIMARY KEY, version INTEGER)")
-        for migration in migrations[self._version(connection) :]:
+        for migration in missing:
             for statement in migration.split(";"):  # executescript would commit.
                 connection.execute(statement)
         connection.execute("REPLACE INTO toolbind_versions VALUES (?, ?)", (name, len(migrations)))
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        name, migrations = self._schema
+        name, migrations = self._tables
         if not connection.execute("PRAGMA table_info(toolbind_versions)").fetchall():
             return 0
         rows = connection.execute("SELECT version FROM toolbind_versions WHERE name = ?", (name,)).fetchall()
@@ -139,17 +172,12 @@ class Database:
         return version
 
 
-@contextmanager
-def _transaction(connection: sqlite3.Connection, write: bool) -> Iterator[None]:
-    try:
-        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        yield
-        connection.commit()
-    finally:
-        connection.rollback()
+def may_pass(error: StoreError) -> bool:
+    """Whether the same work may succeed later: the file is locked, or the disk is full."""
+    return _code(error.__cause__) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
-def _code(error: Exception) -> int:
+def _code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 

@@ -18,8 +18,11 @@ MAX_LISTED = 200
 
 
 async def list_runs(service: Service, caller: Caller, request: Request) -> Response:
+    prefix = caller.own_prefix()
+    if not service.trace:
+        return json_response({"runs": []})
     failed = request.query_params.get("failed") == "true" or None
-    runs = await in_thread(lambda: service.traces.runs(thread_prefix=caller.prefix, failed=failed, limit=MAX_LISTED))
+    runs = await in_thread(lambda: service.traces.runs(thread_prefix=prefix, failed=failed, limit=MAX_LISTED))
     return json_response({"runs": runs})
 
 
@@ -35,11 +38,13 @@ async def get_requests(service: Service, caller: Caller, request: Request) -> Re
 
 
 async def _own_run(service: Service, caller: Caller, request: Request) -> dict[str, Any]:
-    run_id = request.path_params["name"]
+    run_id, prefix = request.path_params["name"], caller.own_prefix()
+    if not service.trace:
+        raise not_found("such run")
     try:
         run = await in_thread(lambda: service.traces.get(run_id, requests=False))
     except StoreError:  # Its text may name other runs.
         raise not_found("such run") from None
-    if run["id"] != run_id or not (run["thread_id"] or "").startswith(caller.prefix):
+    if run["id"] != run_id or not (run["thread_id"] or "").startswith(prefix):
         raise not_found("such run")
     return run

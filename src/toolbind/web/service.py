@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from toolbind.agent.agent import Agent
 from toolbind.errors import ConfigurationError
 from toolbind.store.paths import data_dir
-from toolbind.store.recorder import recorder
-from toolbind.store.sqlite import SqliteSaver
-from toolbind.store.traces import TraceStore
+from toolbind.store.threads.sqlite import SqliteSaver
+from toolbind.store.traces import TraceStore, forget_thread, recorder
 from toolbind.web.running import Running
 
 if TYPE_CHECKING:
@@ -42,6 +41,8 @@ class Service:
         own = self.local.checkpointer if self.local else None
         self.checkpointer: Checkpointer = SqliteSaver(data_dir() / "serve.db") if own is None else own
         """Holds the page's threads. A remote agent keeps them itself, and this only lists them."""
+        if self.local and not trace:
+            agent = agent.with_options(trace=False)
         self.stateful: Servable = agent.with_options(checkpointer=self.checkpointer) if self.local else agent
         self.stateless: Servable = agent.with_options(checkpointer=None) if self.local else agent
         self.titles: dict[str, str] = {}
@@ -51,3 +52,4 @@ class Service:
         if hasattr(self.stateful, "delete_thread"):
             self.stateful.delete_thread(thread_id)
         self.checkpointer.delete_thread(thread_id)
+        forget_thread(thread_id)

@@ -27,11 +27,12 @@ _MAX_CACHED_TITLES = 5_000
 
 
 async def list_threads(service: Service, caller: Caller, request: Request) -> Response:
+    prefix = caller.chat_prefix
     stored = await in_thread(service.checkpointer.list_threads)
-    own = [(updated, thread_id) for thread_id, updated in stored if thread_id.startswith(caller.chat_prefix)]
+    own = [(updated, thread_id) for thread_id, updated in stored if thread_id.startswith(prefix)]
     threads = [
         {
-            "id": thread_id.removeprefix(caller.chat_prefix),
+            "id": thread_id.removeprefix(prefix),
             "title": await _title(service, thread_id),
             "updated": updated,
         }
@@ -56,6 +57,8 @@ async def take_turn(service: Service, caller: Caller, request: Request) -> Respo
     config = thread_config(thread_id)
     input: Any
     match await read_object(request):
+        case {"decisions": _} as body if not (isinstance(body.get("approval"), str) and body["approval"]):
+            raise RequestError("Decisions need the 'approval' id of the pause that they answer.", param="approval")
         case {"message": str(message)} if message.strip():
             input = {"messages": [HumanMessage(message)]}
         case {"approval": str(approval), "decisions": list(decisions)}:
@@ -72,12 +75,13 @@ async def take_turn(service: Service, caller: Caller, request: Request) -> Respo
 
 def _answer(pauses: Sequence[Interrupt], approval: str, decisions: list[Any]) -> Command:
     """The id keeps a click in a stale tab from approving a later call, which its user has not seen."""
-    if not pauses or pauses[0].id != approval:
+    pause = next((pause for pause in pauses if pause.id == approval), None)
+    if pause is None:
         raise RequestError("That approval is no longer pending.", status=409, code="stale_approval")
-    requests = pauses[0].value["action_requests"]
+    requests = pause.value["action_requests"]
     if len(decisions) != len(requests):
         raise RequestError(f"Give one decision for each of the {len(requests)} pending call(s).", param="decisions")
-    for request, review, decision in zip(requests, pauses[0].value["review_configs"], decisions, strict=True):
+    for request, review, decision in zip(requests, pause.value["review_configs"], decisions, strict=True):
         try:  # The run checks it too, but only once the stream has begun and its status is sent.
             read_verdict(request | review, decision)
         except ConfigurationError as error:

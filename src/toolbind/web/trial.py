@@ -13,7 +13,7 @@ from toolbind.agent.agent import Agent
 from toolbind.agent.core.pauses import Command
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.messages import ToolMessage
-from toolbind.store.memory import InMemorySaver
+from toolbind.store.threads.memory import InMemorySaver
 from toolbind.testing import ScriptedModel
 from toolbind.tools import Tool
 from toolbind.web.callers import Caller

@@ -7,7 +7,7 @@ import time
 from contextlib import AbstractContextManager
 from typing import Any
 
-from toolbind.store.locks import ThreadLocks
+from toolbind.store.threads.locks import ThreadHold, ThreadLocks
 
 
 class InMemorySaver:
@@ -29,7 +29,7 @@ class InMemorySaver:
         self._updated[thread_id] = time.time()
 
     def lock(self, thread_id: str) -> AbstractContextManager[None]:
-        return self._locks.hold(thread_id)
+        return ThreadHold(self._locks, thread_id)
 
     def list_threads(self) -> list[tuple[str, float]]:
         """Each thread's id and the Unix time of its last change, newest first."""

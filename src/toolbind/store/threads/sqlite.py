@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from toolbind.errors import ConfigurationError, StoreError
-from toolbind.store.database import Database, Schema
-from toolbind.store.locks import ThreadLocks, file_locks
+from toolbind.store.database import Database, Tables
+from toolbind.store.reentry import when_free
+from toolbind.store.threads.locks import ThreadHold, ThreadLocks, file_locks
 
-SCHEMA = Schema(
+TABLES = Tables(
     "threads",
     (
         """
@@ -40,7 +41,7 @@ class SqliteSaver:
 
     def __init__(self, conn: str | os.PathLike[str] | sqlite3.Connection) -> None:
         self.path = _path_of(conn)
-        self._database = Database(self.path, SCHEMA, sync=True)
+        self._database = Database(self.path, TABLES, sync=True)
         self._locks = ThreadLocks()
         self.setup()
 
@@ -51,21 +52,17 @@ class SqliteSaver:
 
     def setup(self) -> None:
         """Open the file and make the tables. The constructor has done so already."""
-        with self._database.connected():
-            pass
+        self._database.use(lambda connection: None)
 
     def read(self, thread_id: str) -> list[dict[str, Any]]:
-        with self._database.transaction(write=False) as connection:
-            rows = connection.execute(
-                "SELECT record FROM toolbind_records WHERE thread_id = ? ORDER BY position", (thread_id,)
-            ).fetchall()
+        rows = self._select("SELECT record FROM toolbind_records WHERE thread_id = ? ORDER BY position", thread_id)
         try:
             return [json.loads(record) for (record,) in rows]
         except ValueError as error:
             raise StoreError(f"The thread {thread_id!r} in {self.path} is damaged. Use another thread.") from error
 
     def append(self, thread_id: str, record: str) -> None:
-        with self._database.transaction() as connection:
+        def add(connection: sqlite3.Connection) -> None:
             connection.execute(
                 "INSERT INTO toolbind_threads VALUES (?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at",
@@ -73,18 +70,21 @@ class SqliteSaver:
             )
             connection.execute("INSERT INTO toolbind_records (thread_id, record) VALUES (?, ?)", (thread_id, record))
 
+        when_free(lambda: self._database.write(add))
+
     def lock(self, thread_id: str) -> AbstractContextManager[None]:
-        return (file_locks(self.path) if self.path else self._locks).hold(thread_id)
+        return ThreadHold(file_locks(self.path) if self.path else self._locks, thread_id)
 
     def list_threads(self) -> list[tuple[str, float]]:
         """Each thread's id and the Unix time of its last change, newest first."""
-        with self._database.transaction(write=False) as connection:
-            return connection.execute("SELECT id, updated_at FROM toolbind_threads ORDER BY updated_at DESC").fetchall()
+        return self._select("SELECT id, updated_at FROM toolbind_threads ORDER BY updated_at DESC")
 
     def delete_thread(self, thread_id: str) -> None:
         """Forget a thread. Raises `ThreadBusyError` while a run holds it."""
-        with self.lock(thread_id := str(thread_id)), self._database.transaction() as connection:
-            connection.execute("DELETE FROM toolbind_threads WHERE id = ?", (thread_id,))
+        deletion = "DELETE FROM toolbind_threads WHERE id = ?"
+        with self.lock(str(thread_id)):
+            self._database.write(lambda connection: connection.execute(deletion, (str(thread_id),)).rowcount)
+        self._database.empty_log()
 
     def close(self) -> None:
         self._database.close()
@@ -97,6 +97,9 @@ class SqliteSaver:
 
     def __repr__(self) -> str:
         return f"SqliteSaver({str(self.path or ':memory:')!r})"
+
+    def _select(self, query: str, *values: str) -> list[Any]:
+        return self._database.read(lambda connection: connection.execute(query, values).fetchall())
 
 
 def _path_of(given: object) -> Path | None:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from toolbind.store.deltas import patch
+from toolbind.store.traces.texts import texts_of
 
 _COLUMNS = ("id", "kind", "name", "started", "seconds")
 
@@ -35,23 +33,6 @@ def span_tree(connection: sqlite3.Connection, run: str, *, requests: bool) -> li
         for note, text in texts_of(connection, run, "request"):
             spans[note["span"]]["requests"].append({"url": note["subject"], "body": _parsed(text)})
     return tops
-
-
-def texts_of(connection: sqlite3.Connection, run: str, kind: str) -> Iterator[tuple[sqlite3.Row, str]]:
-    """Each prompt or request in order, rebuilt from its delta. A text is kept only while a later one needs it."""
-    notes = connection.execute(
-        "SELECT * FROM toolbind_notes WHERE run = ? AND kind = ? ORDER BY number", (run, kind)
-    ).fetchall()
-    uses = Counter(note["base"] for note in notes)
-    bases: dict[int | None, str] = {None: ""}
-    for note in notes:
-        text = patch(bases[note["base"]], json.loads(note["data"]))
-        uses[note["base"]] -= 1
-        if not uses[note["base"]]:
-            del bases[note["base"]]
-        if uses[note["number"]]:
-            bases[note["number"]] = text
-        yield note, text
 
 
 def _span(row: sqlite3.Row, requests: bool) -> dict[str, Any]:

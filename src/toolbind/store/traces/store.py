@@ -7,19 +7,22 @@ import os
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from math import ceil
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
 from toolbind.errors import StoreError
-from toolbind.store.database import Database
+from toolbind.events import logger
+from toolbind.store.database import Database, may_pass
 from toolbind.store.paths import traces_path
-from toolbind.store.recorder import flush
-from toolbind.store.trace_schema import trace_database
-from toolbind.store.trace_tree import span_tree, texts_of
+from toolbind.store.traces.recording import flush, recorded_paths
+from toolbind.store.traces.tables import trace_database
+from toolbind.store.traces.texts import make_whole, texts_of
+from toolbind.store.traces.tree import span_tree
 
+T = TypeVar("T")
 FORMAT_VERSION = 1
 
 _OF_RUN = "FROM toolbind_spans WHERE run = r.id"
@@ -64,19 +67,22 @@ class TraceStore:
         given["failed_tool"] = tool if failed else None
         where = " AND ".join(sql for name, sql in _FILTERS.items() if given[name] is not None) or "1"
         chosen = f"SELECT id FROM toolbind_runs r WHERE {where} {_NEWEST} LIMIT :limit"
-        with self._reading() as connection:
-            rows = connection.execute(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
-            return [_summary(row) for row in rows]
+        rows = self._select(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
+        return [_summary(row) for row in rows]
 
     def get(self, run_id: str | None = None, *, requests: bool = True) -> dict[str, Any]:
         """One run as a tree, by its id or the start of it; by default the latest.
 
         Each request repeats the history, so leave `requests` out for a long run, and ask `request_texts` for one.
         """
-        with self._reading() as connection:
-            run_id = self._find(connection, run_id)
-            summary = _summary(connection.execute(f"{_SUMMARY} WHERE id = ?", (run_id,)).fetchone())
-            spans = span_tree(connection, run_id, requests=requests)
+
+        def read(connection: sqlite3.Connection) -> tuple[sqlite3.Row, list[dict[str, Any]]]:
+            found = self._find(connection, run_id)
+            row = connection.execute(f"{_SUMMARY} WHERE id = ?", (found,)).fetchone()
+            return row, span_tree(connection, found, requests=requests)
+
+        row, spans = self._read(read)
+        summary = _summary(row)
         top = spans[0]
         if top["kind"] == "run":
             details = {name: top[name] for name in ("error", "notices", "spans")}
@@ -87,21 +93,23 @@ class TraceStore:
 
     def request_texts(self, run_id: str | None, span_id: str) -> list[str]:
         """The bodies that one model call sent, exactly, one for each attempt."""
-        with self._reading() as connection:
+
+        def read(connection: sqlite3.Connection) -> list[str]:
             texts = texts_of(connection, self._find(connection, run_id), "request")
             return [text for note, text in texts if note["span"] == span_id]
+
+        return self._read(read)
 
     def stats(self) -> list[dict[str, Any]]:
         """Calls, errors, repairs and latency for each tool, the most called first."""
         times: defaultdict[str, list[float]] = defaultdict(list)
         errors: Counter[str] = Counter()
-        with self._reading() as connection:
-            finished = "SELECT name, seconds, failed FROM toolbind_spans WHERE kind = 'tool' AND seconds IS NOT NULL"
-            for name, seconds, failed in connection.execute(finished):
-                times[name].append(seconds)
-                errors[name] += failed
-            repaired = "SELECT subject FROM toolbind_notes WHERE kind = 'repair' AND subject IS NOT NULL"
-            repairs = Counter(name for (name,) in connection.execute(repaired))
+        finished = "SELECT name, seconds, failed FROM toolbind_spans WHERE kind = 'tool' AND seconds IS NOT NULL"
+        for name, seconds, failed in self._select(finished, {}):
+            times[name].append(seconds)
+            errors[name] += failed
+        repaired = "SELECT subject FROM toolbind_notes WHERE kind = 'repair' AND subject IS NOT NULL"
+        repairs = Counter(name for (name,) in self._select(repaired, {}))
         return [
             {"tool": name, "calls": len(times[name]), "errors": errors[name], "repairs": repairs[name]}
             | _latency(sorted(times[name]))
@@ -111,26 +119,44 @@ class TraceStore:
     def prune(self, *, older_than_days: float | None = None, keep: int | None = None) -> int:
         """Delete runs older than this, but never the newest `keep`; with neither, all. Returns how many."""
         cutoff = float("inf") if older_than_days is None else time.time() - older_than_days * 86_400
-        kept = f"SELECT id FROM toolbind_runs {_NEWEST} LIMIT ?"
+        condition = f"started < :cutoff AND id NOT IN (SELECT id FROM toolbind_runs {_NEWEST} LIMIT :keep)"
+        return self._delete(condition, {"cutoff": cutoff, "keep": keep or 0}, shrink=True)
+
+    def delete_thread(self, thread_id: str) -> int:
+        """Delete the runs of a thread, and leave none of their text in the file. Returns how many."""
+        return self._delete("thread_id = :thread_id", {"thread_id": str(thread_id)}, shrink=False)
+
+    def _delete(self, condition: str, values: Mapping[str, object], *, shrink: bool) -> int:
+        doomed = f"SELECT id FROM toolbind_runs WHERE {condition}"
+        dependent = f"SELECT number FROM toolbind_notes WHERE base_run IN ({doomed}) AND run NOT IN ({doomed})"
+
+        def delete(connection: sqlite3.Connection) -> int:
+            for (number,) in connection.execute(dependent, values).fetchall():
+                make_whole(connection, number)
+            return connection.execute(f"DELETE FROM toolbind_runs WHERE {condition}", values).rowcount
+
         with closing(self._database()) as database:
-            with database.transaction() as connection:
-                deletion = f"DELETE FROM toolbind_runs WHERE started < ? AND id NOT IN ({kept})"
-                deleted = connection.execute(deletion, (cutoff, keep or 0)).rowcount
+            deleted = database.write(delete)
+            if deleted and shrink:
+                database.use(lambda connection: connection.execute("VACUUM"))
             if deleted:
-                with database.connected() as connection:
-                    connection.execute("VACUUM")
-                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                database.empty_log()
         return deleted
 
     def _database(self) -> Database:
         flush(self.path)
         return trace_database(self.path, 30, creates=False)
 
-    @contextmanager
-    def _reading(self) -> Iterator[sqlite3.Connection]:
-        with closing(self._database()) as database, database.transaction(write=False) as connection:
+    def _read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        def with_named_columns(connection: sqlite3.Connection) -> T:
             connection.row_factory = sqlite3.Row
-            yield connection
+            return work(connection)
+
+        with closing(self._database()) as database:
+            return database.read(with_named_columns)
+
+    def _select(self, query: str, values: Mapping[str, object]) -> list[sqlite3.Row]:
+        return self._read(lambda connection: connection.execute(query, values).fetchall())
 
     def _find(self, connection: sqlite3.Connection, prefix: str | None) -> str:
         if prefix is None:
@@ -145,6 +171,17 @@ class TraceStore:
             if len(rows) > 1:
                 raise StoreError(f"Several runs have an id that starts with {prefix!r}. Give more of it.")
         return str(rows[0][0])
+
+
+def forget_thread(thread_id: str) -> None:
+    """Delete a thread's runs from the user's trace file, and from any other that this process records to."""
+    for path in {traces_path(), *recorded_paths()}:
+        try:
+            TraceStore(path).delete_thread(thread_id)
+        except StoreError as error:
+            if may_pass(error):
+                raise
+            logger.warning("A deleted thread's runs may remain in a trace file. %s", error)
 
 
 def _summary(row: sqlite3.Row) -> dict[str, Any]:

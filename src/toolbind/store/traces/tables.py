@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from toolbind.store.database import Database, Schema
+from toolbind.store.database import Database, Tables
 
-SCHEMA = Schema(
+TABLES = Tables(
     "traces",
     (
         """
@@ -47,10 +47,16 @@ SCHEMA = Schema(
         );
         CREATE INDEX toolbind_notes_by_run ON toolbind_notes (run)
         """,
+        """
+        ALTER TABLE toolbind_spans ADD COLUMN turn INTEGER;
+        CREATE INDEX toolbind_spans_by_turn ON toolbind_spans (turn) WHERE turn IS NOT NULL;
+        ALTER TABLE toolbind_notes ADD COLUMN base_run TEXT REFERENCES toolbind_runs;
+        CREATE INDEX toolbind_notes_by_base_run ON toolbind_notes (base_run) WHERE base_run IS NOT NULL
+        """,
     ),
 )
 
 
 def trace_database(path: Path, wait_seconds: float, *, creates: bool = True) -> Database:
     """A trace need not survive a power cut, so its commits do not wait for the disk."""
-    return Database(path, SCHEMA, sync=False, wait_seconds=wait_seconds, creates=creates)
+    return Database(path, TABLES, sync=False, wait_seconds=wait_seconds, creates=creates)

@@ -1,0 +1,1 @@
+"""Checkpointers: threads in memory or in a SQLite file."""
