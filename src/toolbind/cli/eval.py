@@ -1,8 +1,8 @@
-"""`toolbind eval`: how often a model makes the right call."""
+"""`toolbind eval`: how often a model makes the right call, or finishes a whole job."""
 
 from __future__ import annotations
 
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,12 +15,26 @@ from toolbind.cli.terminal import print_json, reserved_stdout, say
 from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
-    from toolbind.quality import Report
+    from toolbind.models.base import ChatModel
+    from toolbind.quality import Report, World
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What a run and its baseline may differ in."""
+
+    tools: list[str] | None
+    world: str | None
+    model: str | None
+    base_url: str | None
 
 
 def command(
     cases: CasesFile,
     tools: Tools = None,
+    world: Annotated[
+        str | None, Option(metavar="FILE:NAME", help="Run whole jobs, each in a fresh World from this function.")
+    ] = None,
     model: Model = None,
     base_url: BaseUrl = None,
     system: System = None,
@@ -29,6 +43,7 @@ def command(
     baseline_tools: Annotated[
         list[str] | None, Option(metavar="TARGET", help="Compare with this version of the tools.")
     ] = None,
+    baseline_world: Annotated[str | None, Option(metavar="FILE:NAME", help="Compare with this world.")] = None,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Compare with an earlier --json output.")] = None,
     execute: Annotated[bool, Option("--execute", help="Run the expected calls that have no canned result.")] = False,
     min_accuracy: Annotated[
@@ -39,56 +54,127 @@ def command(
     fresh: Fresh = False,
     as_json: Json = False,
 ) -> None:
-    """Measure how often a model makes the right call. No tool is run unless you give --execute.
+    """Measure how often a model makes the right call. No tool is run unless you give --execute or --world.
 
     Exits with 1 under --min-accuracy, and with 3 if the provider failed on a case.
     """
-    from toolbind.cli.quality_views import show_report
-    from toolbind.quality import compare, evaluate, load_cases
-
-    runs_baseline = bool(baseline_model or baseline_url or baseline_tools)
+    runs_baseline = bool(baseline_model or baseline_url or baseline_tools or baseline_world)
     if baseline and runs_baseline:
         raise BadParameter("give --baseline FILE or the other --baseline options, not both.")
-    if html and not html.parent.is_dir():
-        raise BadParameter(f"the folder of --html {html} does not exist.")
-    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
-        raise BadParameter(f"--html would overwrite {html}. Give a name that ends in .html.")
-    loaded, earlier = load_cases(cases), _read_report(baseline) if baseline else None
-    chat = other = open_model(model, base_url)
-    if baseline_model or baseline_url:
-        name = baseline_model or model
-        same_provider = (name or "").rpartition(":")[0] == (model or "").rpartition(":")[0]
-        other = open_model(name, baseline_url or (base_url if same_provider and name != "local" else None))
+    if world and (tools or baseline_tools or execute):
+        raise BadParameter("a world brings its own tools and runs them: leave out --tools and --execute.")
+    if baseline_world and not world:
+        raise BadParameter("--baseline-world needs --world.")
+    _check_page(html)
+    earlier = _read_report(baseline, of_jobs=bool(world)) if baseline else None
+    own = _Setup(tools, world, model, base_url)
+    other = _Setup(baseline_tools or tools, baseline_world or world, baseline_model or model, baseline_url)
+    if not baseline_url and _shares_server(other.model, model):
+        other = replace(other, base_url=base_url)
 
-    with resumable("eval", cases, tools, model, base_url, fresh=fresh) as journal, reserved_stdout():
-        run = partial(evaluate, loaded, system_prompt=system, execute=execute, concurrency=concurrency, journal=journal)
-        with open_definitions(tools or (), lambda: chat) as offered:
-            report = run(offered or None, model=chat)
-            if runs_baseline:
-                say("Now the baseline.", "dim")
-                with open_definitions(baseline_tools or (), lambda: other) as older:
-                    earlier = run(older or offered or None, model=other)
+    with resumable("eval", cases, tools or world, model, base_url, fresh=fresh) as journal, reserved_stdout():
+        evaluation = _Evaluation(cases, system, execute, concurrency, journal)
+        if baseline_model or baseline_url:
+            evaluation.open_model(other)  # A wrong name should fail before the first run is paid for.
+        report = evaluation.run(own)
+        if runs_baseline:
+            say("Now the baseline.", "dim")
+            earlier = evaluation.run(other)
 
-    comparison = compare(earlier, report) if earlier else None
-    if as_json:
-        print_json({**report.to_dict(), **({"comparison": comparison.to_dict()} if comparison else {})})
-    else:
-        show_report(report, comparison)
-    if html:
-        html.write_text(report.to_html(earlier), encoding="utf-8")
-        say(f"Wrote {html}", "dim")
+    _present(report, earlier, html, as_json)
     if report.errors or (runs_baseline and earlier and earlier.errors):
-        say("The same command tries again only the cases that the provider failed on.", "yellow")
+        say(f"The same command tries again only the {report.kind} that the provider failed on.", "yellow")
         raise Exit(PROVIDER_FAILED)
     journal.unlink(missing_ok=True)
     raise Exit(1 if (report.accuracy or 0) < min_accuracy else 0)
 
 
-def _read_report(path: Path) -> Report:
-    from toolbind.quality import Report
+@dataclass
+class _Evaluation:
+    """What a run and its baseline share."""
+
+    source: str
+    system: str | None
+    execute: bool
+    concurrency: int | None
+    journal: Path
+    models: dict[tuple[str | None, str | None], ChatModel] = field(default_factory=dict)
+
+    def open_model(self, setup: _Setup) -> ChatModel:
+        key = (setup.model, setup.base_url)
+        if key not in self.models:
+            self.models[key] = open_model(*key)
+        return self.models[key]
+
+    def run(self, setup: _Setup) -> Report:
+        return self._run_jobs(setup, setup.world) if setup.world else self._run_cases(setup)
+
+    def _run_cases(self, setup: _Setup) -> Report:
+        from toolbind.quality import evaluate, load_cases
+
+        cases, model = load_cases(self.source), self.open_model(setup)
+        with open_definitions(setup.tools or (), lambda: model) as offered:
+            return evaluate(
+                cases,
+                offered or None,
+                model=model,
+                system_prompt=self.system,
+                execute=self.execute,
+                concurrency=self.concurrency,
+                journal=self.journal,
+            )
+
+    def _run_jobs(self, setup: _Setup, target: str) -> Report:
+        from toolbind.quality import evaluate_jobs, load_jobs
+        from toolbind.quality.jobs.world import fresh_world
+        from toolbind.tools.loading import load_object
+
+        jobs = load_jobs(self.source)
+        maker = load_object(f"{target}:world" if target.lower().endswith(".py") else target)
+
+        def make_world() -> World:
+            world = fresh_world(maker)
+            return replace(world, system_prompt=self.system) if self.system else world
+
+        keeps_own_model = make_world().agent and not setup.model and not setup.base_url
+        model = None if keeps_own_model else self.open_model(setup)
+        return evaluate_jobs(jobs, make_world, model=model, concurrency=self.concurrency or 1, journal=self.journal)
+
+
+def _shares_server(baseline_model: str | None, model: str | None) -> bool:
+    if baseline_model == model:
+        return True
+    return baseline_model != "local" and (baseline_model or "").rpartition(":")[0] == (model or "").rpartition(":")[0]
+
+
+def _check_page(html: Path | None) -> None:
+    if html and not html.parent.is_dir():
+        raise BadParameter(f"the folder of --html {html} does not exist.")
+    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
+        raise BadParameter(f"--html would overwrite {html}. Give a name that ends in .html.")
+
+
+def _read_report(path: Path, *, of_jobs: bool) -> Report:
+    from toolbind.quality import JobReport, Report
 
     saved = read_json(path)
     try:
-        return Report.from_dict(saved)
+        return (JobReport if of_jobs else Report).from_dict(saved)
     except ConfigurationError as error:
         raise ConfigurationError(f"{path}: {error}") from error
+
+
+def _present(report: Report, earlier: Report | None, html: Path | None, as_json: bool) -> None:
+    from toolbind.cli.quality_views import show_report
+    from toolbind.quality import compare
+
+    comparison = compare(earlier, report) if earlier else None
+    if not as_json:
+        show_report(report, comparison)
+    elif comparison:
+        print_json({**report.to_dict(), "comparison": comparison.to_dict()})
+    else:
+        print_json(report.to_dict())
+    if html:
+        html.write_text(report.to_html(earlier), encoding="utf-8")
+        say(f"Wrote {html}", "dim")

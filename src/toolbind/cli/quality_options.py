@@ -24,7 +24,8 @@ CasesFile = Annotated[
     str, Argument(metavar="CASES", help="A YAML, JSON Lines, CSV or BFCL file, or trace:ID, trace:last or trace:all.")
 ]
 Concurrency = Annotated[
-    int | None, Option("--concurrency", "-j", metavar="N", help="Cases at once. Default: 8, or 1 for a local model.")
+    int | None,
+    Option("--concurrency", "-j", metavar="N", help="Cases at once. Default: 8, or 1 for jobs or a local model."),
 ]
 Fresh = Annotated[bool, Option("--fresh", help="Start over, where an interrupted run would be resumed.")]
 

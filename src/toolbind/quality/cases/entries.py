@@ -23,6 +23,7 @@ _SPELLINGS = {
     "note": "note notes comment 备注 说明",
 }
 _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_JOB_ONLY = ("turns", "forbid", "not_answer")
 _NO_CALL = frozenset({"", "none", "null", "no", "no call", "no tool", "-", "—", "/", "n/a", "无", "不调用"})
 _NO_ARGS = _NO_CALL | {"{}"}
 _ARGUMENT_NAME = re.compile(r"(?:^|[;,；，\n])\s*(\w+)\s*[=＝]|\s+(\w+)[=＝](?!=)")
@@ -69,6 +70,8 @@ def _fields(entry: Mapping[Any, Any], ignored: set[str]) -> dict[str, Any]:
             raise ConfigurationError(f'"{key}" repeats the field "{field}". Keep one of them.')
         if field:
             fields[field] = value
+        elif plain_key(key) in _JOB_ONLY:
+            raise ConfigurationError(f'"{key}" belongs to a job. Run jobs with --world, or with evaluate_jobs.')
         elif near := difflib.get_close_matches(plain_key(key), _FIELDS, n=1, cutoff=0.8):
             raise ConfigurationError(f'"{key}" is not a field. Did you mean "{near[0]}"?')
         else:

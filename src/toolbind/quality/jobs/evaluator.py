@@ -9,7 +9,6 @@ from typing import get_args
 from toolbind.agent.definition import as_model
 from toolbind.errors import (
     AuthenticationError,
-    ConfigurationError,
     ContextLengthError,
     ModelError,
     QuotaError,
@@ -24,7 +23,7 @@ from toolbind.quality.jobs.diagnosis import diagnose_job
 from toolbind.quality.jobs.job import Job, Jobs, JobTurn, load_jobs
 from toolbind.quality.jobs.players import AgentPlayer, Player
 from toolbind.quality.jobs.verdict import Fault, Judge, calls_in
-from toolbind.quality.jobs.world import World, check_job
+from toolbind.quality.jobs.world import World, check_job, fresh_world
 from toolbind.quality.reports.report import JobReport
 from toolbind.quality.reports.results import JobFailure, JobResult
 
@@ -54,28 +53,19 @@ def run_jobs(
     concurrency: int = 1,
     journal: str | PathLike[str] | None = None,
 ) -> JobReport:
-    sample = _fresh(make_world)
+    sample = fresh_world(make_world)
     for job in jobs:
         check_job(job, sample)
     player = make_player(sample)
     setting = fingerprint(player.identity, sample.offer.fingerprint, sorted(sample.write_names))
 
     def play(job: Job) -> JobResult:
-        world = _fresh(make_world)
+        world = fresh_world(make_world)
         return _play(job, world, make_player(world))
 
     trials = [Trial(fingerprint(setting, job), partial(play, job), _blank_result(job)) for job in jobs]
     results, resumed = run_trials(trials, Journal(journal, JobResult), concurrency, "Running jobs")
     return JobReport(player.label, results, resumed)
-
-
-def _fresh(make_world: Callable[[], World]) -> World:
-    world = make_world() if callable(make_world) else None
-    if not isinstance(world, World):
-        raise ConfigurationError(
-            f"Each job needs a fresh world, so give a function that returns a World, not {make_world!r:.80}."
-        )
-    return world
 
 
 def _blank_result(job: Job) -> JobResult:

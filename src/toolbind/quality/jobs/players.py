@@ -58,10 +58,10 @@ class AgentPlayer:
 
 def _agent_of(world: World, model: ChatModel | None) -> Agent:
     """Its threads stay in memory, whatever checkpointer the user's agent has."""
-    if isinstance(world.tools, Agent):
+    if world.agent:
         changes = {"model": model, "system_prompt": world.system_prompt}
         given = {name: value for name, value in changes.items() if value is not None}
-        return world.tools.with_options(checkpointer=InMemorySaver(), **given)
+        return world.agent.with_options(checkpointer=InMemorySaver(), **given)
     if model is None:
         raise ConfigurationError("The world has tools and no agent, so name a model.")
     return create_agent(

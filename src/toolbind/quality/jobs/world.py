@@ -1,6 +1,6 @@
 """What a job runs in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,10 @@ class World:
     system_prompt: str | None = None
     context: Any = None
 
+    @property
+    def agent(self) -> Agent | None:
+        return self.tools if isinstance(self.tools, Agent) else None
+
     @cached_property
     def offer(self) -> Offer:
         return Offer(self.tools.tools if isinstance(self.tools, Agent) else self.tools)
@@ -41,6 +45,15 @@ class World:
         for name in names - self.offer.specs.keys():
             raise unknown_name(f"The world's writes name the tool {name!r}", name, self.offer.specs)
         return names | {name for name, tool in self.offer.runnable.items() if tool.needs_approval}
+
+
+def fresh_world(make_world: Callable[[], World]) -> World:
+    world = make_world() if callable(make_world) else None
+    if not isinstance(world, World):
+        raise ConfigurationError(
+            f"Each job needs a fresh world, so give a function that returns a World, not {make_world!r:.80}."
+        )
+    return world
 
 
 def read_state(world: World) -> Any:
