@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from toolbind.cli.display.terminal import one_line, say
 from toolbind.cli.stdin import ask, has_person
-from toolbind.cli.terminal import one_line, say
 
 YES = ("y", "yes", "ｙ", "是", "好")
 NO = ("n", "no", "ｎ", "否", "不")

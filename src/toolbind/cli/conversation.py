@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from toolbind.cli.approval import decide
-from toolbind.cli.live import LiveView
+from toolbind.cli.display.live import LiveView
+from toolbind.cli.display.terminal import print_json, reserved_stdout, say
 from toolbind.cli.options import open_model, wants_trace
 from toolbind.cli.stdin import has_person
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import print_json, reserved_stdout, say
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 

@@ -5,8 +5,8 @@ import logging
 import re
 from pathlib import Path
 
-from toolbind._user_files import read_text
-from toolbind.cli.terminal import say
+from toolbind._internal.user_files import read_text
+from toolbind.cli.display.terminal import say
 
 
 def load_variables() -> None:

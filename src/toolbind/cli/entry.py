@@ -50,9 +50,9 @@ def _dispatch(arguments: list[str]) -> int | str | None:
 def _run(name: str, arguments: list[str]) -> int | str | None:
     from typer import Abort
 
+    from toolbind.cli.display.notices import showing_notices
+    from toolbind.cli.display.terminal import brief_logging, say, say_error
     from toolbind.cli.dotenv_file import load_variables
-    from toolbind.cli.notices import showing_notices
-    from toolbind.cli.terminal import brief_logging, say, say_error
 
     try:
         with brief_logging(), showing_notices():

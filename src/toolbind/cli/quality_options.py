@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from toolbind.cli.display.terminal import say
 from toolbind.cli.targets import is_mcp_server, open_tools
-from toolbind.cli.terminal import say
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel

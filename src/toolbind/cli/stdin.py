@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from toolbind._internal.threads import WAKE_SECONDS
-from toolbind.cli.terminal import say, show_status, stdout_is_original
+from toolbind.cli.display.terminal import say, show_status, stdout_is_original
 from toolbind.errors import ConfigurationError
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
-from toolbind.models.strict import without_added_nulls
+from toolbind.schema.strict import without_added_nulls
 from toolbind.tools import tool_spec
 from toolbind.tools.define.arguments import RecordArguments, SchemaArguments
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from toolbind._references import follow
 from toolbind.recovery.calls import MAX_DEPTH, Refusal, TooDeep
+from toolbind.schema.nodes import follow
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

@@ -10,13 +10,13 @@ from types import MethodType
 from typing import Any, Literal, Self
 
 from toolbind.errors import ToolDefinitionError
+from toolbind.schema.nodes import Schema, copy_json
 from toolbind.tools.calling import Calling
 from toolbind.tools.define import fields
 from toolbind.tools.define.interface import Definition
 from toolbind.tools.define.options import check_option, warn
 from toolbind.tools.define.signatures import is_async, is_method
 from toolbind.tools.run.results import result_checker
-from toolbind.tools.schemas import Schema, copy_json
 
 # LangChain's switches for what toolbind always does.
 _ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")

@@ -17,11 +17,11 @@ from toolbind.errors import (
     ToolException,
 )
 from toolbind.messages import ToolCall, ToolMessage
+from toolbind.schema.nodes import JSON_TYPES
 from toolbind.tools.define.interface import Binding, Definition
 from toolbind.tools.run.invocation import Invocation, Outcome, as_args
 from toolbind.tools.run.results import result_text, settle
 from toolbind.tools.runtime import ToolRuntime
-from toolbind.tools.schemas import JSON_TYPES
 
 _DISPLAY_OPTIONS = {"verbose", "start_color", "color", "callbacks", "tags", "metadata", "run_name", "run_id"}
 

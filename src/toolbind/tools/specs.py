@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolbind.errors import ToolDefinitionError
+from toolbind.schema.nodes import copy_json, is_property_map, parameters_schema, strict_schema
 from toolbind.tools.decorator import as_tool
 from toolbind.tools.define.arguments import RecordArguments
 from toolbind.tools.define.docstrings import parse_docstring
 from toolbind.tools.define.interface import describe_properties
-from toolbind.tools.schemas import copy_json, is_property_map, parameters_schema, strict_schema
 
 
 def tool_spec(value: Any) -> dict[str, Any]:

@@ -11,29 +11,29 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from toolbind.web import openai_routes, run_routes, thread_routes, tool_routes
 from toolbind.web.bodies import error_response
 from toolbind.web.callers import Caller, ContextFunction, identify
 from toolbind.web.failures import RequestError
 from toolbind.web.page import PageGuard, static_file
+from toolbind.web.routes import openai, runs, threads, tools
 from toolbind.web.service import Service
 
 Handler = Callable[[Service, Caller, Request], Awaitable[Response]]
 
 ROUTES: tuple[tuple[str, str, Handler], ...] = (
-    ("POST", "/v1/chat/completions", openai_routes.chat_completions),
-    ("GET", "/v1/models", openai_routes.list_models),
-    ("GET", "/v1/models/{name:path}", openai_routes.get_model),
-    ("GET", "/api/agent", tool_routes.describe_agent),
-    ("GET", "/api/threads", thread_routes.list_threads),
-    ("GET", "/api/threads/{name}", thread_routes.get_thread),
-    ("POST", "/api/threads/{name}", thread_routes.take_turn),
-    ("DELETE", "/api/threads/{name}", thread_routes.delete_thread),
-    ("GET", "/api/runs", run_routes.list_runs),
-    ("GET", "/api/runs/{name}", run_routes.get_run),
-    ("GET", "/api/runs/{name}/requests/{span}", run_routes.get_requests),
-    ("GET", "/api/tools", tool_routes.list_tools),
-    ("POST", "/api/tools/{name:path}", tool_routes.try_tool),
+    ("POST", "/v1/chat/completions", openai.chat_completions),
+    ("GET", "/v1/models", openai.list_models),
+    ("GET", "/v1/models/{name:path}", openai.get_model),
+    ("GET", "/api/agent", tools.describe_agent),
+    ("GET", "/api/threads", threads.list_threads),
+    ("GET", "/api/threads/{name}", threads.get_thread),
+    ("POST", "/api/threads/{name}", threads.take_turn),
+    ("DELETE", "/api/threads/{name}", threads.delete_thread),
+    ("GET", "/api/runs", runs.list_runs),
+    ("GET", "/api/runs/{name}", runs.get_run),
+    ("GET", "/api/runs/{name}/requests/{span}", runs.get_requests),
+    ("GET", "/api/tools", tools.list_tools),
+    ("POST", "/api/tools/{name:path}", tools.try_tool),
 )
 
 

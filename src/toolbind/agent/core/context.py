@@ -15,7 +15,7 @@ from typing import Any
 
 from toolbind.agent.core.state import ContextChange
 from toolbind.errors import ConfigurationError
-from toolbind.tools.schemas import copy_json
+from toolbind.schema.nodes import copy_json
 
 _RESOURCE_METHODS = ("close", "aclose", "__enter__", "__aenter__", "__del__")
 

@@ -12,7 +12,7 @@ from toolbind.agent.execute.handle import Scope, Work
 from toolbind.agent.protocol import Runtime
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
-from toolbind.tools.schemas import copy_json
+from toolbind.schema.nodes import copy_json
 
 _JUMPS = ("end", "model", "tools")
 

@@ -18,9 +18,9 @@ from toolbind.errors import ToolArgumentError, ToolDefinitionError, ToolExceptio
 from toolbind.integrations.langchain.injection import Injection
 from toolbind.integrations.langchain.outbound import ConvertedTool
 from toolbind.messages import new_call_id
+from toolbind.schema.nodes import Schema
 from toolbind.tools import Tool, ToolRuntime, result_text
 from toolbind.tools.calling import _is_placeholder
-from toolbind.tools.schemas import Schema
 
 _SHARED_OPTIONS = ("return_direct", "response_format", "tags", "metadata", "extras")
 _ONLY_KEY = "__arg1"

@@ -15,8 +15,8 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model,
 
 from toolbind.errors import ToolException
 from toolbind.messages import ToolMessage, as_messages
+from toolbind.schema.nodes import copy_json
 from toolbind.tools import Tool, ToolRuntime, as_tool, error_message
-from toolbind.tools.schemas import copy_json
 
 _RUNTIME = "toolbind_runtime"
 _GraphRuntime: Any = None

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from toolbind._lazy import lazy_exports
+from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.integrations.mcp.client import MultiServerMCPClient, connect

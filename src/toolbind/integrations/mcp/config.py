@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from toolbind._internal.redaction import bare_url
-from toolbind._user_files import json_values, read_json, read_text
+from toolbind._internal.user_files import json_values, read_json, read_text
 from toolbind.errors import ConfigurationError
 
 Target = str | os.PathLike[str] | Mapping[str, Any]

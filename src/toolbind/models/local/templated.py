@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
-from toolbind.models.dialects import in_dialect
 from toolbind.models.local.session import Session
 from toolbind.models.prompted import neutralise
 from toolbind.models.request import Reply, Request
+from toolbind.schema.dialects import in_dialect
 
 
 def templated_reply(session: Session, request: Request) -> Reply:

@@ -12,12 +12,12 @@ from toolbind.errors import ConfigurationError, ModelError
 from toolbind.events import emit
 from toolbind.models.base import ChatModel
 from toolbind.models.codec import decoded_object, encode
-from toolbind.models.dialects import in_dialect
 from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
 from toolbind.models.remote.endpoint import Endpoint
 from toolbind.models.remote.http.exchange import Exchange, Route
 from toolbind.models.remote.plan import Plan
 from toolbind.models.request import OnDelta, Reply, Request
+from toolbind.schema.dialects import in_dialect
 
 if TYPE_CHECKING:
     from toolbind.recovery import RawCall
@@ -167,7 +167,7 @@ class RemoteModel(ChatModel):
         return bool(lesson)
 
     def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel | None:
-        from toolbind.models.strict import strict_schema
+        from toolbind.schema.strict import strict_schema
 
         provider = self._endpoint.provider
         if "response_format" in provider.refused_options or (spec and not provider.json_schema):
@@ -247,7 +247,7 @@ def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:
 
 
 def _with_defaults(call: RawCall, plan: Plan) -> RawCall:
-    from toolbind.models.strict import without_added_nulls
+    from toolbind.schema.strict import without_added_nulls
 
     schema = plan.strict_tools.get(str(call.name))
     args = decoded_object(call.arguments) if schema and isinstance(call.arguments, str) else None

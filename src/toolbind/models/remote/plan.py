@@ -10,9 +10,9 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
-from toolbind.models.dialects import in_dialect
 from toolbind.models.remote.providers import Provider
 from toolbind.models.request import Request
+from toolbind.schema.dialects import in_dialect
 
 _NOT_IN_BODY = ("strict", "parallel_tool_calls", "extra_body", "extra_headers", "timeout")
 _NOT_IN_RESPONSES = ("stop", "seed", "frequency_penalty", "presence_penalty")
@@ -69,7 +69,7 @@ class Plan:
     def _tool(self, spec: dict[str, Any], strict: bool | None) -> dict[str, Any]:
         tool = {"name": spec["name"], "description": spec.get("description", "")}
         if spec.get("strict", strict) and self.provider.strict:
-            from toolbind.models.strict import strict_schema
+            from toolbind.schema.strict import strict_schema
 
             if schema := strict_schema(spec["parameters"]):
                 self.strict_tools[spec["name"]] = spec["parameters"]

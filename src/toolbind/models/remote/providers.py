@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from toolbind.errors import ConfigurationError
+from toolbind.schema.dialects import Dialect
 
 Wire = Literal["chat", "responses", "anthropic"]
-Dialect = Literal["standard", "kimi", "gemini", "ollama"]
 
 
 class Provider(NamedTuple):

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from toolbind._user_files import json_values, read_text
+from toolbind._internal.user_files import json_values, read_text
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.quality.cases.bfcl import bfcl_case, is_bfcl, needs_answer

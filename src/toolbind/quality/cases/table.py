@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from toolbind._csv_rows import MAX_ROWS_ABOVE_HEADER, Row, rows, samples
-from toolbind._user_files import read_text
+from toolbind._internal.csv_rows import MAX_ROWS_ABOVE_HEADER, Row, rows, samples
+from toolbind._internal.user_files import read_text
 from toolbind.errors import ConfigurationError
 from toolbind.quality.cases.entries import field_of
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from toolbind._user_files import read_text
+from toolbind._internal.user_files import read_text
 from toolbind.errors import ConfigurationError, needs_extra
 
 _MAX_YAML_VALUES = 2_000_000

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from toolbind._user_files import json_values, read_text
+from toolbind._internal.user_files import json_values, read_text
 from toolbind.errors import ConfigurationError
 
 _NAME = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')

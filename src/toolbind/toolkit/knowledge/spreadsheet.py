@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 from statistics import median_low
 
-from toolbind._csv_rows import MAX_ROWS_ABOVE_HEADER, Row, rows, samples
+from toolbind._internal.csv_rows import MAX_ROWS_ABOVE_HEADER, Row, rows, samples
 
 _NOTE_CELL = re.compile(r"^\d|[:：]")  # As in "Exported,2026-01-01" or "Unit: yuan", above the header.
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
+from toolbind.schema.leniency import Leniency, settled_types
+from toolbind.schema.nodes import Schema, copy_json, parameters_schema
+from toolbind.schema.refusals import Refusal, shown
 from toolbind.tools.define.injection import Injector
 from toolbind.tools.define.plain_types import Check, NotExact, is_plain_value, plain_type
 from toolbind.tools.define.signatures import EMPTY, Parameter, is_field
-from toolbind.tools.leniency import Leniency, settled_types
-from toolbind.tools.refusals import Refusal, shown
-from toolbind.tools.schemas import Schema, copy_json, parameters_schema
 
 _OPENING_KEYWORDS = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "if", "dependentSchemas")
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
+from toolbind.schema.nodes import Schema, is_property_map
 from toolbind.tools.define.arguments import Arguments, InferredArguments, RecordArguments, SchemaArguments
 from toolbind.tools.define.docstrings import parse_docstring
 from toolbind.tools.define.injection import FromContext
 from toolbind.tools.define.options import warn
 from toolbind.tools.define.signatures import EMPTY, Parameter, Signature, is_field, is_method, read_signature
 from toolbind.tools.runtime import ToolRuntime
-from toolbind.tools.schemas import Schema, is_property_map
 
 _RUNNER_METHODS = ("run", "arun", "invoke", "ainvoke")
 

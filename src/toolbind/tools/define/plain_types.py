@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json
+from toolbind.schema.nodes import JSON_TYPES, Schema, copy_json
 
 Check = Callable[[Any], Any]
 

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic_core import PydanticCustomError, ValidationError
 
 from toolbind import errors
-from toolbind.tools.leniency import Path
-from toolbind.tools.refusals import Problem
+from toolbind.schema.leniency import Path
+from toolbind.schema.refusals import Problem
 
 
 class ToolArgumentError(errors.ToolArgumentError, ValidationError):

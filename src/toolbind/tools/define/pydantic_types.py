@@ -16,9 +16,9 @@ import typing_extensions
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema, SkipJsonSchema
 
+from toolbind.schema.nodes import Schema
 from toolbind.tools.define.injection import Injector, injector_for
 from toolbind.tools.define.signatures import EMPTY, Parameter, annotated_text, is_field
-from toolbind.tools.schemas import Schema
 
 _Unlisted = Annotated[Any, SkipJsonSchema()]
 

@@ -10,8 +10,8 @@ from toolbind._internal.as_text import as_text, json_text, within_limit
 from toolbind.errors import ToolDefinitionError, ToolException
 from toolbind.events import logger
 from toolbind.messages import BaseMessage, ToolMessage
+from toolbind.schema.refusals import Refusal, shown
 from toolbind.tools.define.signatures import is_async
-from toolbind.tools.refusals import Refusal, shown
 
 _BLANK = "(the tool returned no text)"
 

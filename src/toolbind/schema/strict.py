@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.models.dialects import inlined, limited_to, rewritten
-from toolbind.tools.schemas import Schema, closed, has_type, is_nullable
+from toolbind.schema.dialects import inlined, limited_to, rewritten
+from toolbind.schema.nodes import Schema, closed, has_type, is_nullable
 
 _KEYS = (
     "type",

@@ -9,8 +9,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from toolbind.cli.display.terminal import console, one_line, plain
 from toolbind.cli.quality_options import place
-from toolbind.cli.terminal import console, one_line, plain
 from toolbind.quality.cases.matching import signatures
 from toolbind.quality.reports import wording
 

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from toolbind.cli.display.terminal import one_line, print_json
 from toolbind.cli.options import Json, Tools
 from toolbind.cli.quality_options import counted, open_definitions, place
-from toolbind.cli.terminal import one_line, print_json
 
 
 def command(

@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 from rich.tree import Tree
 
-from toolbind.cli.terminal import call_text, duration, is_users_code, one_line, plain
+from toolbind.cli.display.terminal import call_text, duration, is_users_code, one_line, plain
 
 Data = dict[str, Any]
 _FAILURES = ("error", "limit", "cancelled")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from toolbind.cli.terminal import call_text, duration, one_line, plain, say, show_status, where_raised
+from toolbind.cli.display.terminal import call_text, duration, one_line, plain, say, show_status, where_raised
 from toolbind.errors import ToolbindError
 from toolbind.events import Event, listen, logger
 from toolbind.messages import AIMessage, BaseMessage

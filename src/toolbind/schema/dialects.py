@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
-from toolbind._references import follow
-from toolbind.models.remote.providers import Dialect
-from toolbind.tools.schemas import Schema, has_type, map_subschemas
+from toolbind.schema.nodes import Schema, follow, has_type, map_subschemas
+
+Dialect = Literal["standard", "kimi", "gemini", "ollama"]
 
 _MAX_INLINED = 500  # References can multiply: a few lines may stand for millions.
 _RULES = ("default", "format", "pattern", "multipleOf", "uniqueItems")

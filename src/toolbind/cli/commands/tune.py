@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import BadParameter, Exit, Option
 
+from toolbind.cli.display.terminal import print_json
 from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
 from toolbind.cli.quality_options import CasesFile, Concurrency, Fresh, open_definitions, resumable
-from toolbind.cli.terminal import print_json
 
 
 def command(
@@ -30,7 +30,7 @@ def command(
 
     Exits with 1 if there are too few cases to tell.
     """
-    from toolbind.cli.quality_views import show_tuning
+    from toolbind.cli.display.quality_views import show_tuning
     from toolbind.quality import load_cases, tune
 
     if not tools:

@@ -17,9 +17,9 @@ from toolbind.messages import HumanMessage
 from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller, thread_config
 from toolbind.web.failures import RequestError, not_found
+from toolbind.web.routes.thread_views import approval_view, message_view, thread_view, title_of
 from toolbind.web.running import EventStream
 from toolbind.web.service import Service
-from toolbind.web.thread_views import approval_view, message_view, thread_view, title_of
 from toolbind.web.turns import Step, follow
 
 MAX_LISTED = 200

@@ -6,8 +6,7 @@ import json
 import re
 from typing import Any
 
-from toolbind._references import follow
-from toolbind.tools.schemas import JSON_TYPES, Schema, copy_json
+from toolbind.schema.nodes import JSON_TYPES, Schema, copy_json, follow
 
 Path = tuple[str | int, ...]
 _NOT_FINITE = r"(?i)\s*[+-]?(?:nan|inf|infinity)\s*"

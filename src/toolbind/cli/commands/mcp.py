@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from toolbind.cli.commands.serve import AllowedHosts, warn_if_exposed
+from toolbind.cli.display.terminal import one_line, say
 from toolbind.cli.options import Tools, open_model
-from toolbind.cli.serve import AllowedHosts, warn_if_exposed
 from toolbind.cli.stdin import has_person
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import one_line, say
 
 
 def command(

@@ -114,7 +114,7 @@ def where_raised(error: BaseException) -> str:
 
 
 def is_users_code(filename: str) -> bool:
-    installed = (sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", str(Path(__file__).parents[1]), "<")
+    installed = (sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", str(Path(__file__).parents[2]), "<")
     return not filename.lower().startswith(tuple(map(str.lower, installed)))
 
 

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.web.bodies import json_response, json_text, read_object
 from toolbind.web.callers import Caller
-from toolbind.web.openai_requests import ChatRequest, read_chat_request
+from toolbind.web.routes.openai_requests import ChatRequest, read_chat_request
 from toolbind.web.running import EventStream
 from toolbind.web.service import Service
 from toolbind.web.turns import Step, follow

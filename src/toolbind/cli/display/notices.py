@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from toolbind.cli.terminal import one_line, say, show_status
+from toolbind.cli.display.terminal import one_line, say, show_status
 from toolbind.events import Event, global_sinks
 
 _BAR_CELLS = 24

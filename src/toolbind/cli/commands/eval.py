@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
-from toolbind._user_files import read_json
+from toolbind._internal.user_files import read_json
+from toolbind.cli.display.terminal import print_json, reserved_stdout, say
 from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
 from toolbind.cli.quality_options import PROVIDER_FAILED, CasesFile, Concurrency, Fresh, open_definitions, resumable
-from toolbind.cli.terminal import print_json, reserved_stdout, say
 from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ def _read_report(path: Path, *, of_jobs: bool) -> Report:
 
 
 def _present(report: Report, earlier: Report | None, html: Path | None, as_json: bool) -> None:
-    from toolbind.cli.quality_views import show_report
+    from toolbind.cli.display.quality_views import show_report
     from toolbind.quality import compare
 
     comparison = compare(earlier, report) if earlier else None

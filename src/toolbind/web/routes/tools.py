@@ -14,8 +14,8 @@ from toolbind.tools import Tool, tool_spec
 from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller
 from toolbind.web.failures import RequestError, not_found
+from toolbind.web.routes.thread_views import message_view
 from toolbind.web.service import Service
-from toolbind.web.thread_views import message_view
 from toolbind.web.trial import try_call
 
 

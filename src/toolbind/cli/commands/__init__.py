@@ -43,7 +43,7 @@ def load_command(name: str) -> Any:
     """Import one subcommand, and return it as typer's command object."""
     import typer
 
-    module = import_module(f"toolbind.cli.{name}")
+    module = import_module(f"toolbind.cli.commands.{name}")
     app = getattr(module, "app", None)
     if not isinstance(app, typer.Typer):
         app = typer.Typer()

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from types import NoneType
 from typing import Any
 
-from toolbind._references import follow
-
 Schema = dict[str, Any]
 
 JSON_TYPES: dict[type, str] = {
@@ -126,3 +124,19 @@ def is_nullable(node: Any) -> bool:
 def _or_null(node: Schema) -> Schema:
     described = {"description": node.pop("description")} if "description" in node else {}
     return {"anyOf": [*(node["anyOf"] if node.keys() == {"anyOf"} else [node]), {"type": "null"}], **described}
+
+
+def follow(reference: Any, root: Any) -> dict[str, Any] | None:
+    """What a `$ref` names inside `root`. Nothing outside it is ever looked up."""
+    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+        return None
+    from urllib.parse import unquote
+
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        try:
+            key = unquote(step).replace("~1", "/").replace("~0", "~")
+            target = target[int(key) if isinstance(target, list) else key]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return target if isinstance(target, dict) else {} if target is True else None

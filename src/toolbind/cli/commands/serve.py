@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from toolbind.cli.display.terminal import say
 from toolbind.cli.options import BaseUrl, Model, NoTrace, System, Tools, open_model, wants_trace
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import say
 from toolbind.errors import ConfigurationError, needs_extra
 
 Target = Annotated[

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
+from toolbind.cli.display.terminal import console, plain, print_json, say
+from toolbind.cli.display.trace_views import model_spans, run_table, run_tree, stats_table
 from toolbind.cli.options import Json
-from toolbind.cli.terminal import console, plain, print_json, say
-from toolbind.cli.trace_views import model_spans, run_table, run_tree, stats_table
 from toolbind.errors import ConfigurationError
 from toolbind.store.traces import TraceStore
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from toolbind.cli.terminal import say
+from toolbind.cli.display.terminal import say
 from toolbind.errors import ConfigurationError, needs_extra
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
+from toolbind.cli.display.terminal import console, plain, print_json, say
 from toolbind.cli.options import Json, Tools, open_model
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import console, plain, print_json, say
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -11,10 +11,10 @@ from typer import Argument, Exit, Option, Typer
 from typer.core import TyperCommand
 
 from toolbind.cli.approval import decide
+from toolbind.cli.display.terminal import plain, print_json, reserved_stdout, say
 from toolbind.cli.options import Json, NoTrace, Tools, open_model, wants_trace
 from toolbind.cli.stdin import piped_lines
 from toolbind.cli.targets import open_tools
-from toolbind.cli.terminal import plain, print_json, reserved_stdout, say
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import listen
 from toolbind.messages import new_call_id

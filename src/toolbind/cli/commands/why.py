@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from toolbind.cli.display.terminal import print_json, say
 from toolbind.cli.options import BaseUrl, Json, Model, NoTrace, System, Tools, open_model, wants_trace
 from toolbind.cli.quality_options import PROVIDER_FAILED, open_definitions
 from toolbind.cli.targets import DEFAULT_TOOLS
-from toolbind.cli.terminal import print_json, say
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
 
     Exits with 1 if the model did something else, and with 3 if the provider failed.
     """
-    from toolbind.cli.quality_views import show_case
+    from toolbind.cli.display.quality_views import show_case
     from toolbind.events import Event, listen
     from toolbind.quality import why
     from toolbind.store.traces import recorder

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from toolbind.tools.leniency import Path, choices_of, options_of
-from toolbind.tools.schemas import Schema
+from toolbind.schema.leniency import Path, choices_of, options_of
+from toolbind.schema.nodes import Schema
 
 _MOST_PROBLEMS = 8
 _MOST_NAMES = 40

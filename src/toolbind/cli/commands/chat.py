@@ -9,9 +9,9 @@ from typer import Exit
 
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
+from toolbind.cli.display.terminal import one_line, say, say_error
 from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
 from toolbind.cli.stdin import ask, has_person, piped_lines
-from toolbind.cli.terminal import one_line, say, say_error
 from toolbind.errors import ToolbindError
 
 _LEAVE = ("/exit", "/quit", "exit", "quit", "退出")
