@@ -64,7 +64,7 @@ if TYPE_CHECKING:
         convert_to_openai_tool,
         tool,
     )
-    from toolbind.tools.index import ToolIndex
+    from toolbind.tools.search.index import ToolIndex
 
 __all__ = [
     "REMOVE_ALL_MESSAGES",
@@ -139,7 +139,7 @@ _HOMES = {
     "store.threads.sqlite": "SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "
     "InjectedState InjectedToolArg InjectedToolCallId RunnableConfig",
-    "tools.index": "ToolIndex",
+    "tools.search.index": "ToolIndex",
 }
 
 if not TYPE_CHECKING:

@@ -13,7 +13,7 @@ from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from toolbind.tools import Tool, tool
 
 if TYPE_CHECKING:
-    from toolbind.tools.index import Embeddings
+    from toolbind.tools.search.index import Embeddings
 
 _Search = Callable[[str], list[str]]
 
@@ -78,7 +78,7 @@ class ToolSearchMiddleware(AgentMiddleware):
         )
 
     def _new_searcher(self, pool: tuple[Tool, ...]) -> _Search:
-        from toolbind.tools.index import ToolIndex
+        from toolbind.tools.search.index import ToolIndex
 
         index = ToolIndex(pool, embeddings=self._embeddings)
         return lru_cache(maxsize=256)(lambda query: [found.name for found in index.search(query, self._k)])

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from toolbind.toolkit.calculator import calculate
+    from toolbind.toolkit.calculator.tool import calculate
     from toolbind.toolkit.clock import get_current_time
-    from toolbind.toolkit.database import DatabaseTool, search_database
+    from toolbind.toolkit.code.python import PythonREPLTool
+    from toolbind.toolkit.data.database import DatabaseTool, search_database
     from toolbind.toolkit.files import ListDirectoryTool, ReadFileTool, WriteFileTool
     from toolbind.toolkit.knowledge import KnowledgeBase
-    from toolbind.toolkit.python import PythonREPLTool
-    from toolbind.toolkit.search import WebSearchTool, search_web
-    from toolbind.toolkit.stocks import StockPriceTool, query_stock_price
-    from toolbind.toolkit.tavily import TavilySearchAPIWrapper, TavilySearchResults
     from toolbind.toolkit.translation import TranslateTool, translate_text
-    from toolbind.toolkit.weather import WeatherTool, get_weather
-    from toolbind.toolkit.wikipedia import WikipediaAPIWrapper, WikipediaQueryRun
+    from toolbind.toolkit.web.search import WebSearchTool, search_web
+    from toolbind.toolkit.web.stocks import StockPriceTool, query_stock_price
+    from toolbind.toolkit.web.tavily import TavilySearchAPIWrapper, TavilySearchResults
+    from toolbind.toolkit.web.weather import WeatherTool, get_weather
+    from toolbind.toolkit.web.wikipedia import WikipediaAPIWrapper, WikipediaQueryRun
 
 __all__ = [
     "DatabaseTool",
@@ -43,18 +43,18 @@ __all__ = [
 ]
 
 _HOMES = {
-    "calculator": "calculate",
+    "calculator.tool": "calculate",
     "clock": "get_current_time",
-    "database": "DatabaseTool search_database",
+    "code.python": "PythonREPLTool",
+    "data.database": "DatabaseTool search_database",
     "files": "ListDirectoryTool ReadFileTool WriteFileTool",
     "knowledge": "KnowledgeBase",
-    "python": "PythonREPLTool",
-    "search": "WebSearchTool search_web",
-    "stocks": "StockPriceTool query_stock_price",
-    "tavily": "TavilySearchAPIWrapper TavilySearchResults",
     "translation": "TranslateTool translate_text",
-    "weather": "WeatherTool get_weather",
-    "wikipedia": "WikipediaAPIWrapper WikipediaQueryRun",
+    "web.search": "WebSearchTool search_web",
+    "web.stocks": "StockPriceTool query_stock_price",
+    "web.tavily": "TavilySearchAPIWrapper TavilySearchResults",
+    "web.weather": "WeatherTool get_weather",
+    "web.wikipedia": "WikipediaAPIWrapper WikipediaQueryRun",
 }
 
 if not TYPE_CHECKING:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _tavily(model: LazyModel) -> list[Tool]:
     from toolbind.toolkit.service import setting
-    from toolbind.toolkit.tavily import NO_KEY
+    from toolbind.toolkit.web.tavily import NO_KEY
 
     if not setting(None, "TAVILY_API_KEY"):
         raise ConfigurationError(NO_KEY)

@@ -12,7 +12,7 @@ from toolbind.quality.evaluation.offer import Offer
 from toolbind.quality.linting.definition import estimate_tokens
 from toolbind.quality.linting.reading import topics
 from toolbind.quality.reports.results import CaseResult
-from toolbind.tools.words import IDEOGRAPH, split_known, tokens, words
+from toolbind.tools.search.words import IDEOGRAPH, split_known, tokens, words
 
 _ARGUMENT_RULES = ("parameter", "missing-format", "missing-choices", "invalid-schema")
 _TEMPLATE_TOKENS = 40  # What a chat template adds to a bare question.

@@ -2,7 +2,7 @@
 
 import re
 
-from toolbind.tools.words import IDEOGRAPH
+from toolbind.tools.search.words import IDEOGRAPH
 
 LANGUAGES = {"zh": "Chinese", "en": "English"}
 _CHINESE_RUN = re.compile(f"(?:{IDEOGRAPH.pattern})+")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from toolbind.errors import ConfigurationError
 from toolbind.quality.linting.schema_files import FileSchema, unwrap
 from toolbind.tools import as_tool, tool_spec
-from toolbind.tools.words import IDEOGRAPH
+from toolbind.tools.search.words import IDEOGRAPH
 
 
 class Problem(NamedTuple):

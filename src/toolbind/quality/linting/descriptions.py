@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from toolbind.quality.linting.definition import Definition, Problem, estimate_tokens
 from toolbind.quality.linting.parameters import is_explained, is_mentioned
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, sentences, topics
-from toolbind.tools.thesaurus import ACTIONS, SUBJECTS
-from toolbind.tools.words import stem, tokens, words
+from toolbind.tools.search.thesaurus import ACTIONS, SUBJECTS
+from toolbind.tools.search.words import stem, tokens, words
 
 MAX_DESCRIPTION_TOKENS = 300
 

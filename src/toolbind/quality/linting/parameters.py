@@ -8,7 +8,7 @@ from typing import Any
 
 from toolbind.quality.linting.definition import Definition, Problem
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, topics, unknown_chinese
-from toolbind.tools.words import chinese_for, meanings, stem, tokens, words
+from toolbind.tools.search.words import chinese_for, meanings, stem, tokens, words
 
 MAX_PARAMETERS = 8
 

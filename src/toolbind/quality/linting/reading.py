@@ -2,7 +2,7 @@
 
 import re
 
-from toolbind.tools.words import IDEOGRAPH, meanings, split_known, stem, synonym, words
+from toolbind.tools.search.words import IDEOGRAPH, meanings, split_known, stem, synonym, words
 
 # Words that would be true of any tool.
 _EMPTY = """tool function func method helper utility util useful helpful handy help simple basic general generic common

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from toolbind.quality.linting.definition import Definition, Problem
 from toolbind.quality.linting.reading import terms
-from toolbind.tools.words import stem, synonym, tokens
+from toolbind.tools.search.words import stem, synonym, tokens
 
 MAX_TOOLSET_TOKENS = 5000
 MAX_TOOLS = 128

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from toolbind.quality.linting.definition import Definition, Problem
 from toolbind.quality.linting.parameters import is_mentioned
 from toolbind.quality.linting.reading import before_result, sentences
-from toolbind.tools.words import tokens
+from toolbind.tools.search.words import tokens
 
 _FORMATS = {
     **dict.fromkeys(("date", "birthday", "birthdate", "deadline", "dob"), "YYYY-MM-DD, e.g. 2026-03-01"),

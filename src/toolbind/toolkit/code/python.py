@@ -32,7 +32,7 @@ class PythonREPLTool(ReadyTool):
         sanitize_input: bool = True,
         **options: Any,
     ) -> None:
-        from toolbind.toolkit.sandbox import Sandbox
+        from toolbind.toolkit.code.sandbox import Sandbox
 
         super().__init__(**options)
         self.sanitize_input = sanitize_input

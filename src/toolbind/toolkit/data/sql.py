@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolException, needs_extra
-from toolbind.toolkit.sql_filters import condition, find_name, ordering
+from toolbind.toolkit.data.filters import condition, find_name, ordering
 
 with needs_extra("sql"):
     import sqlalchemy as sa

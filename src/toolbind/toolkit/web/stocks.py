@@ -4,9 +4,9 @@ import unicodedata
 from typing import Any, Literal
 
 from toolbind.errors import ToolException
-from toolbind.toolkit.quotes import Listing, Quote, Quotes, listings_for_code
 from toolbind.toolkit.ready import ReadyTool, check_timeout
 from toolbind.toolkit.service import DEFAULT_TIMEOUT, setting
+from toolbind.toolkit.web.quotes import Listing, Quote, Quotes, listings_for_code
 
 MAX_CANDIDATES = 8
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from toolbind.errors import ConfigurationError
 from toolbind.tools import tool_spec
-from toolbind.tools.words import IDEOGRAPH, meanings, words
+from toolbind.tools.search.words import IDEOGRAPH, meanings, words
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ from typing import Any
 from toolbind.errors import ConfigurationError, ToolException, needs_extra
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout, is_chinese, shorten
 from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
-from toolbind.toolkit.tavily import TavilySearchAPIWrapper
-from toolbind.toolkit.web_results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
+from toolbind.toolkit.web.results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
+from toolbind.toolkit.web.tavily import TavilySearchAPIWrapper
 
 _BACKENDS = ("tavily", "searxng", "ddgs")
 _SEARXNG_ADVICE = {403: "The instance must list json under search.formats in its settings.yml."}

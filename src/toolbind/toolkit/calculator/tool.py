@@ -10,6 +10,6 @@ def calculate(expression: str) -> str:
     Args:
         expression: Numbers and operators, e.g. (2 + 3) * sqrt(16)
     """
-    from toolbind.toolkit.expressions import evaluate
+    from toolbind.toolkit.calculator.expressions import evaluate
 
     return evaluate(expression)

@@ -60,7 +60,7 @@ class DatabaseTool(_DatabaseSearch):
                 "TOOLBIND_DATABASE_TABLES, such as users(id,name),orders. In code: DatabaseTool(url, tables)."
             )
 
-        from toolbind.toolkit.sql import Database
+        from toolbind.toolkit.data.sql import Database
 
         allowed = _allow_list(setting(None, "TOOLBIND_DATABASE_TABLES") if tables is None else tables)
         database = Database(url, allowed, check_timeout(timeout))

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from toolbind.errors import ToolException
 from toolbind.toolkit import arithmetic
-from toolbind.toolkit.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, Number
+from toolbind.toolkit.calculator.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, Number
 
 MAX_LENGTH = 25_000
 MAX_DEPTH = 100

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from toolbind.tools.thesaurus import ACTIONS, DETAILS, SUBJECTS
+from toolbind.tools.search.thesaurus import ACTIONS, DETAILS, SUBJECTS
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts that are written without spaces, and Hangul.
 IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")

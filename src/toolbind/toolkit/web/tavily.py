@@ -6,7 +6,7 @@ from typing import Any
 from toolbind.errors import ConfigurationError, ToolException
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout, either, refuse_unknown, shorten
 from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
-from toolbind.toolkit.web_results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
+from toolbind.toolkit.web.results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
 
 MAX_PAGE_CHARS = 4000
 NO_KEY = "Tavily needs a key: set TAVILY_API_KEY, or pass api_key=."

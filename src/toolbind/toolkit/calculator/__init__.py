@@ -1,0 +1,1 @@
+"""Exact arithmetic: the tool, its parser and its numbers."""

@@ -1,0 +1,1 @@
+"""Tools that ask a service on the web."""
