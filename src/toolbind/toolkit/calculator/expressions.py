@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from toolbind.errors import ToolException
-from toolbind.toolkit import arithmetic
+from toolbind.toolkit.calculator import arithmetic
 from toolbind.toolkit.calculator.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, Number
 
 MAX_LENGTH = 25_000
