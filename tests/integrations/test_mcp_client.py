@@ -55,6 +55,12 @@ def test_arguments_are_checked_before_they_are_sent(sample):
         sample["die"].invoke({"txet": ""})
 
 
+def test_an_answer_past_the_limit_is_refused_and_the_server_starts_again(sample):
+    with pytest.raises(ToolException, match="took the call, but its answer is over the limit of 50 MB"):
+        sample["echo"].invoke({"text": "endless"})
+    assert sample["echo"].invoke({"text": "x" * 1_000_000}) == "x" * 1_000_000
+
+
 def test_answers_reach_their_own_callers(sample):
     texts = [str(number) for number in range(40)]
     with ThreadPoolExecutor(8) as pool:

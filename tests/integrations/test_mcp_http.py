@@ -1,5 +1,6 @@
 """Using a server written with the SDK, over its older HTTP transports."""
 
+import itertools
 import socket
 import threading
 from contextlib import contextmanager
@@ -7,8 +8,9 @@ from contextlib import contextmanager
 import pytest
 import uvicorn
 from mcp.server.mcpserver import MCPServer
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
+from toolbind import ToolException
 from toolbind.integrations.mcp import connect
 
 
@@ -61,3 +63,15 @@ def test_an_expired_session_is_opened_again_and_the_call_runs_once(adder):
         expired.update(sessions)
         assert add.invoke({"a": 1, "b": 2}) == "3"
     assert (adder.sums, len(sessions)) == ([3], 2)
+
+
+def test_a_plain_answer_past_the_limit_is_refused(adder):
+    app = adder.streamable_http_app()
+
+    async def endless_answers(scope, receive, send):
+        is_call = dict(scope.get("headers", ())).get(b"mcp-method") == b"tools/call"
+        endless = StreamingResponse(itertools.repeat(b" " * 1_000_000, 60), media_type="application/json")
+        await (endless if is_call else app)(scope, receive, send)
+
+    with running(endless_answers) as url, connect(f"{url}/mcp") as [add], pytest.raises(ToolException, match="50 MB"):
+        add.invoke({"a": 1, "b": 2})

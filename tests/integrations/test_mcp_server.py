@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import io
 import json
 import signal
 import subprocess
@@ -19,6 +20,7 @@ from tests.support.cli import start_toolbind, toolbind
 from toolbind import ToolException, ToolRuntime, tool
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.mcp import connect, create_server
+from toolbind.integrations.mcp.serving import Pipes, serve_stdio
 
 
 class Order(BaseModel):
@@ -203,6 +205,21 @@ def test_stdout_carries_nothing_but_replies(noisy, ending):
     for when in ("on import", "in a call"):
         assert [source for source in ("print", "descriptor", "child") if f"{source} {when}" not in errors] == []
     assert "Traceback" not in errors
+
+
+def test_a_request_past_the_limit_is_refused_by_its_id_and_the_next_is_served():
+    params = {"arguments": {"id": 9, "text": "x" * 12_000_000, "more": {"id": 8}}}
+    requests = [
+        {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        {"method": "tools/call", "params": params, "id": "last", "jsonrpc": "2.0"},
+        {"method": "notifications/progress", "params": params},
+        {"jsonrpc": "2.0", "id": 2, "method": "ping"},
+    ]
+    pipes = Pipes(io.BytesIO("".join(json.dumps(each) + "\n" for each in requests).encode()), io.StringIO())
+    serve_stdio(create_server([reorder]), pipes)
+    replies = [json.loads(line) for line in pipes.replies.getvalue().splitlines()]
+    assert [reply["id"] for reply in replies] == [1, "last", None, 2]
+    assert ["limit of 10,000,000 bytes" in str(reply) for reply in replies] == [True, True, True, False]
 
 
 @contextmanager

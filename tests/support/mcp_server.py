@@ -65,6 +65,9 @@ def call(name, text):
         image = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
         note = {"type": "resource", "resource": {"uri": "file:///a.txt", "text": "笔记"}}
         return {"content": [{"type": "text", "text": "found"}, image, note], "structuredContent": {"count": 1}}
+    if text == "endless":
+        while True:
+            print("x" * 1_000_000, end="")
     if name == "spawn":
         text = subprocess.Popen([sys.executable, "-I", "-S", "-c", "import time; time.sleep(600)"]).pid
     text = os.getpid() if name == "pid" else os.environ.get(text, "unset") if name == "env" else text

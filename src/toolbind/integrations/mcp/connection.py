@@ -13,6 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from toolbind.errors import ConfigurationError, ToolException
 from toolbind.events import logger
 from toolbind.integrations.mcp.config import ServerConfig
+from toolbind.integrations.mcp.keeper import TOO_LONG
 from toolbind.integrations.mcp.session import Session, reason
 
 MAX_TOOLS = 10_000
@@ -81,8 +82,11 @@ class Connection:
                 raise ToolException(f"{subject} cannot be reached, so the call did not run.") from error
             if self.config.transport != "http":  # There each call has a connection of its own.
                 session.stop()
+            problem = await session.describe(error)
+            if TOO_LONG in problem:
+                raise ToolException(f"{subject} took the call, but {TOO_LONG}. Ask for less.") from error
             if not self._closed:
-                logger.warning("%s stopped during a call: %s", subject, await session.describe(error))
+                logger.warning("%s stopped during a call: %s", subject, problem)
             raise ToolException(f"{subject} stopped during the call. {_UNKNOWN}") from error
         except Exception as error:
             if isinstance(error, MCPError):

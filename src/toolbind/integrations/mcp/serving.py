@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
+import re
 import socket
 import sys
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, NamedTuple, TextIO
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from toolbind._internal.threads import in_thread
 from toolbind.errors import needs_extra
@@ -16,18 +19,23 @@ from toolbind.errors import needs_extra
 with needs_extra("mcp"):
     import anyio
     import uvicorn
+    from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.server.transport_security import TransportSecuritySettings
+    from mcp.shared.message import SessionMessage
 
     from toolbind.integrations._http_guard import MAX_BODY_BYTES, HttpGuard
 
 PATH = "/mcp"
 _GRACE_SECONDS = 10
+_EDGE_BYTES = 1000
+_ID = rb'"id"\s*:\s*(-?\d{1,20}|"[\w .:-]*")'
+_OTHER_MEMBERS = rb'(?:\s*,?\s*"\w+"\s*:\s*"[^"\\]*")*\s*,?\s*'
 
 
 class Pipes(NamedTuple):
-    requests: TextIO
+    requests: BinaryIO
     replies: TextIO
 
 
@@ -37,7 +45,7 @@ def claimed_stdio() -> Iterator[Pipes]:
     stderr. The SDK does the same only while it serves, which misses what is printed on import and at exit.
     """
     pipes = Pipes(
-        os.fdopen(os.dup(0), encoding="utf-8", errors="replace"),
+        os.fdopen(os.dup(0), "rb"),
         os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n"),
     )
     with open(os.devnull, "rb") as nothing:  # noqa: PTH123
@@ -55,17 +63,33 @@ def claimed_stdio() -> Iterator[Pipes]:
 def serve_stdio(server: Server[Any], pipes: Pipes) -> None:
     """Serve until the client closes stdin."""
 
-    async def requests() -> AsyncIterator[str]:
-        # Not on the SDK's own thread, which would keep Ctrl-C waiting for one more line.
-        while line := await in_thread(pipes.requests.readline):
-            yield line
-
     async def serve() -> None:
+        async def requests() -> AsyncIterator[str]:
+            # Not on the SDK's own thread, which would keep Ctrl-C waiting for one more line.
+            while line := await in_thread(lambda: pipes.requests.readline(MAX_BODY_BYTES + 1)):
+                if len(line) > MAX_BODY_BYTES:
+                    await writing.send(await in_thread(partial(_refuse_long, line, pipes.requests)))
+                else:
+                    yield line.decode(errors="replace")
+
         lines: Any = requests()
         async with stdio_server(lines, anyio.wrap_file(pipes.replies)) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(serve())
+
+
+def _refuse_long(start: bytes, requests: BinaryIO) -> SessionMessage:
+    """Skip the rest of a request. Its id, which the client waits on, stands before its parameters or after them."""
+    end = start[-_EDGE_BYTES:]
+    while not end.endswith(b"\n") and (more := requests.readline(1 << 20)):
+        end = (end + more)[-_EDGE_BYTES:]
+    found = re.match(rb"\s*\{" + _OTHER_MEMBERS + _ID, start[:_EDGE_BYTES])
+    found = found or re.search(_ID + _OTHER_MEMBERS + rb"\}\s*$", end)
+    error = types.ErrorData(
+        code=types.INVALID_REQUEST, message=f"The request is over the limit of {MAX_BODY_BYTES:,} bytes."
+    )
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=json.loads(found[1]) if found else None, error=error))
 
 
 def serve_http(

@@ -24,12 +24,12 @@ from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.integrations._http_guard import is_loopback
 from toolbind.integrations.mcp.config import ServerConfig, find_program
+from toolbind.integrations.mcp.keeper import MAX_MESSAGE_BYTES, TOO_LONG
 
 # Beside the SDK's own few, such as PATH and HOME. Launchers like uvx and npx need them to download a server.
 _INHERITED = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "LANG", "LC_ALL", "TZ", "TMPDIR"}
 _SHORTEST_SECRET = 12
 _MAX_LINE_BYTES = 2000
-_MAX_EVENT_BYTES = 50_000_000
 _CONNECT_SECONDS = 30
 
 
@@ -67,18 +67,11 @@ class ProcessTransport:
         program = find_program(config.command[0], config.env.get("PATH"), config.cwd)
         if program is None:
             raise ConfigurationError(f"there is no program {config.command[0]!r}. Install it, or give its full path")
-        command = [program, *config.command[1:]]
-        if sys.platform != "win32":
-            command = [
-                sys.executable,
-                "-I",
-                "-S",
-                str(Path(__file__).with_name("keeper.py")),
-                str(os.getpid()),
-                *command,
-            ]
+        keeper = ["-I", "-S", str(Path(__file__).with_name("keeper.py")), str(os.getpid())]
         env = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED} | config.env
-        return StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=config.cwd)
+        return StdioServerParameters(
+            command=sys.executable, args=[*keeper, program, *config.command[1:]], env=env, cwd=config.cwd
+        )
 
     def _read_stderr(self, descriptor: int) -> None:
         redact = Redactor()
@@ -118,14 +111,14 @@ class HttpTransport:
         url = self._config.url
         if self._config.transport == "sse":
             async with sse_client(
-                url, httpx_client_factory=self._client, max_sse_event_size=_MAX_EVENT_BYTES
+                url, httpx_client_factory=self._client, max_sse_event_size=MAX_MESSAGE_BYTES
             ) as streams:
                 yield streams
             return
         async with (
             self._client() as client,
             streamable_http_client(
-                url, http_client=client, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
+                url, http_client=client, max_sse_event_size=MAX_MESSAGE_BYTES, keep_open_on_network_error=True
             ) as streams,
         ):
             yield streams
@@ -137,9 +130,32 @@ class HttpTransport:
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # Each call has its own limit.
             # A proxy, often set for the whole desktop, cannot reach a server on this machine.
             trust_env=address.scheme == "https" or not is_loopback(address.hostname or ""),
-            event_hooks={"response": [self._note_status]},
+            event_hooks={"response": [self._note_status, _limit_length]},
         )
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST" or self._config.transport == "sse":
             self._status = response.status_code
+
+
+async def _limit_length(response: httpx2.Response) -> None:
+    """The SDK limits each event of a stream, but reads any other body whole."""
+    is_stream = response.is_success and response.headers.get("content-type", "").startswith("text/event-stream")
+    if not is_stream and isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _LimitedBody(response.stream)
+
+
+class _LimitedBody(httpx2.AsyncByteStream):
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        length = 0
+        async for data in self._body:
+            length += len(data)
+            if length > MAX_MESSAGE_BYTES:
+                raise httpx2.ReadError(TOO_LONG)
+            yield data
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
