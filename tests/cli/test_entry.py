@@ -1,11 +1,14 @@
+import os
 import subprocess
 import sys
 from importlib.metadata import version
+from unittest.mock import patch
 
 import pytest
 
 from tests.support.cli import toolbind
 from toolbind.cli.commands import COMMANDS
+from toolbind.cli.dotenv_file import load_variables
 
 
 def imported_by(*arguments):
@@ -53,9 +56,29 @@ def test_dotenv_is_read_as_windows_saves_it_and_the_environment_wins(model, proj
     assert model.requests[0].headers["authorization"] == "Bearer from-file"
 
 
-def test_a_dotenv_in_another_encoding_is_named(project):
-    (project / ".env").write_text("# 密钥", encoding="gbk")
-    assert ".env is not UTF-8" in toolbind("tools").err
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        (r'"C:\new\texts"', r"C:\new\texts"),
+        (r'"C:\\new\\texts"', r"C:\new\texts"),
+        (r'"\\nas\docs"  # 共享', r"\\nas\docs"),
+        (r"'\\nas\docs'", r"\\nas\docs"),
+        (r'"D:\资料\"', "D:\\资料\\"),
+        (r'".\texts"', r".\texts"),
+        (r"C:\new", r"C:\new"),
+        (r'"two\nlines"', "two\nlines"),
+    ],
+)
+def test_a_dotenv_from_chinese_windows_keeps_its_paths(project, written, value):
+    (project / ".env").write_text(f'# 文档目录\nNOTES_DIR={written}\nOTHER="x"\n', encoding="gbk")
+    with patch.dict(os.environ):
+        load_variables()
+        assert (os.environ["NOTES_DIR"], os.environ["OTHER"]) == (value, "x")
+
+
+def test_a_dotenv_that_is_no_text_is_named(project):
+    (project / ".env").write_bytes(bytes(range(256)))
+    assert ".env is not text" in toolbind("tools").err
 
 
 @pytest.mark.parametrize("line", ["KEY＝hunter2", "KEY: hunter2", "set KEY=hunter2", '$env:KEY="hunter2"'])

@@ -65,12 +65,19 @@ def test_every_way_of_saving_gives_the_same_cases(save, name):
     assert outline(load_cases(save(name, SAVED[name]))) == WANTED
 
 
-@pytest.mark.parametrize("question", ["€5", "├── ★★★", "München"])
-def test_no_encoding_is_guessed(save, question):
-    text = f"question,expect\n{question},none\n"
-    assert load_cases(save("cases.csv", text))[0].question == question
-    with pytest.raises(ConfigurationError, match="not UTF-8 text"):
-        load_cases(save("cases.csv", text.encode("gb18030")))
+@pytest.mark.parametrize(
+    ("question", "encoding"),
+    [
+        ("€5", "utf-8"),
+        ("├── ★★★", "utf-8"),
+        ("München", "utf-8"),
+        ("München", "cp1252"),
+        ("联通", "gbk"),
+        ("𠮷野家在哪", "gb18030"),
+    ],
+)
+def test_a_short_file_is_read_in_its_own_encoding(save, question, encoding):
+    assert load_cases(save("cases.csv", f"question,expect\n{question},none\n".encode(encoding)))[0].question == question
 
 
 def test_yaml_keeps_what_was_typed(save):

@@ -8,11 +8,26 @@ from typing import Any
 from toolbind.errors import ConfigurationError
 
 MAX_FILE_BYTES = 50_000_000
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, or the UTF-16 that PowerShell writes. No code page is guessed: in a short file one passes for another."""
+def detect_encoding(data: bytes) -> str:
+    """Raises UnicodeError for what is text in none of `ENCODINGS`."""
+    import chardet
+
+    found = chardet.detect(data, include_encodings=ENCODINGS, no_match_encoding=None, max_bytes=len(data) + 1)
+    if found["encoding"] is None:
+        raise UnicodeError("not text in a known encoding")
+    return found["encoding"]
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """The one place where a file's bytes become text. Raises UnicodeError."""
+    return data.decode(encoding or detect_encoding(data)).removeprefix("\ufeff")
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -20,10 +35,14 @@ def read_text(path: Path) -> str:
         raise ConfigurationError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > MAX_FILE_BYTES:
         raise ConfigurationError(f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
+    return data
+
+
+def read_text(path: Path) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
+        return decode(read_bytes(path))
+    except UnicodeError:
+        raise ConfigurationError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
 
 
 def json_values(path: Path, text: str) -> list[tuple[int, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from toolbind._internal.user_files import read_text
 from toolbind.errors import ConfigurationError
 
 RULES = (
@@ -55,8 +56,8 @@ def _read(path: Path) -> list[tuple[str, str]] | None:
     if not path.is_file():
         return None
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {}).get("toolbind", {}).get("lint")
-    except (AttributeError, OSError, ValueError) as error:
+        table = tomllib.loads(read_text(path)).get("tool", {}).get("toolbind", {}).get("lint")
+    except (AttributeError, tomllib.TOMLDecodeError) as error:
         raise ConfigurationError(f"Cannot read the lint settings in {path}: {error}") from error
     if table is None:
         return None
