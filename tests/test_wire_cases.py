@@ -13,6 +13,8 @@ from toolbind import AIMessage, ChatOpenAI, ModelError, ToolMessage, create_agen
 
 ran = []
 DEFAULTS = {"unit": "celsius", "tags": None, "limit": 10}
+# A model's first such stream shows its thinking as text.
+OPENED_IN_PROMPT = ("ernie-response-tags", "text: lone end of thinking")
 MARKUP = ("tool_call", "tool▁", "DSML", "TOOL_CALLS", "<|", "<function", "<arg_", '"arguments"')
 
 
@@ -87,7 +89,7 @@ def test_exactly_the_right_calls_run(model_replying, label, route):
     case = CASES[label]
     agent = create_agent(model_replying(reply_of(case, route)), TOOLS)
     agent = Awaited(agent) if route == "async" else agent
-    fails = case.get("fails", "sse" in case and not case["runs"] and "answer" not in case)
+    fails = case.get("fails", "sse" in case and not case["runs"] and not case.keys() & {"answer", "text"})
     with pytest.raises(ModelError) if fails else nullcontext():
         if route == "plain":
             items = [("values", agent.invoke("Go."))]
@@ -99,15 +101,17 @@ def test_exactly_the_right_calls_run(model_replying, label, route):
 
     messages = [item for mode, item in items if mode == "values"][-1]["messages"]
     reply, results = messages[1], [message for message in messages if isinstance(message, ToolMessage)]
-    refusals = case.get("refusals", int(not case["runs"] and "tool_calls" in case.get("message", ())))
+    refusals = case.get("refusals", int(not case["runs"] and bool(case.get("message", {}).get("tool_calls"))))
     assert sorted(result.status for result in results) == ["error"] * refusals + ["success"] * len(ran)
     assert len({result.tool_call_id for result in results}) == len(results)
     if results:  # The server took the history that holds them.
         assert messages[-1].content == "All done."
-        assert not [mark for mark in MARKUP if mark in reply.content.rpartition("</think>")[2]]
+        assert not [mark for mark in MARKUP if mark in reply.content]
     if "answer" in case:
         assert reply.content == case["answer"]
-    if route != "plain":
+    if "text" in case:
+        assert reply.content.strip() == case["text"]
+    if route != "plain" and label not in OPENED_IN_PROMPT:
         shown = [item[0].content for mode, item in items if mode == "messages" and isinstance(item[0], AIMessage)]
         assert "".join(shown) == "".join(message.content for message in messages if isinstance(message, AIMessage))
 

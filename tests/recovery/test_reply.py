@@ -8,15 +8,19 @@ SUM = '{"a": 1, "b": 2}'
 
 @pytest.mark.parametrize(
     "name",
-    ["ADD", " add\n", "a dd", "functions.add", "default_api:Add", "tools/add", "mcp__math__add", "functions.add:0"],
-)
+    ["ADD", " add\n", "a dd", "functions.add", "default_api:Add", "tools/add", "mcp__math__add", "functions.add:0",
+     "add<|channel|>commentary", "<|tool_call_begin|>add", "assistant<|channel|>commentary to=functions.add",
+     "add[ARGS]"],
+)  # fmt: skip
 def test_a_name_is_matched_across_case_whitespace_and_namespace(name):
     recovered = native(name, SUM)
     assert calls_of(recovered) == [("add", {"a": 1, "b": 2})]
     assert recovered.repairs == [{"kind": "name", "tool_call_id": "call_1", "original": name}]
 
 
-@pytest.mark.parametrize("name", ["adds", "ad", "un_add", "add.undo", "addadd", "getWeather", "get-weather"])
+@pytest.mark.parametrize(
+    "name", ["adds", "ad", "un_add", "add.undo", "addadd", "getWeather", "get-weather", "add<|x|>get_time"]
+)
 def test_a_similar_name_is_left_for_the_agent_to_refuse(name):
     assert native(name, SUM).tool_calls[0]["name"] == name
 
@@ -80,7 +84,7 @@ def test_a_call_that_closed_before_the_length_limit_runs(name, raw):
 def test_switched_off():
     off = Recovery(SCHEMAS, enabled=False)
     text = f'<tool_call>{{"name": "add", "arguments": {SUM}}}</tool_call>'
-    assert off.recover(text, []) == (text, [], [], [], {})
+    assert off.recover(text, [])[:4] == (text, [], [], [])
     assert streamed(text, off) == text
     assert calls_of(native("ADD", '{"a": "1"}', off)) == [("ADD", {"a": "1"})]
     assert native("add", '{"a": 1, "b": 2,}', off).invalid_tool_calls

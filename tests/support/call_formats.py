@@ -116,9 +116,158 @@ def kimi_k3(calls):
     return "<|open|>tools<|sep|>", f"{inner}<|close|>tools<|sep|>"
 
 
+def rewrapped(write, opener, closer):
+    """The same calls under another family's tags."""
+
+    def writer(calls):
+        return opener, opener.join(write([call])[1].removesuffix("</tool_call>") + closer for call in calls)
+
+    writer.__name__ = opener
+    return writer
+
+
+def array_in(opener, closer, item=lambda name, args: {"name": name, "arguments": args}):
+    def writer(calls):
+        return opener, dumps([item(*call) for call in calls]) + closer
+
+    writer.__name__ = opener
+    return writer
+
+
+def invokes(calls, prefix="", head="invoke", element="parameter", value=bare):
+    def parameter(key, item):
+        return f'<{prefix}{element} name="{key}">{value(item)}</{prefix}{element}>\n'
+
+    return "".join(
+        f'<{prefix}{head} name="{name}">\n{elements(args, parameter)}</{prefix}{head}>\n' for name, args in calls
+    ).rstrip()
+
+
+def minimax_m2(calls):
+    return "<minimax:tool_call>", f"\n{invokes(calls)}\n</minimax:tool_call>"
+
+
+def minicpm(calls):
+    return "", invokes(calls, head="function", element="param", value=lambda item: f"<![CDATA[{bare(item)}]]>")
+
+
+def step3(calls):
+    inner = "".join(
+        f"<｜tool_call_begin｜>function<｜tool_sep｜>{invokes([call], 'steptml:')}<｜tool_call_end｜>" for call in calls
+    )
+    return "<｜tool_calls_begin｜>", f"{inner}<｜tool_calls_end｜>"
+
+
+def muse(calls):
+    messages = [
+        f"to={call[0]}<|message|><atem:function_calls>\n{invokes([call], 'atem:')}\n</atem:function_calls>"
+        for call in calls
+    ]
+    return "", "<|eom|><|start|>assistant ".join(messages)
+
+
+def gigachat_35(calls):
+    return deepseek_v4(calls, "｜GCML｜")
+
+
+def hunyuan(calls):
+    def pair(key, value):
+        return f"<arg_key:0a>{key}</arg_key:0a>\n<arg_value:0a>{bare(value)}</arg_value:0a>\n"
+
+    inner = "".join(
+        f"<tool_call:0a>{name}<tool_sep:0a>\n{elements(args, pair)}</tool_call:0a>\n" for name, args in calls
+    )
+    return "<tool_calls:0a>", f"\n{inner}</tool_calls:0a>"
+
+
+def k2_horizon(calls):
+    def pair(key, value):
+        kind = "string" if isinstance(value, str) else "any"
+        parts = {"key": key, "type": kind, "value": bare(value)}
+        return "".join(f"<ifm|arg_{part}>{text}</ifm|arg_{part}>" for part, text in parts.items())
+
+    inner = "".join(f"<ifm|tool_call>{name}{elements(args, pair)}</ifm|tool_call>" for name, args in calls)
+    return "<ifm|tool_calls>", f"{inner}</ifm|tool_calls>"
+
+
+def minimax_m3(calls):
+    mark = "]<]minimax[>["
+
+    def element(key, value):
+        if isinstance(value, list):
+            value = "".join(element("item", item) for item in value)
+        return f"{mark}<{key}>{elements(value, element) if isinstance(value, dict) else bare(value)}{mark}</{key}>"
+
+    inner = "".join(f'{mark}<invoke name="{name}">{elements(args, element)}{mark}</invoke>\n' for name, args in calls)
+    return f"{mark}<tool_call>", f"\n{inner}{mark}</tool_call>"
+
+
+def gemma(calls, opener="<|tool_call>", closer="<tool_call|>", quote='<|"|>'):
+    def written(value):
+        if isinstance(value, dict):
+            pairs = (f"{key if key.isidentifier() else written(key)}:{written(item)}" for key, item in value.items())
+            return f"{{{','.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{','.join(map(written, value))}]"
+        return f"{quote}{value}{quote}" if isinstance(value, str) else dumps(value)
+
+    return opener, opener.join(f"call:{name}{written(args)}{closer}" for name, args in calls)
+
+
+def function_gemma(calls):
+    return gemma(calls, "<start_function_call>", "<end_function_call>", "<escape>")
+
+
+def harmony(calls):
+    messages = (f"commentary to=functions.{name} <|constrain|>json<|message|>{dumps(args)}" for name, args in calls)
+    return "<|channel|>", "<|call|><|start|>assistant<|channel|>".join(messages)
+
+
+def harmony_recipient_first(calls):
+    messages = (
+        f" to=functions.{name}<|channel|>commentary json<|message|>{dumps(args)}<|call|>" for name, args in calls
+    )
+    return "<|start|>assistant ", "<|start|>assistant".join(messages).lstrip()
+
+
+def functionary(calls):
+    return "", "".join(f">>>{name}\n{dumps(args)}" for name, args in calls)
+
+
+def plamo(calls):
+    def inside(name, text):
+        return f"<|plamo:begin_{name}:plamo|>{text}<|plamo:end_{name}:plamo|>"
+
+    def request(name, args):
+        arguments = inside("tool_arguments", f"<|plamo:constrain|>json<|plamo:msg|>{dumps(args)}")
+        return inside("tool_request", inside("tool_name", name) + arguments)
+
+    opener, bracket, rest = inside("tool_requests", "".join(request(*call) for call in calls)).partition(">")
+    return opener + bracket, rest
+
+
+def olmo(calls):
+    return "<function_calls>", "\n".join(pythonic([call])[1][1:-1] for call in calls) + "</function_calls>"
+
+
+def lfm2(calls):
+    return "<|tool_call_start|>", f"{pythonic(calls)[1]}<|tool_call_end|>"
+
+
 # Without their tag, these look like an answer, and count only as the whole of one.
-UNMARKED = (mistral_array, llama, pythonic)
+UNMARKED = (mistral_array, llama, pythonic, array_in("<|tool_call|>", ""), array_in("functools", ""))
+# Without their tag, nothing shows where these start.
+NEED_THEIR_TAG = (
+    olmo,
+    array_in("<|tools_prefix|>", "<|tools_suffix|>", lambda name, args: {name: args}),
+    array_in("<|START_ACTION|>", "<|END_ACTION|>", lambda name, args: {"tool_name": name, "parameters": args}),
+)
 FORMATS = (
     *(hermes, smollm, qwen_coder, glm, glm_on_lines, deepseek_v3, deepseek_v31, deepseek_v32, deepseek_v4),
-    *(deepseek_v41, mistral, kimi_k2, kimi_k3, *UNMARKED),
+    *(deepseek_v41, mistral, kimi_k2, kimi_k3, minimax_m2, minicpm, step3, muse, gigachat_35, hunyuan, k2_horizon),
+    *(minimax_m3, gemma, function_gemma, harmony, harmony_recipient_first, functionary, plamo, lfm2),
+    rewrapped(hermes, "<longcat_tool_call>", "</longcat_tool_call>"),
+    rewrapped(hermes, "<|action_start|><|plugin|>", "<|action_end|>"),
+    rewrapped(qwen_coder, "<seed:tool_call>", "</seed:tool_call>"),
+    *UNMARKED,
 )

@@ -188,11 +188,11 @@ TEXTS = {
         f"我来算一下{HERMES}{HERMES.replace('1', '5')}请稍等", ADD, ["add", {"a": 5, "b": 2}]
     ),
     "in a comment": answer(f"<!--\n{HERMES}\n-->\nNo."),
-    "in other thinking tags": answer(f"<reasoning>\n{HERMES}\n</reasoning>\nNo."),
+    "in other thinking tags": {**written(f"<reasoning>\n{HERMES}\n</reasoning>\nNo."), "text": "No."},
     "inline code": answer(f"Write `{HERMES.replace(chr(10), '')}` to add."),
     "fenced json": answer(f'For example:\n```json\n{{"name": "add", "arguments": {ADD_JSON}}}\n```'),
     "fenced python": answer("```python\n[add(a=1, b=2)]\n```"),
-    "thinking that never ends": answer(f"<think>I could send {HERMES}"),
+    "thinking that never ends": written(f"<think>I could send {HERMES}, but"),
     "a mention of the tags": answer(
         "Qwen puts calls between <tool_call> and </tool_call>, Mistral after [TOOL_CALLS]."
     ),
@@ -307,7 +307,7 @@ STREAMS = {
     "nothing but done": stream(end=["[DONE]"], fails=True),
 }
 
-_FILE = Path(__file__).parent.parent / "wire.jsonl"
-CASES = {case["id"]: case for case in map(json.loads, _FILE.read_bytes().splitlines())}
+_FILES = [Path(__file__).parent.parent / name for name in ("wire.jsonl", "formats.jsonl")]
+CASES = {case["id"]: case for file in _FILES for case in map(json.loads, file.read_bytes().splitlines())}
 for _kind, _cases in {"arguments": ARGUMENTS, "names": NAMES, "text": TEXTS, "stream": STREAMS}.items():
     CASES.update({f"{_kind}: {label}": case for label, case in _cases.items()})

@@ -32,6 +32,11 @@ def calls_of(recovered):
     return [(call["name"], call["args"]) for call in recovered.tool_calls]
 
 
+def streamed_with_thinking(pieces, recovery=RECOVERY, **options):
+    feed = recovery.text_filter(**options).feed
+    shown = [feed(piece) for piece in pieces]
+    return "".join(text for text, _ in shown), "".join(thinking for _, thinking in shown)
+
+
 def streamed(pieces, recovery=RECOVERY):
-    text_filter = recovery.text_filter()
-    return "".join(text_filter.feed(piece) for piece in pieces)
+    return streamed_with_thinking(pieces, recovery)[0]

@@ -14,7 +14,7 @@ from toolbind.models.batching import Batching, Config
 from toolbind.models.relay import apulled, generated_in_thread, pulled
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.toolset import Toolset
-from toolbind.models.turn import OnChunk, Turn, raw_of
+from toolbind.models.turn import Habits, OnChunk, Turn, raw_of
 
 if TYPE_CHECKING:
     from toolbind.models.structured import StructuredModel
@@ -44,6 +44,7 @@ class ChatModel(Batching[AIMessage]):
         self._options = self._read_options(options)
         self._toolset = Toolset((), portable_names=self.portable_names, recovery=recovery)
         self._tool_choice: str | None = None
+        self._habits = Habits()
 
     @abstractmethod
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
@@ -119,7 +120,7 @@ class ChatModel(Batching[AIMessage]):
             return self._finish(turn, await self._agenerate(request, turn.on_delta), span)
 
     def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
-        turn = Turn(messages, self._toolset, on_chunk)
+        turn = Turn(messages, self._toolset, self._habits, on_chunk)
         tools = self._toolset.wire_specs
         request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
         options = {name: value for name, value in self._options.items() if name not in _PRIVATE_OPTIONS}

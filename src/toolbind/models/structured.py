@@ -65,8 +65,6 @@ def _parser(schema: Any, spec: dict[str, Any]) -> Callable[[dict[str, Any]], Any
 def json_object(text: str) -> dict[str, Any] | None:
     """The JSON object that a model wrote in place of a call, alone or in its only code fence."""
     text = text.strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2]
     fenced = text.split("```")
     for candidate in (text, re.sub(r"^\w*", "", fenced[1]) if len(fenced) == 3 else ""):
         try:

@@ -18,26 +18,40 @@ OnChunk = Callable[[AIMessageChunk], None]
 _DISOWNED = ("content_filter", "schema_enforcement_failed")
 
 
+class Habits:
+    """What a model's replies have shown about it. Its bound copies share this."""
+
+    opens_thinking_in_prompt = False
+
+
 class Turn:
-    def __init__(self, messages: Sequence[BaseMessage], toolset: Toolset, on_chunk: OnChunk | None) -> None:
+    def __init__(
+        self, messages: Sequence[BaseMessage], toolset: Toolset, habits: Habits, on_chunk: OnChunk | None
+    ) -> None:
         self._continuation = Continuation(messages, toolset.wire_names)
         self.history, self._taken_ids = self._continuation.history
         self.memo = self._continuation.memo
         self._given = messages
         self._toolset = toolset
         self._on_chunk = on_chunk
-        self._text_shown = self._reasoning_shown = 0
+        self._habits = habits
+        self._text_shown: list[str] = []
+        self._reasoning_shown = 0
         if on_chunk:
-            self._filter = toolset.recovery.text_filter().feed
+            expects_closer = habits.opens_thinking_in_prompt
+            self._filter = toolset.recovery.text_filter(self._is_asked_for, expects_closer=expects_closer).feed
 
     def on_delta(self, text: str, reasoning: str = "", /) -> None:
         if self._on_chunk is None:
             return
+        if text:
+            text, thinking = self._filter(text)
+            reasoning += thinking
         if reasoning:
             self._reasoning_shown += len(reasoning)
             self._on_chunk(piece_of_reply("", {"reasoning_content": reasoning}))
-        if text and (text := self._filter(text)):
-            self._text_shown += len(text)
+        if text:
+            self._text_shown.append(text)
             self._on_chunk(piece_of_reply(text, {}))
 
     def finish(self, reply: Reply, provider: str, model_name: str) -> AIMessage:
@@ -49,10 +63,13 @@ class Turn:
         found = toolset.recovery.recover(
             reply.text,
             calls,
+            reasoning=reply.reasoning,
             cut_off=reply.finish_reason in ("length", "content_filter"),
             untrusted=(message.text for message in self._given if isinstance(message, ToolMessage)),
             taken_ids=self._taken_ids,
+            is_asked_for=self._is_asked_for,
         )
+        self._habits.opens_thinking_in_prompt = found.opened_in_prompt
         if reply.finish_reason in _DISOWNED:
             found = found._replace(tool_calls=[], invalid_tool_calls=_all_refused(found, reply.finish_reason))
         if toolset.real_names:
@@ -67,8 +84,8 @@ class Turn:
         if found.repairs:
             metadata["repairs"] = found.repairs
         extras: dict[str, Any] = {}
-        if reply.reasoning:
-            extras["reasoning_content"] = reply.reasoning
+        if reasoning := reply.reasoning + found.thinking:
+            extras["reasoning_content"] = reasoning
         if reply.replay or found.extras:
             extras["replay"] = {**(reply.replay or {}), **({"calls": found.extras} if found.extras else {})}
         message = AIMessage(
@@ -80,10 +97,16 @@ class Turn:
         self._continuation.keep_for(message)
         return message
 
+    def _is_asked_for(self, tag: str) -> bool:
+        return any(tag in message.text for message in self._given if message.type in ("system", "human"))
+
     def _stream_the_rest(self, message: AIMessage, on_chunk: OnChunk) -> None:
         extras = dict(message.additional_kwargs)
         self.on_delta("", extras.pop("reasoning_content", "")[self._reasoning_shown :])
-        if text := message.text[self._text_shown :]:
+        shown = "".join(self._text_shown)
+        # What was shown may have turned out to be thinking, and cannot be taken back.
+        text = message.text[len(shown) :] if message.text.startswith(shown) else f"\n\n{message.text}"
+        if text:
             on_chunk(AIMessageChunk(text))
         last = AIMessageChunk()
         vars(last).update(vars(message), content="", additional_kwargs=extras)

@@ -24,6 +24,10 @@ class Recovered(NamedTuple):
     invalid_tool_calls: list[InvalidToolCall]
     repairs: list[dict[str, Any]]
     extras: dict[str, dict[str, Any]]
+    thinking: str = ""
+    """What was taken out of the text as reasoning."""
+    opened_in_prompt: bool = False
+    """The thinking had no opening tag, so a stream could not tell it from an answer."""
 
 
 class Refusal(Exception):
@@ -42,6 +46,10 @@ class Incomplete(Refusal):
 
     def __init__(self, position: int = 0) -> None:
         super().__init__("its arguments stop before their end", position)
+
+
+class Unclear(Refusal):
+    """Markup is left over after the call, so what was read as calls may be the text of one value."""
 
 
 class TooDeep(Refusal):

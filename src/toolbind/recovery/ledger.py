@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import Any
 
 from toolbind.messages import InvalidToolCall, ToolCall, new_call_id
-from toolbind.recovery.calls import Incomplete, RawCall, Refusal, TooDeep
+from toolbind.recovery.calls import Incomplete, RawCall, Recovered, Refusal, TooDeep
 from toolbind.recovery.strict_json import fingerprint, same
 
 # A call that was found in text or inside another one. It had no id, and giving it one is no repair.
@@ -50,6 +50,9 @@ class Ledger:
 
     def note(self, kind: str, call_id: str | None, original: Any) -> None:
         self.repairs.append({"kind": kind, "tool_call_id": call_id, "original": original})
+
+    def recovered(self, text: str) -> Recovered:
+        return Recovered(text, self.valid, self.invalid, self.repairs, self.extras)
 
     def find_resent(self, wire_id: str, name: str, args: dict[str, Any]) -> str | None:
         """The id of an earlier call in this reply with the same id, name and arguments."""

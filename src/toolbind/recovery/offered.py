@@ -9,6 +9,8 @@ from typing import Any
 from toolbind.recovery.shapes import Shape
 
 MAX_NAME = 200
+_TOKEN = re.compile(r"<[^<>]{1,60}>|\[/?[A-Z_]{1,20}\]|\bto=")
+_CHANNEL_WORDS = re.compile(r"(?:assistant|commentary|analysis|json|function|\s)*+")
 
 
 class Offered:
@@ -19,11 +21,13 @@ class Offered:
         self._shapes: dict[str | None, Shape] = {}
 
     def match(self, name: str) -> str | None:
-        """The one tool that has this name but for case, whitespace and a namespace. Never the most similar one."""
+        """The one tool that has this name but for case, whitespace, tokens and a namespace. Never a similar one."""
         if name in self.schemas:
             return name
         if len(name) > MAX_NAME:
             return None
+        if "<" in name or "[" in name or "=" in name:
+            name = _without_tokens(name)
         name = re.sub(r":\d+$", "", "".join(name.split()))  # Kimi numbers its calls: functions.f:0
         for start in (0, *(separator.end() for separator in re.finditer(r"[.:/]|__", name))):
             if name[start:] in self.schemas:
@@ -54,3 +58,9 @@ class Offered:
     @cached_property
     def _folded_names(self) -> list[str]:
         return sorted(self._by_folded_name)
+
+
+def _without_tokens(name: str) -> str:
+    """Servers leave control tokens in names, as in `f<|channel|>commentary`."""
+    words = [piece for piece in _TOKEN.split(name) if not _CHANNEL_WORDS.fullmatch(piece)]
+    return words[0] if len(words) == 1 else name

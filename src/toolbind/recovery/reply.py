@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from toolbind.recovery.calls import MAX_CHARS, Incomplete, RawCall, Recovered, Refusal, TooLong
@@ -12,8 +12,21 @@ from toolbind.recovery.strict_json import check_depth, read_strict
 
 
 class TextFilter(Protocol):
-    def feed(self, delta: str) -> str:
-        """The text that is safe to show now. All of it together is a prefix of the recovered text."""
+    def feed(self, delta: str) -> tuple[str, str]:
+        """The text and the thinking that are safe to show now.
+
+        All of each together is a prefix of what is recovered, unless the thinking was `opened_in_prompt`.
+        """
+
+
+def _never(tag: str) -> bool:
+    return False
+
+
+def _may_hold_markup(text: str, has_tools: bool) -> bool:
+    if "<" in text or "◁" in text or ">>>" in text or text.startswith("analysis"):
+        return True
+    return ("{" in text or "[" in text) if has_tools else "THINK]" in text
 
 
 class Recovery:
@@ -26,42 +39,47 @@ class Recovery:
     def __init__(self, schemas: Mapping[str, Any], *, enabled: bool = True) -> None:
         self._offered = Offered(schemas)
         self._enabled = enabled
-        self._scans_text = enabled and bool(schemas)
 
     def recover(
         self,
         text: str,
         calls: Sequence[RawCall],
         *,
+        reasoning: str = "",
         cut_off: bool = False,
         untrusted: Iterable[str] = (),
         taken_ids: Container[str] = (),
+        is_asked_for: Callable[[str], bool] = _never,
     ) -> Recovered:
-        """`cut_off`: the reply hit the length limit. `untrusted`: tool results, read only if the text holds a call."""
-        may_hold_calls = self._scans_text and ("<" in text or "{" in text or "[" in text) and self._has_marker(text)
-        if not (calls or may_hold_calls):
+        """`cut_off`: the reply hit the length limit. `untrusted`: tool results, read only if the text holds a call.
+
+        `is_asked_for` tells whether the prompt names a tag such as `<answer>`, which then stays in the text.
+        """
+        has_markup = self._enabled and _may_hold_markup(text, bool(self._offered.schemas))
+        if not (calls or has_markup or reasoning):
             return Recovered(text, [], [], [], {})
         ledger = Ledger(taken_ids, cut_off)
         for index, call in enumerate(calls, 1):
             self._add_native(ledger, call, is_last=index == len(calls))
-        if may_hold_calls:
-            from toolbind.recovery.text.scan import recover_text
+        found = ledger.recovered(text)
+        if has_markup:
+            from toolbind.recovery.text.extract import recover_text
 
-            text = recover_text(text, self._offered, ledger, untrusted)
-        return Recovered(text, ledger.valid, ledger.invalid, ledger.repairs, ledger.extras)
+            found = recover_text(text, self._offered, ledger, untrusted, is_asked_for)
+        is_empty = not (ledger.valid or ledger.invalid or found.text.strip())
+        if is_empty and self._enabled and not cut_off and (last_thought := found.thinking or reasoning):
+            from toolbind.recovery.text.extract import recover_last_calls
 
-    def text_filter(self) -> TextFilter:
-        """A filter for one streamed reply."""
-        if not self._scans_text:
+            recover_last_calls(last_thought, self._offered, ledger, untrusted)
+        return found
+
+    def text_filter(self, is_asked_for: Callable[[str], bool] = _never, *, expects_closer: bool = False) -> TextFilter:
+        """A filter for one streamed reply. `expects_closer`: an earlier reply's thinking was `opened_in_prompt`."""
+        if not self._enabled:
             return _Unfiltered()
         from toolbind.recovery.text.stream import MarkupFilter
 
-        return MarkupFilter(self._offered)
-
-    def _has_marker(self, text: str) -> bool:
-        from toolbind.recovery.text.prose import Prose
-
-        return Prose(self._offered).next_call(text, 0, len(text))[1]
+        return MarkupFilter(self._offered, is_asked_for, expects_closer)
 
     def _add_native(self, ledger: Ledger, call: RawCall, *, is_last: bool) -> None:
         name = call.name if isinstance(call.name, str) else ""
@@ -120,5 +138,5 @@ class Recovery:
 
 
 class _Unfiltered:
-    def feed(self, delta: str) -> str:
-        return delta
+    def feed(self, delta: str) -> tuple[str, str]:
+        return delta, ""

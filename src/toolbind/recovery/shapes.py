@@ -53,7 +53,7 @@ class Shape:
         if type(value) is dict and dict in self.types:
             return self.has_keys_for(value) and all(self.member(key).fits(item) for key, item in value.items())
         if type(value) is list and list in self.types:
-            return all(self._item(index).fits(item) for index, item in enumerate(value))
+            return all(self.item(index).fits(item) for index, item in enumerate(value))
         return self._allows(value)
 
     def has_keys_for(self, value: dict[str, Any]) -> bool:
@@ -68,7 +68,7 @@ class Shape:
         if type(value) is dict and self._object:
             return self._convert_members(value, depth)
         if type(value) is list and self._array:
-            items = [self._item(index).convert(item, depth + 1) for index, item in enumerate(value)]
+            items = [self.item(index).convert(item, depth + 1) for index, item in enumerate(value)]
             return value if all(new is old for new, old in zip(items, value, strict=True)) else items
         return value
 
@@ -127,7 +127,7 @@ class Shape:
         schemas = [*(self._array.get("prefixItems") or ()), self._array.get("items")]
         return [Shape(schema, self._root) for schema in schemas]
 
-    def _item(self, index: int) -> Shape:
+    def item(self, index: int) -> Shape:
         return self._items[min(index, len(self._items) - 1)]
 
     def _only_branch(self, cls: type) -> Mapping[str, Any]:

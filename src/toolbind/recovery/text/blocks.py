@@ -3,36 +3,40 @@
 import re
 from typing import Any
 
-from toolbind.recovery.calls import MAX_CALLS, MAX_CHARS, Incomplete, Refusal, TooLong
+from toolbind.recovery.calls import MAX_CALLS, MAX_CHARS, Incomplete, Refusal, TooLong, Unclear
 from toolbind.recovery.loose_json import Reader, put
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.shapes import Shape
 from toolbind.recovery.text.call_objects import TextCall, call_from_object
-from toolbind.recovery.text.elements import DSML, GLM, KIMI, QWEN, read_elements, skip_space
-from toolbind.recovery.text.markers import (
+from toolbind.recovery.text.tokens import (
     BARE_START,
-    BEFORE_JSON,
     CLOSERS,
-    END_OF_TURN,
+    HEADED,
     HEADS,
+    LONE_CLOSERS,
+    NAME_FIRST,
     OPENERS,
-    THINKING,
+    Syntax,
     any_of,
+    skip_space,
+    start_of,
 )
+from toolbind.recovery.text.values import Braces, Elements
 
 _OPENERS = re.compile(rf"(?:\s*+{any_of(OPENERS)})++")
-_CLOSERS = re.compile(rf"(?:[\s;,}}\]]*+{any_of(CLOSERS)})++")
-_TRAILER = re.compile(rf"\s*+(?:{any_of(END_OF_TURN)}|[<\[][^>\]\s]{{0,40}}\Z)")
-_BOUNDARY = re.compile(rf"(?=[<\[◁])(?:(?P<closer>{any_of(CLOSERS)})|{any_of((*OPENERS, *HEADS, *THINKING.values()))})")
-_HEAD = re.compile(any_of(HEADS))
+_CLOSERS = re.compile(rf"(?:[\s;,}}\]]*?{any_of(CLOSERS)})++")
+_TRAILER = re.compile(r"\s*+(?:</s>|[<\[][^>\]\s]{0,40}\Z)")
+_BOUNDARY = re.compile(rf"(?=[<\[\]])(?P<closer>{any_of(CLOSERS)})|{start_of((*OPENERS, *HEADS, *LONE_CLOSERS))}")
+_HEAD = re.compile(start_of(HEADS))
+_CLOSED_JSON = re.compile(r"""(?:[^"'<]++|"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')*+""", re.DOTALL)
 _BETWEEN_CALLS = re.compile(r"[\s;,]*+")
 _BARE_START = re.compile(BARE_START)
 _FENCE = re.compile(r"```\w{0,10}\s*+")
-_NAME = re.compile(rf"(?P<typed>function\s*+{any_of(BEFORE_JSON)}\s*+)?(?P<name>[\w.:/-]{{1,200}}+)\s*+")
-_BEFORE_JSON = re.compile(rf"(?:\[CALL_ID\](?P<id>\w{{1,64}})\s*+)?{any_of(BEFORE_JSON)}\s*+")
+_NAME = re.compile(r"(?P<name>[\w.:/-]{1,200}+)(?P<gap>\s*+)")
 _PYTHON_CALL = re.compile(r"\[?\s*+([\w.-]{1,200}+)(?=\()")
 _NAME_IN_JSON = re.compile(r"""name["'”]?\s*+[:：]\s*+["'“]([\w.:/-]{1,200})["'”]""")
-_UNFINISHED = re.compile(r"([\w.:-]{0,200}+)\s*+([<\[`][^\n]{0,80}+)?\Z")
+_UNFINISHED = re.compile(r"([\w.:-]{0,200}+)\s*+([<\[\]`][^\n]{0,160}+)?\Z")
+_UNFINISHED_TAG = re.compile(r"(?:<[^<>\s]{0,40}+)?\Z")
 # After an unescaped quote, an object can seem to close early. What is left of it then follows.
 _LEFTOVER = re.compile(r'[^<{"]*+"[^<{}]*+\}')
 
@@ -51,6 +55,9 @@ class Block:
         self._name = ""
         self._read()
 
+    def refuse(self, refusal: Refusal) -> None:
+        self.calls = [call._replace(refusal=call.refusal or refusal) for call in self.calls]
+
     def _read(self) -> None:
         self.is_marked = self._take(_OPENERS)
         position = skip_space(self._text, self.end)
@@ -58,7 +65,7 @@ class Block:
             while len(self.calls) <= MAX_CALLS and (end := self._read_calls(position)):
                 self.end = end
                 position = _BETWEEN_CALLS.match(self._text, end).end()  # type: ignore[union-attr]
-                if not _BARE_START.match(self._text, position):
+                if not self._goes_on(position):
                     break
         except Refusal as refusal:
             self._give_up(position, refusal)
@@ -74,6 +81,13 @@ class Block:
             self.end = match.end()
         return match is not None
 
+    def _goes_on(self, position: int) -> bool:
+        """Whether another call follows with no token before it."""
+        if _BARE_START.match(self._text, position):
+            return True
+        python = _PYTHON_CALL.match(self._text, position) if self.is_marked else None
+        return bool(python and self._text[position - 1] in "\n;, " and self._text[self.end - 1] == ")")
+
     def _read_calls(self, position: int) -> int | None:
         """Add the calls that start here, and return where they end."""
         text, self._name = self._text, ""
@@ -81,9 +95,9 @@ class Block:
             return self._read_headed(position)
         start = fence.end() if self.is_marked and (fence := _FENCE.match(text, position)) else position
         python = _PYTHON_CALL.match(text, start)
-        if python and (text[start] == "[" or self._offered.match(python[1])):
+        if python and (text[start] == "[" or self.is_marked or self._offered.match(python[1])):
             return self._after_fence(self._read_python(start), start > position)
-        if text.startswith(("{", "[", "｛"), start) and not _BEFORE_JSON.match(text, start):
+        if text.startswith(("{", "[", "｛"), start) and not any(s.separator_at(text, start) for s in NAME_FIRST):
             return None if _CLOSERS.match(text, start) else self._after_fence(self._read_json(start), start > position)
         if (name := _NAME.match(text, position)) and (end := self._read_named(name)):
             return end
@@ -94,51 +108,68 @@ class Block:
 
     def _read_headed(self, position: int) -> int | None:
         text = self._text
-        for dialect in (QWEN, DSML, KIMI):
-            if head := dialect.head.match(text, position):
+        for syntax in HEADED:
+            if head := syntax.head_at(text, position):
                 break
         else:
             if _UNFINISHED.match(text, position) and (self.is_marked or self._cut_off):
                 self.is_marked = True
                 raise Incomplete(len(text))
+            if self.is_marked:
+                raise Refusal("its markup does not name a tool", position)
             return None
         start = skip_space(text, head.end())
-        if not (self.is_marked or start == len(text) or text.startswith(("<", "{"), start)):
+        if not (self.is_marked or self._arguments_follow(syntax, head, start)):
             return None
-        self.is_marked, self._name = True, head["name"]
-        self._check_size(start)
-        if text.startswith("{", start):  # Llama 3.1 and others: <function=f>{"x": "a"}</function>
-            args, end = self._read_value(start)
-            closer = dialect.end.match(text, skip_space(text, end))
-            end = closer.end() if closer else end
-        else:
-            args, end = read_elements(text, start, dialect, self._shape(), self._cut_off)
+        self.is_marked, self._name = True, head["name"].strip()
+        args, end = self._read_arguments(syntax, start)
         return self._add(args, position, end)
+
+    def _arguments_follow(self, syntax: Syntax, head: re.Match[str], start: int) -> bool:
+        if self._text.startswith(("<", "]<", "{") if syntax.row.argument else "{", start):
+            return True
+        is_plain_words = "<" not in head[0] and not self._offered.match(head["name"])
+        return not is_plain_words and bool(_UNFINISHED_TAG.match(self._text, start))
 
     def _read_named(self, name: re.Match[str]) -> int | None:
         """GLM, Mistral, DeepSeek V3 and Kimi K2 put the name first, outside the arguments."""
         text, start = self._text, name.end()
         self._name = name["name"]
-        if text.startswith("<arg_key>", start):
-            self.is_marked = True
-            self._check_size(start)
-            args, end = read_elements(text, start, GLM, self._shape(), self._cut_off)
-            return self._add(args, name.start(), end)
-        separator = _BEFORE_JSON.match(text, start)
-        if not (separator or name["typed"] or self._offered.match(self._name)):
-            return None
-        start = separator.end() if separator else start
-        call_id = self._name if re.fullmatch(r"functions\..+:\d+", self._name) else separator and separator["id"]
+        syntax, separator = _syntax_after_name(text, start)
+        start = skip_space(text, separator.end()) if separator else start
+        is_offered = self._offered.match(self._name)
+        call_id = separator.groupdict().get("id") if separator else None
+        if re.fullmatch(r"functions\..+:\d+", self._name):
+            call_id = self._name
         if closers := _CLOSERS.match(text, start):
+            if not (separator or is_offered or (self.is_marked and "_" in self._name)):
+                return None
             self.is_marked = True
             return self._add({}, name.start(), closers.end(), call_id)
-        fence = _FENCE.match(text, start)
-        is_sure = separator and self._offered.match(self._name)
-        if not (is_sure or fence or text.startswith("{", start)):
+        has_elements = syntax is not None and syntax.row.argument is not None
+        has_object = text.startswith(("{", "```"), start)
+        is_set_apart = separator or is_offered or (self.is_marked and name["gap"] != " ")
+        if not (has_elements or (separator and is_offered) or (has_object and is_set_apart)):
             return None
         self.is_marked = True
+        args, end = self._read_arguments(syntax, start)
+        return self._add(args, name.start(), end, call_id)
+
+    def _read_arguments(self, syntax: Syntax | None, start: int) -> tuple[Any, int]:
+        text = self._text
+        self._check_size(start)
+        if syntax and syntax.row.values == "braces":
+            reader = Braces(text, start)
+            return reader.read(), reader.position
+        if syntax and syntax.row.argument and not text.startswith("{", start):
+            return Elements(text, syntax, self._shape()).read(start, self._cut_off)
+        fence = _FENCE.match(text, start)
         args, end = self._read_value(fence.end() if fence else start)
-        return self._add(args, name.start(), self._after_fence(end, bool(fence)), call_id)
+        end = self._after_fence(end, bool(fence))
+        closer = skip_space(text, end)
+        if syntax and syntax.row.end and text.startswith(syntax.row.end, closer):
+            end = closer + len(syntax.row.end)
+        return args, end
 
     def _read_json(self, start: int) -> int:
         try:
@@ -190,14 +221,15 @@ class Block:
         """Record a broken call. Reading goes on after it only where its end is plain to see."""
         text = self._text
         self.read_to = max(refusal.position, start)
-        if not (self._name or isinstance(refusal, Incomplete | TooLong) or _BARE_START.match(text, start)):
+        starts_like_a_call = _BARE_START.match(text, start) or _HEAD.match(text, start)
+        if not (self._name or isinstance(refusal, Incomplete | TooLong) or starts_like_a_call):
             return
         following = None if self.is_marked else _BARE_START.search(text, self.read_to)
         boundary = _BOUNDARY.search(text, self.read_to, following.start() if following else len(text))
         closer = boundary if boundary and boundary["closer"] else None
         self.is_marked |= closer is not None
         self.end = len(text) if self.is_marked else self.read_to
-        if closer and not _BOUNDARY.search(text, start + 1, closer.start()):
+        if closer and not isinstance(refusal, Unclear) and _ends_at(text, start, closer.start()):
             self.end = closer.start()
             self._take(_CLOSERS)
         self.calls.append(TextCall(self._name, None, text[start : self.read_to], refusal=refusal))
@@ -216,3 +248,18 @@ class Block:
     def _check_size(self, start: int) -> None:
         if len(self._text) - start > MAX_CHARS:
             raise TooLong(len(self._text))
+
+
+def _syntax_after_name(text: str, position: int) -> tuple[Syntax | None, re.Match[str] | None]:
+    for syntax in NAME_FIRST:
+        separator = syntax.separator_at(text, position)
+        if separator or (syntax.first_argument and text.startswith(syntax.first_argument, position)):
+            return syntax, separator
+    return None, None
+
+
+def _ends_at(text: str, start: int, closer: int) -> bool:
+    """Whether a closing token after a broken call is the call's own, and not text inside one of its values."""
+    body = text[start:closer].rstrip()
+    is_json = body.endswith(("}", "]")) and "call:" not in body[:5]
+    return is_json and bool(_CLOSED_JSON.fullmatch(body)) and not _BOUNDARY.search(body, 1)

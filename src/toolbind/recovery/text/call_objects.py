@@ -21,6 +21,8 @@ class TextCall(NamedTuple):
 def call_from_object(value: Any, source: str, offered: Offered) -> TextCall:
     if isinstance(value, dict) and isinstance(value.get("function"), dict):
         value = {**value["function"], **{key: item for key, item in value.items() if key != "function"}}
+    if isinstance(value, dict) and "name" not in value:
+        return _with_another_name(value, source, offered)
     if not isinstance(value, dict) or not isinstance(name := value.get("name"), str):
         return TextCall("", None, source, refusal=Refusal("it names no tool"), is_exact=False)
     rest = {key: item for key, item in value.items() if key != "name"}
@@ -39,3 +41,16 @@ def call_from_object(value: Any, source: str, offered: Offered) -> TextCall:
         refusal=Refusal(f"some of its arguments stand outside {key!r}") if is_split else None,
         is_exact=key in _USUAL_KEYS and others <= LABEL_KEYS and rest.get("type", "function") == "function",
     )
+
+
+def _with_another_name(value: dict[str, Any], source: str, offered: Offered) -> TextCall:
+    """Cohere says `tool_name`, and Apertus makes the name the only key."""
+    named: dict[str, Any] = {"name": None}
+    if "tool_name" in value:
+        rest = {key: item for key, item in value.items() if key not in ("tool_name", "tool_call_id")}
+        named = {"name": value["tool_name"], **rest}
+    elif len(value) == 1:
+        ((name, args),) = value.items()
+        if offered.match(name) or (isinstance(args, dict) and name not in ARGUMENT_KEYS):
+            named = {"name": name, "arguments": args}
+    return call_from_object(named, source, offered)._replace(is_exact=False)

@@ -1,4 +1,4 @@
-"""Walks a reply past its code, quotations and thinking, to the next place where a call may start.
+"""Walks a reply past its code and quotations, to the next place where a call, thinking or other markup may start.
 
 It never looks far ahead, so the same walk serves a whole reply and a stream.
 """
@@ -7,34 +7,39 @@ import re
 import string
 
 from toolbind.recovery.offered import MAX_NAME, Offered
-from toolbind.recovery.text.markers import AFTER_NAME, BARE_START, HTML_CODE, MARKERS, THINKING, any_of
+from toolbind.recovery.text.tokens import AFTER_NAME, BARE_START, CALL_TOKENS, HTML_CODE, TURN_TOKENS, any_of, start_of
 
 NAME_CHARS = string.ascii_letters + string.digits + "_.-"
 
-_PAIRS = THINKING | HTML_CODE
-_CALL = rf"(?P<call>{any_of(MARKERS)}|{BARE_START})"
+_INITIALS = re.escape("".join(sorted({token[0] for token in CALL_TOKENS | TURN_TOKENS})))
+_MARK = rf"(?P<turn>(?=[<\[◁t>]){any_of(TURN_TOKENS)})|(?P<call>{start_of(CALL_TOKENS)}|{BARE_START})"
 _PLAIN = re.compile(
-    rf"(?=[<\[{{`~>\n◁])(?:{_CALL}|(?P<pair>{any_of(_PAIRS)})|(?P<ticks>`++)(?P<alone>(?=[ \t\r]*+\n))?"
-    r"|(?:\A|\n[ \t]*+)(?:(?P<tildes>~{3,}+)|(?P<quote>>))|(?P<indent>\n\r?\n(?: {4}|\t)))"
+    rf"(?=[{_INITIALS}{{`~\n])(?:{_MARK}|(?P<pair>{any_of(HTML_CODE)})|(?P<ticks>`++)(?P<alone>(?=[ \t\r]*+\n))?"
+    r"|(?:\A|\n[ \t]*+)(?:(?P<tildes>~{3,}+)|(?P<quote>>(?!>>\w)))|(?P<indent>\n\r?\n(?: {4}|\t)))"
 )
-_INLINE = re.compile(rf"(?=[<\[{{`\n])(?:{_CALL}|(?P<ticks>`++)|(?P<line>(?=\n))(?P<blank>(?=\n[ \t\r]*+\n))?)")
+_INLINE = re.compile(
+    rf"(?=[<\[{{`\n])(?:(?P<call>{start_of(CALL_TOKENS)}|{BARE_START})"
+    r"|(?P<ticks>`++)|(?P<line>(?=\n))(?P<blank>(?=\n[ \t\r]*+\n))?)"
+)
 _FENCE = re.compile(r"(?:\n[ \t]*+|(?<=[}\]>]))(`{3,}+|~{3,}+)(?=[ \t\r]*+(?:\n|\Z))")
 _ENDS = {
     "quote": re.compile(r"(?=\n)"),
     "indent": re.compile(r"(?=\n\S|```)"),
-    **{opener: re.compile(re.escape(closer)) for opener, closer in _PAIRS.items()},
+    **{opener: re.compile(re.escape(closer)) for opener, closer in HTML_CODE.items()},
 }
 
 
 class Prose:
+    """With no tools on offer, calls are prose too."""
+
     def __init__(self, offered: Offered) -> None:
         self._offered = offered
         self._pattern = _PLAIN
         self._fence = ""
         self._may_wrap = False
 
-    def next_call(self, text: str, position: int, limit: int) -> tuple[int, bool]:
-        """Walk from `position` over the tokens that start before `limit`. Returns where, and whether at a call."""
+    def next_mark(self, text: str, position: int, limit: int) -> tuple[int, bool]:
+        """Walk from `position` over the tokens that start before `limit`. Returns where, and whether at markup."""
         floor = position
         while (token := self._pattern.search(text, position)) and token.start() < limit:
             position = token.end()
@@ -43,15 +48,16 @@ class Prose:
             elif self._pattern is not _PLAIN:
                 if self._pattern is not _FENCE or token[1].startswith(self._fence):
                     self._pattern = _PLAIN
+            elif token["turn"]:
+                return token.start(), True
             elif not token["call"]:
                 self._enter(token)
+            elif not self._offered.schemas:
+                continue
             elif (name := token["named"] or token["called"]) is None or self._offered.match(name):
                 return self._call_start(text, token, floor), True
             floor = position
         return max(position, limit), False
-
-    def may_precede_marker(self, word: str) -> bool:
-        return self._offered.begins_a_name(word) or "function".startswith(word)
 
     def _call_start(self, text: str, token: re.Match[str], floor: int) -> int:
         if token[0] not in AFTER_NAME:
@@ -61,7 +67,7 @@ class Prose:
             return floor + len(before) - 2
         word = before[-MAX_NAME - 1 :]
         word = word[len(word.rstrip(NAME_CHARS)) :]
-        is_name = word == "function" or (self._offered.begins_a_name(word) and self._offered.match(word))
+        is_name = self._offered.begins_a_name(word) and self._offered.match(word)
         return floor + len(before) - len(word) if is_name else token.start()
 
     def _enter(self, token: re.Match[str]) -> None:

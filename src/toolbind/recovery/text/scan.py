@@ -1,122 +1,187 @@
-"""Decides which markup in a reply is a call, and which is only quoted, drafted, copied or similar to one."""
+"""The one pass over a reply that tells its calls, thinking and frames from markup that is only quoted or drafted."""
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Callable
 
-from toolbind.messages import ToolCall
-from toolbind.recovery.arguments import repair
-from toolbind.recovery.calls import MAX_CALLS, Incomplete, RawCall, Refusal
-from toolbind.recovery.ledger import FOUND, Ledger
+from toolbind.recovery.calls import MAX_CALLS, Incomplete, Refusal, Unclear
 from toolbind.recovery.offered import Offered
-from toolbind.recovery.strict_json import read_strict, same
 from toolbind.recovery.text.blocks import Block
 from toolbind.recovery.text.call_objects import TextCall
-from toolbind.recovery.text.markers import RESULTS, THINKING, any_of
+from toolbind.recovery.text.formats import ANSWER_TAGS, ORDINARY_TAGS, STRIPPED_THINKING
 from toolbind.recovery.text.prose import Prose
+from toolbind.recovery.text.quoting import ends_inside_a_value, is_mention, is_tag_mention
+from toolbind.recovery.text.thinking import FRAME, LONE_CLOSER, closer_or_call, closer_pattern, thinking_at
+from toolbind.recovery.text.tokens import skip_space
 
-_THINKING_TAG = re.compile(rf"(?=[<\[◁])(?:(?P<end>{any_of(THINKING.values())})|{any_of(THINKING)})")
-_RESULT = re.compile(any_of(RESULTS))
-_SENTENCE_GOES_ON = re.compile(r" ?[\w.,，。、]")
-_MORE_TEXT = re.compile(r"[^\s;]")
-_CLOSING_QUOTE = re.compile(r"[\"'”’」』`](?!``)")
+Span = tuple[int, int]
+
 _ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters)["']|\A\[\s*[\w.-]+\(""")
-_UNICODE_ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|[nrt]|)")
-_INVISIBLE = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]+")
+_NOTHING_MORE = re.compile(rf"(?:[\s;]++|</s>|</answer>|{FRAME.pattern})*+\Z")
+_IN_A_VALUE = "it may be text inside the arguments of another call"
 
 
-def recover_text(text: str, offered: Offered, ledger: Ledger, untrusted: Iterable[str]) -> str:
-    """Add the text's calls to the ledger, and return the text without their markup."""
-    blocks, stray = _find_blocks(text, offered, ledger.cut_off)
-    if blocks and blocks[0].is_marked and _is_json_answer(text):
-        return text
-    blocks = _without_copies(blocks, text, ledger, untrusted)
-    _refuse_after_invented_result(text, blocks)
-    native = list(ledger.valid)
-    has_native = bool(ledger.valid or ledger.invalid)
-    for block in blocks:
-        original = text[block.start : block.end]
-        if not block.calls:
-            ledger.note("stray_markup", None, original)
-        for call in block.calls:
-            _add(call, original, offered, ledger, native if has_native else None)
-            original = ""  # Calls that share markup do not each keep a copy of it.
-    spans = [(block.start, block.end) for block in blocks]
-    if stray and (ledger.valid or ledger.invalid):
-        ledger.note("stray_markup", None, "".join(text[start:end] for start, end in stray))
-        spans = sorted(spans + stray)
-    return _without(text, spans) if spans else text
+class Scan:
+    def __init__(self, text: str, offered: Offered, cut_off: bool, is_asked_for: Callable[[str], bool]) -> None:
+        self.blocks: list[Block] = []  # The markup that is meant as calls.
+        self.stray: list[Span] = []  # Call tags that hold nothing.
+        self.removed: list[Span] = []  # Thinking and frames.
+        self.thoughts: list[str] = []
+        self.opened_in_prompt = False
+        self._text, self._offered, self._cut_off, self._is_asked_for = text, offered, cut_off, is_asked_for
+        self._prose_start = self._after_thinking = self._count = 0
+        self._answer_closer = ""
+        self._in_a_value = False  # Once a value may be open, nothing shows where it ends.
+        self._run()
 
+    def _run(self) -> None:
+        text, prose = self._text, Prose(self._offered)
+        position = self._stripped_thinking()
+        while self._count <= MAX_CALLS:
+            start, found = prose.next_mark(text, position, len(text))
+            if self.blocks and LONE_CLOSER.search(text, position, start):
+                self._drop_drafts()  # An unclosed fence may hide the end of thinking.
+            if not found:
+                return
+            position = self._thinking(start) or self._lone_closer(start) or self._frame(start) or self._calls(start)
+        self._refuse_all()
 
-def _find_blocks(text: str, offered: Offered, cut_off: bool) -> tuple[list[Block], list[tuple[int, int]]]:
-    """The blocks that are meant as calls, and the spans of tags that hold nothing."""
-    blocks: list[Block] = []
-    stray: list[tuple[int, int]] = []
-    prose = Prose(offered)
-    position = count = 0
-    while True:
-        start, found = prose.next_call(text, position, len(text))
-        if _end_of_thinking(text, position, start):
-            blocks, stray, count = [], [], 0
-        if not found:
-            return blocks, stray
-        block = Block(text, start, offered, cut_off)
-        lead, position = position, max(block.end, block.read_to, start + 1)
-        if block.calls and block.calls[-1].refusal and (thought := _end_of_thinking(text, start, block.end)):
-            blocks, stray, count = [], [], 0
-            if thought > block.read_to:  # An abandoned draft.
-                position = thought
-                continue
+    def _stripped_thinking(self) -> int:
+        (opener,) = STRIPPED_THINKING.openers
+        closer = self._text.startswith(opener) and closer_pattern(STRIPPED_THINKING).search(self._text)
+        if not closer:
+            return 0
+        self._in_a_value = ends_inside_a_value(self._text[: closer.start()])
+        return self._keep_thought(self._text[len(opener) : closer.start()], 0, closer.end())
+
+    def _thinking(self, start: int) -> int | None:
+        text = self._text
+        if not (found := thinking_at(text, start)):
+            return None
+        row, opener = found
+        is_first = skip_space(text, self._prose_start) >= start
+        is_asked_for = opener[0] in ORDINARY_TAGS and self._is_asked_for(opener[0])
+        closer = self._end_of_thinking(closer_or_call(row), closer_pattern(row), opener.end())
+        if is_asked_for or not (is_first or (closer and text[start - 1] == "\n")):
+            return closer.end() if closer else len(text)  # It stays, and is as good as a quotation.
+        self._check_prose(start)
+        if not closer:
+            return self._keep_thought(text[opener.end() :], start, len(text))
+        return self._keep_thought(text[opener.end() : closer.start()], start, closer.end())
+
+    def _end_of_thinking(self, marks: re.Pattern[str], closers: re.Pattern[str], start: int) -> re.Match[str] | None:
+        """A closer inside a value of a drafted call does not count."""
+        text = self._text
+        position = prose_start = start
+        while self._offered.schemas and not self._in_a_value and (mark := marks.search(text, position)):
+            if mark["closer"] is not None:
+                self._in_a_value = ends_inside_a_value(text[prose_start : mark.start()], is_draft=True)
+                return mark
+            draft = Block(text, mark.start(), self._offered, False)
+            if any(call.refusal for call in draft.calls):
+                self._in_a_value = bool(closers.search(text, mark.start(), draft.read_to))
+            elif draft.calls:
+                prose_start = draft.end
+            position = mark.start() if self._in_a_value else max(draft.read_to, mark.start() + 1)
+        return closers.search(text, position)
+
+    def _lone_closer(self, start: int) -> int | None:
+        """Many chat templates put `<think>` in the prompt, so a lone `</think>` makes thinking of all before it."""
+        text = self._text
+        if not (closer := LONE_CLOSER.match(text, start)):
+            return None
+        if self.thoughts and _NOTHING_MORE.match(text, closer.end()):
+            return self._remove(start, closer.end())
+        self._in_a_value |= ends_inside_a_value(text[self._prose_start : start], is_draft=True)
+        self._drop_drafts()
+        if is_tag_mention(text, start, closer.end()):
+            self._prose_start = start
+            return closer.end()
+        first = self._after_thinking
+        while self.removed and self.removed[-1][0] >= first:
+            self.removed.pop()
+        thought = FRAME.sub("", text[first:start]).strip()
+        self.opened_in_prompt |= bool(thought)
+        return self._keep_thought(thought, first, closer.end())
+
+    def _keep_thought(self, thought: str, start: int, end: int) -> int:
+        self.thoughts.append(thought.strip())
+        after = skip_space(self._text, end)
+        for opener, closer in ANSWER_TAGS.items():
+            if self._text.startswith(opener, after) and not self._is_asked_for(opener):
+                self._answer_closer, end = closer, after + len(opener)
+        self.removed.append((start, end))
+        self._prose_start = self._after_thinking = end
+        return end
+
+    def _frame(self, start: int) -> int | None:
+        text = self._text
+        if frame := FRAME.match(text, start):
+            return frame.end() if is_tag_mention(text, start, frame.end()) else self._remove(start, frame.end())
+        for closer in ANSWER_TAGS.values():
+            if text.startswith(closer, start):
+                end = start + len(closer)
+                return self._remove(start, end) if closer == self._answer_closer else end
+        return None
+
+    def _remove(self, start: int, end: int) -> int:
+        self._check_prose(start)
+        self.removed.append((start, end))
+        self._prose_start = end
+        return end
+
+    def _calls(self, start: int) -> int:
+        text = self._text
+        block = Block(text, start, self._offered, self._cut_off)
+        refusal = block.calls[-1].refusal if block.calls else None
+        if refusal and block.is_marked and (closer := LONE_CLOSER.search(text, block.read_to, block.end)):
+            return closer.start()  # An abandoned draft.
         if not block.is_marked:
-            if _is_whole_answer(text, lead, block) and all(_is_bare_call(call, offered) for call in block.calls):
-                blocks += [block] if block.calls else []
-        elif _is_mention(text, block):
-            continue
+            if block.calls and self._is_whole_answer(block):
+                self._keep(block)
+        elif is_mention(text, block.start, block.end):
+            pass
         elif block.calls or block.says_none:
-            blocks.append(block)
-            count += len(block.calls) or 1
+            self._keep(block)
         else:
-            stray.append((start, block.end))
-        if count > MAX_CALLS or len(block.calls) > MAX_CALLS:
-            return _refuse_all(text, blocks), []
+            self.stray.append((start, block.end))
+        if isinstance(refusal, Unclear):
+            for earlier in self.blocks:
+                earlier.refuse(refusal)
+        return max(block.end, block.read_to, start + 1)
 
+    def _keep(self, block: Block) -> None:
+        self._check_prose(block.start)
+        if self._in_a_value:
+            block.refuse(Refusal(_IN_A_VALUE, advice="If it is needed, send it alone."))
+        self.blocks.append(block)
+        self._count += len(block.calls) or 1
+        self._prose_start = block.end
 
-def _end_of_thinking(text: str, start: int, end: int) -> int | None:
-    """Many chat templates put `<think>` in the prompt, so a lone `</think>` makes thinking of all before it."""
-    tag = _THINKING_TAG.search(text, start, end)
-    return tag.end() if tag and tag["end"] else None
+    def _check_prose(self, end: int) -> None:
+        if self._offered.schemas and not self._in_a_value:
+            self._in_a_value = ends_inside_a_value(self._text[self._prose_start : end])
 
+    def _drop_drafts(self) -> None:
+        while self.blocks and self.blocks[-1].start >= self._after_thinking:
+            self._count -= len(self.blocks.pop().calls) or 1
+        while self.stray and self.stray[-1][0] >= self._after_thinking:
+            self.stray.pop()
 
-def _is_mention(text: str, block: Block) -> bool:
-    """Markup in quotation marks, or in the middle of a sentence, is being talked about."""
-    follows_a_word = text[max(0, block.start - 2) : block.start].rstrip(" ")[-1:].isalnum()
-    return bool(_CLOSING_QUOTE.match(text, block.end) or (follows_a_word and _SENTENCE_GOES_ON.match(text, block.end)))
+    def _is_whole_answer(self, block: Block) -> bool:
+        is_first = self._prose_start == (self.removed[-1][1] if self.removed else 0)
+        if not is_first or skip_space(self._text, self._prose_start) < block.start:
+            return False
+        is_last = _NOTHING_MORE.match(self._text, block.end)
+        return bool(is_last) and all(_is_bare_call(call, self._offered) for call in block.calls)
 
-
-def _refuse_after_invented_result(text: str, blocks: list[Block]) -> None:
-    is_invented = False
-    for before, block in pairwise(blocks):
-        is_invented = is_invented or bool(_RESULT.search(text, before.end, block.start))
-        if is_invented:
-            refusal = Refusal("it follows a result that no tool gave", advice="Use the real result, and send it again.")
-            block.calls = [call._replace(refusal=refusal) for call in block.calls]
-
-
-def _refuse_all(text: str, blocks: list[Block]) -> list[Block]:
-    for first in blocks[:1]:
-        first.end = len(text)
+    def _refuse_all(self) -> None:
+        first = self.blocks[0]
+        first.end = len(self._text)
         refusal = Refusal(f"the reply holds more than {MAX_CALLS:,} calls")
-        first.calls = [TextCall("", None, text[first.start :], refusal=refusal)]
-    return blocks[:1]
-
-
-def _is_whole_answer(text: str, lead: int, block: Block) -> bool:
-    before = text[lead : block.start].rstrip()
-    if before:
-        is_first = before.endswith(tuple(THINKING.values()))
-    else:
-        is_first = lead == 0 or text.endswith(tuple(THINKING.values()), 0, lead)
-    return is_first and not _MORE_TEXT.search(text, block.end)
+        first.calls = [TextCall("", None, self._text[first.start :], refusal=refusal)]
+        self.blocks = [first]
+        self.stray = [span for span in self.stray if span[0] < first.start]
+        self.removed = [span for span in self.removed if span[0] < first.start]
 
 
 def _is_bare_call(call: TextCall, offered: Offered) -> bool:
@@ -134,65 +199,3 @@ def _is_bare_call(call: TextCall, offered: Offered) -> bool:
     except Refusal:
         return False
     return isinstance(args, dict) and shape.fits(args)
-
-
-def _is_json_answer(text: str) -> bool:
-    """Then any marker is inside one of its strings."""
-    try:
-        read_strict(text.strip())
-    except (ValueError, Refusal):
-        return False
-    return True
-
-
-def _without_copies(blocks: list[Block], text: str, ledger: Ledger, untrusted: Iterable[str]) -> list[Block]:
-    """A page that a tool fetched may hold call markup. A model that repeats it is quoting, or has been misled."""
-    if not any(block.calls for block in blocks):
-        return blocks
-    results = "\0".join(map(_essence, untrusted))
-    kept = []
-    for block in blocks:
-        if results and any(_essence(source) in results for source in {call.source for call in block.calls}):
-            ledger.note("copied_from_tool_result", None, text[block.start : block.end])
-        else:
-            kept.append(block)
-    return kept
-
-
-def _essence(text: str) -> str:
-    """The text without what differs between a tool's JSON result and a model's copy of it: escapes and spacing."""
-    text = _UNICODE_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "", text)
-    return _INVISIBLE.sub("", text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-
-
-def _add(call: TextCall, original: str, offered: Offered, ledger: Ledger, native: list[ToolCall] | None) -> None:
-    name = offered.match(call.name)
-    try:
-        if call.refusal:
-            raise call.refusal
-        if name is None:
-            raise Refusal(f"no tool is named {call.name[:80]!r}", advice="Use one of the tools on offer.")
-        found = repair(call.arguments, name, offered, [])
-        if native is not None:
-            # It may be a second call or a garbled echo of the first. Only the model knows.
-            if not all(any(c["name"] == name and same(c["args"], args) for c in native) for args in found):
-                raise Refusal(
-                    "it was written in the text, beside other tool calls",
-                    advice="If it is still needed, send it as a tool call.",
-                )
-            ledger.note("repeated_call", None, original)
-            return
-    except Refusal as refusal:
-        ledger.note("text_call", ledger.refuse(name or call.name[:200], original, refusal), original)
-        return
-    for args in found:
-        call_id = ledger.accept(name, args, RawCall(name, None, call.id) if call.id else FOUND)
-        ledger.note("text_call", call_id, original)
-        original = ""
-
-
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
-    ends = [end for _, end in spans]
-    starts = [start for start, _ in spans[1:]]
-    later = [text[end:start].strip() for end, start in zip(ends, [*starts, len(text)], strict=True)]
-    return "\n".join(piece for piece in (text[: spans[0][0]].rstrip(), *later) if piece)
