@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.chat_server import ChatServer, Raw, refusal
 from toolbind import ChatOpenAI, ConfigurationError, ModelConnectionError, ModelError
-from toolbind.models.remote.http import connections
+from toolbind.models.remote.http import connections, targets
 
 
 def echo(body):
@@ -139,7 +139,7 @@ def certificate(tmp_path):
         + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     )
     yield path
-    connections._tls_context.cache_clear()
+    targets.tls_context.cache_clear()
 
 
 def test_tls_is_verified(certificate, ask_briefly, monkeypatch):
@@ -151,7 +151,7 @@ def test_tls_is_verified(certificate, ask_briefly, monkeypatch):
         model = ChatOpenAI("m", base_url=server.url.replace("http:", "https:"))
         with pytest.raises(ModelConnectionError, match=r"not trusted.*SSL_CERT_FILE"):
             ask_briefly(model)
-        connections._tls_context.cache_clear()
+        targets.tls_context.cache_clear()
         monkeypatch.setenv("SSL_CERT_FILE", f"{certificate}.missing")
         with pytest.raises(ConfigurationError, match="SSL_CERT_FILE"):
             ask_briefly(model)

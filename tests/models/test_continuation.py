@@ -5,6 +5,8 @@ import gc
 import weakref
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from toolbind import AIMessage, HumanMessage, SystemMessage, ToolMessage, create_agent
 from toolbind.models.remote.wire.chat import ChatFormat
@@ -43,15 +45,21 @@ EDITS = {
 def test_any_edit_between_steps_is_sent(serve, name):
     model, server = serve(lambda body: CALL, name)
     model = model.bind_tools([SPEC])
-    for label, edit in EDITS.items():
+
+    def check(labels):
         messages = [SystemMessage("s"), HumanMessage([{"type": "text", "text": "q"}])]
-        for _ in range(3):
-            messages.append(model.invoke(messages))
-            messages.append(ToolMessage("result", tool_call_id=messages[-1].tool_calls[0]["id"]))
-        edit(messages)
-        model.invoke(messages)
-        model.invoke(copy.deepcopy(messages))
-        assert server.requests[-2].raw == server.requests[-1].raw, label
+        for label in labels:
+            for _ in range(3):
+                messages.append(model.invoke(messages))
+                messages.append(ToolMessage("result", tool_call_id=messages[-1].tool_calls[0]["id"]))
+            EDITS[label](messages)
+            model.invoke(messages)
+            model.invoke(copy.deepcopy(messages))
+            assert server.requests[-2].raw == server.requests[-1].raw, labels
+
+    for label in EDITS:
+        check([label])
+    settings(max_examples=8)(given(st.lists(st.sampled_from(list(EDITS)), min_size=2, max_size=3))(check))()
 
 
 def test_an_agent_encodes_each_reply_once_and_keeps_nothing_afterwards(serve, monkeypatch):

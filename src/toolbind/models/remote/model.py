@@ -228,9 +228,9 @@ def _own_client(client: Any, class_name: str) -> Any:
         raise ConfigurationError(
             f"Give an httpx2.{class_name}, not a {type(client).__module__}.{type(client).__name__}."
         )
-    from toolbind.models.remote.http.clients import ClientTransport
+    from toolbind.models.remote.http.clients import AsyncClientTransport, ClientTransport
 
-    return ClientTransport(client)
+    return ClientTransport(client) if class_name == "Client" else AsyncClientTransport(client)
 
 
 def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:

@@ -1,49 +1,85 @@
-"""Sending through a whole httpx2 client: the user's own, or one that chooses a proxy."""
+"""Sending through an httpx2 client: the user's own, or one that chooses a proxy."""
 
 from __future__ import annotations
 
-import ssl
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, closing, contextmanager
+from typing import Self, TypeVar
 
-import httpcore2
 import httpx2
 
+from toolbind._internal.threads import call_within
 from toolbind.errors import ConfigurationError
+from toolbind.models.remote.http.exchange import Broken, Exchange
+from toolbind.models.remote.http.targets import Target, tls_context
+
+T = TypeVar("T")
 
 
 class ClientTransport:
-    """Gives a client the interface of an httpcore2 pool."""
+    """A client's timeout starts again with each byte that arrives, so another thread does its waiting."""
 
-    def __init__(self, client: Any) -> None:
+    is_reusable = True
+
+    def __init__(self, client: httpx2.Client) -> None:
         self._client = client
 
-    def handle_request(self, request: httpcore2.Request) -> httpcore2.Response:
-        with _core_errors():
-            return _core_response(self._client.send(self._built(request), stream=True, follow_redirects=False))
+    @classmethod
+    def proxied(cls) -> Self:
+        return cls(_proxied(httpx2.Client))
 
-    async def handle_async_request(self, request: httpcore2.Request) -> httpcore2.Response:
-        with _core_errors():
-            return _core_response(await self._client.send(self._built(request), stream=True, follow_redirects=False))
+    def post(self, target: Target, exchange: Exchange) -> None:
+        def in_time(wait: Callable[[], T]) -> T:
+            with _network_errors():
+                return call_within(wait, exchange.seconds_left(), lambda: Broken("timed out"))
+
+        def send() -> httpx2.Response:
+            response = self._client.send(request, stream=True, follow_redirects=False)
+            if is_over.is_set():  # Or the client would keep its connection for good.
+                response.close()
+            return response
+
+        request, is_over = _request(self._client, target, exchange), threading.Event()
+        try:
+            with closing(in_time(send)) as response:
+                _give_head(response, exchange)
+                body = response.iter_bytes()
+                while (data := in_time(lambda: next(body, None))) is not None:
+                    exchange.take(data)
+        finally:
+            is_over.set()
 
     def close(self) -> None:
         self._client.close()
 
+
+class AsyncClientTransport:
+    is_reusable = True
+
+    def __init__(self, client: httpx2.AsyncClient) -> None:
+        self._client = client
+
+    @classmethod
+    def proxied(cls) -> Self:
+        return cls(_proxied(httpx2.AsyncClient))
+
+    async def apost(self, target: Target, exchange: Exchange) -> None:
+        request = _request(self._client, target, exchange)
+        with _network_errors():
+            async with aclosing(await self._client.send(request, stream=True, follow_redirects=False)) as response:
+                _give_head(response, exchange)
+                async for data in response.aiter_bytes():
+                    exchange.take(data)
+
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    def _built(self, request: Any) -> Any:
-        url = f"{request.url.scheme.decode()}://{request.headers[0][1].decode()}{request.url.target.decode()}"
-        body = b"".join(request.stream)
-        return self._client.build_request(
-            "POST", url, headers=request.headers, content=body, extensions=request.extensions
-        )
 
-
-def proxied(context: ssl.SSLContext, *, is_async: bool) -> ClientTransport:
+def _proxied(kind: Callable[..., T]) -> T:
+    """A client of this class, which reads the proxy variables itself."""
     try:
-        return ClientTransport((httpx2.AsyncClient if is_async else httpx2.Client)(verify=context))
+        return kind(verify=tls_context())
     except ImportError:
         advice = "Run: pip install socksio"
     except (ValueError, httpx2.InvalidURL):
@@ -51,33 +87,22 @@ def proxied(context: ssl.SSLContext, *, is_async: bool) -> ClientTransport:
     raise ConfigurationError(f"The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY cannot be used. {advice}")
 
 
-class _Body:
-    def __init__(self, response: httpx2.Response) -> None:
-        self._response = response
-        self.close, self.aclose = response.close, response.aclose
-
-    def __iter__(self) -> Iterator[bytes]:
-        with _core_errors():
-            yield from self._response.iter_bytes()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        with _core_errors():
-            async for data in self._response.aiter_bytes():
-                yield data
+def _request(client: httpx2.Client | httpx2.AsyncClient, target: Target, exchange: Exchange) -> httpx2.Request:
+    timeout = httpx2.Timeout(exchange.seconds_left(), connect=exchange.connect_seconds)
+    url, headers = target.server + target.path, exchange.route.headers
+    return client.build_request("POST", url, headers=headers, content=exchange.body, timeout=timeout)
 
 
-def _core_response(response: httpx2.Response) -> httpcore2.Response:
-    headers = [header for header in response.headers.raw if header[0].lower() != b"content-encoding"]  # Undone.
-    return httpcore2.Response(
-        response.status_code, headers=headers, content=_Body(response), extensions=response.extensions
-    )
+def _give_head(response: httpx2.Response, exchange: Exchange) -> None:
+    headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}  # Undone.
+    exchange.take_head(response.status_code, headers)
 
 
 @contextmanager
-def _core_errors() -> Iterator[None]:
+def _network_errors() -> Iterator[None]:
     try:
         yield
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-        raise httpcore2.ConnectError(str(error) or type(error).__name__) from None
+        raise Broken(error, connected=False) from None
     except httpx2.RequestError as error:
-        raise httpcore2.ReadError(str(error) or type(error).__name__) from None
+        raise Broken(error) from None

@@ -6,6 +6,7 @@ import random
 import re
 import time
 import zlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from toolbind.errors import ModelConnectionError, ModelError, ModelTimeoutError
@@ -22,6 +23,8 @@ FIRST_DELAY = 0.5
 _MAX_DELAY = 8
 _MAX_RETRY_AFTER = 120
 _SECONDS_TO_CLOSE = 0.5
+_CONNECT_SECONDS = 10
+_LONGEST_WAIT = 1e6  # A socket cannot wait for infinity.
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError)
 
 
@@ -51,7 +54,18 @@ class Failed(Exception):
         self.failure = failure
 
 
+class Broken(Exception):
+    """The connection could not be made, or did not last."""
+
+    def __init__(self, cause: Exception | str, *, connected: bool = True) -> None:
+        super().__init__(str(cause) or type(cause).__name__)
+        self.connected = connected
+
+
 class Exchange:
+    on_complete: Callable[[], None] | None = None
+    """Called when the reply is whole, since that brings the deadline forward."""
+
     def __init__(self, route: Route, body: bytes, on_delta: OnDelta | None, started: float) -> None:
         self.route = route
         self.body = body
@@ -66,6 +80,16 @@ class Exchange:
     def remaining(self) -> float:
         return self.deadline - time.monotonic()
 
+    def seconds_left(self) -> float:
+        """For the next wait. Raises `Broken` if there are none."""
+        if (remaining := self.remaining) <= 0:
+            raise Broken("timed out")
+        return min(remaining, _LONGEST_WAIT)
+
+    @property
+    def connect_seconds(self) -> float:
+        return min(self.seconds_left(), _CONNECT_SECONDS)
+
     def begin(self) -> None:
         self._attempt += 1
         self._parts: list[bytes] = []
@@ -76,11 +100,12 @@ class Exchange:
         """The whole reply is in. What follows is read only so that the connection can be used again."""
         emit("model_request", url=self.route.url.partition("?")[0], body=self.body)
 
-    def take_head(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
+    def take_head(self, status: int, headers: dict[str, str]) -> None:
+        """`headers` have lower-case names."""
         self._status = status
-        self.headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in headers}
+        self._headers = headers
         # Some gateways compress though they are asked not to.
-        is_packed = self.headers.get("content-encoding") in ("gzip", "deflate")
+        is_packed = self._headers.get("content-encoding") in ("gzip", "deflate")
         self._unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if is_packed else None
 
     def take(self, data: bytes) -> None:
@@ -106,6 +131,13 @@ class Exchange:
         if self._events.assembler.ended and not self.complete:
             self.complete = True
             self.deadline = min(self.deadline, time.monotonic() + _SECONDS_TO_CLOSE)
+            if self.on_complete:
+                self.on_complete()
+
+    def take_break(self, broken: Broken) -> None:
+        """A connection that breaks after the end of the reply has lost nothing."""
+        if not self.complete:
+            raise Failed(self._network_failure(broken)) from None
 
     def _stream_so_far(self) -> bytes:
         """The bytes so far, once they show an event stream. Servers ignore `stream`, and mislabel what they send."""
@@ -162,7 +194,7 @@ class Exchange:
         route = self.route
         if isinstance(error, Refused):
             status = self._status if self._status >= 300 else 200
-            return Failed(read_refusal(status, self.headers, error.body, route.endpoint, route.format.plan.model))
+            return Failed(read_refusal(status, self._headers, error.body, route.endpoint, route.format.plan.model))
         if isinstance(error, Garbled):
             return Failed(Failure(ModelConnectionError, "broke off its reply before the end", "Try again.", retry=True))
         start = b"".join(self._parts)[:2000].decode(errors="replace")
@@ -172,12 +204,11 @@ class Exchange:
     def timed_out(self) -> Failure:
         return Failure(ModelTimeoutError, f"gave no whole reply within {self.route.timeout:g} s", "Raise timeout.")
 
-    def broken(self, error: Exception, *, connected: bool) -> Failure:
-        """The failure that a network error stands for."""
+    def _network_failure(self, broken: Broken) -> Failure:
         if self.remaining <= 0.01:
             return self.timed_out()
-        cause = str(error) or type(error).__name__
-        if connected:
+        cause = str(broken)
+        if broken.connected:
             return Failure(ModelConnectionError, f"broke off its reply: {cause}", "Try again.", retry=True)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             advice = "If a proxy signs its own certificates, name its authority in SSL_CERT_FILE."
