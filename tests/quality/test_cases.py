@@ -153,7 +153,7 @@ def test_cells_that_say_nothing_and_an_answer_in_json(save):
         ("a.yaml", "", "there are no cases"),
         ("a.jsonl", JSONL + "\n{oops", "line 3: this is not valid JSON"),
         pytest.param("a.jsonl", "[" * 100_000, "nested too deeply", id="deep"),
-        ("a.xlsx", "", "Save As, CSV"),
+        ("a.xlsx", "", "It is damaged"),
     ],
 )
 def test_a_bad_file_names_the_cause(save, name, text, said):

@@ -158,15 +158,37 @@ def test_a_file_that_cannot_be_opened_keeps_its_passages(folder, monkeypatch):
 
 def test_what_is_left_out_is_reported_every_time(tmp_path, caplog):
     files = {"gbk.csv": "型号,价格\nX1,5\n".encode("gbk"), "scan.pdf": pdf(None), "a.docx": b"PK", "ok.md": "你好"}
-    write(tmp_path, files | {".git/x.txt": "hidden", "~$a.docx": b"", "figure.png": b"", "empty.txt": ""})
+    write(tmp_path, files | {"b.zip": b"", ".git/x.txt": "hidden", "~$a.docx": b"", "figure.png": b"", "empty.txt": ""})
     for _ in range(2):
         caplog.clear()
         report = KnowledgeBase(tmp_path, embedding_model=None).index()
-        assert (sorted(report.problems), report.passages) == (["a.docx", "gbk.csv", "scan.pdf"], 1)
+        assert (sorted(report.problems), report.passages) == (["a.docx", "b.zip", "scan.pdf"], 2)
         assert all(f"{name}: {problem}" in caplog.text for name, problem in report.problems.items())
     knowledge = KnowledgeBase(tmp_path, embedding_model=None, encoding={"*.CSV": "gbk"})
     assert knowledge.index().updated == ["gbk.csv"]
     assert places(knowledge.search("价格")) == ["gbk.csv, row 2"]
+
+
+def test_a_search_follows_edits_additions_and_deletions(tmp_path, server, caplog):
+    write(tmp_path, {"a.txt": "The warranty lasts 12 months.", "b.zip": b""})
+    search = KnowledgeBase(tmp_path, embedding_model="mock", base_url=server.url).search_tool()
+    assert "12 months" in search.invoke("warranty")
+    write(tmp_path, {"a.txt": "The warranty lasts 24 months.", "new/c.txt": "The battery lasts two hours."})
+    assert "24 months" in search.invoke("warranty")
+    assert search.invoke("power").startswith("[new/c.txt")
+    (tmp_path / "a.txt").unlink()
+    assert "a.txt" not in search.invoke("warranty")
+    assert caplog.text.count("b.zip") == 1
+
+
+def test_a_link_is_followed_only_within_the_folder(tmp_path):
+    write(tmp_path, {"private.txt": "The salary is secret.", "docs/a.txt": "The warranty lasts a year."})
+    (tmp_path / "docs/out.txt").symlink_to(tmp_path / "private.txt")
+    (tmp_path / "docs/in.txt").symlink_to(tmp_path / "docs/a.txt")
+    knowledge = KnowledgeBase(tmp_path / "docs", embedding_model=None)
+    report = knowledge.index()
+    assert (report.added, list(report.problems)) == (["a.txt", "in.txt"], ["out.txt"])
+    assert knowledge.search("salary") == []
 
 
 def test_without_the_default_model_it_says_so_and_can_gain_vectors_later(folder, hybrid, no_hub, caplog):
@@ -274,7 +296,7 @@ def test_writers_take_turns_while_readers_go_on(folder, hybrid, server):
         writing = pool.submit(hybrid().index)
         while not writing.done():
             assert places(readers[0].search("power", k=1)) == ["faq/owner's.TXT, line 1"]
-    assert writing.result().added == ["new.txt"]
+    assert writing.result().passages == 9
     assert places(readers[0].search("zebra", k=1)) == ["new.txt, line 1"]
 
 

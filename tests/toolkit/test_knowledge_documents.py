@@ -15,7 +15,7 @@ TABLE = '型号,价格,备注\nX1,1999,"扫地, 不拖地"\nX2,2999,\n'
 ROWS = ["型号: X1\n价格: 1999\n备注: 扫地, 不拖地", "型号: X2\n价格: 2999"]
 
 
-def read(content, suffix, encoding="utf-8", max_bytes=600):
+def read(content, suffix, encoding=None, max_bytes=600):
     return read_document(content if isinstance(content, bytes) else content.encode(), suffix, encoding, max_bytes)
 
 
@@ -119,11 +119,10 @@ def test_an_open_quote_is_reported_with_its_row():
 
 
 @pytest.mark.parametrize("saved_as", ["gbk", "utf-16"])
-def test_the_wrong_encoding_is_named_and_the_right_one_works(saved_as):
-    document = read(TABLE.encode(saved_as), ".csv")
-    assert document.passages == []
-    assert "not utf-8 text" in document.problem and f'"{saved_as}"' in document.problem
-    assert texts(read(TABLE.encode(saved_as), ".csv", saved_as)) == ROWS
+def test_the_encoding_is_detected_unless_one_is_named(saved_as):
+    saved = TABLE.encode(saved_as)
+    assert texts(read(saved, ".csv")) == texts(read(saved, ".csv", saved_as)) == ROWS
+    assert read(saved, ".csv", "utf-8") == ([], "It is not utf-8 text. Name its own encoding, or none.")
 
 
 def test_pdf_pages():

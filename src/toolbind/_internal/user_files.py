@@ -12,6 +12,10 @@ ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", 
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
+class UnreadableFileError(Exception):
+    """Why a document cannot be read, in words for the user that follow the file's name."""
+
+
 def detect_encoding(data: bytes) -> str:
     """Raises UnicodeError for what is text in none of `ENCODINGS`."""
     import chardet

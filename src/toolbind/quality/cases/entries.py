@@ -24,9 +24,11 @@ _SPELLINGS = {
 }
 _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _JOB_ONLY = ("turns", "forbid", "not_answer")
-_NO_CALL = frozenset({"", "none", "null", "no", "no call", "no tool", "-", "—", "/", "n/a", "无", "不调用"})
-_NO_ARGS = _NO_CALL | {"{}"}
-_ARGUMENT_NAME = re.compile(r"(?:^|[;,；，\n])\s*(\w+)\s*[=＝]|\s+(\w+)[=＝](?!=)")
+_NO_CALL = re.compile(
+    r"|none|null|nil|n/?a|[-—–/]+|no(?:_(?:tool|function))?(?:s|_calls?)?(?:_(?:needed|expected))?"
+    r"|(?:不|不[需应该用要]+|无需?|无须|没有|未|勿)(?:调用|使用|用)?(?:任何)?(?:工具|函数)?(?:调用)?|直接回[答复]"
+)
+_ARGUMENT_NAME = re.compile(r"(?:^|[;,；，、\n])\s*(\w+)\s*[=＝]|\s+(\w+)[=＝](?!=)")
 _QUOTED = r""""[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’"""
 _QUOTED_VALUE = re.compile(rf"(?<=[=＝|｜])\s*(?:{_QUOTED})")
 _ALTERNATIVE = re.compile("[^|｜]+")
@@ -36,6 +38,11 @@ _MAX_NESTING = 40
 def field_of(key: Any) -> str | None:
     """The field that a key or a column's title stands for."""
     return _FIELDS.get(plain_key(key))
+
+
+def means_no_call(text: str) -> bool:
+    """A name such as no_tool could be a tool's own, so only spaces may part the words."""
+    return "_" not in text and bool(_NO_CALL.fullmatch(re.sub(r"^_$", "-", plain_key(text)).strip("()。.")))
 
 
 def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
@@ -51,7 +58,7 @@ def parse_case(entry: Any, default_id: str, ignored: set[str]) -> Case:
     if not isinstance(steps, list):
         raise ConfigurationError('"steps" is a list, with the calls of one step in each item.')
     calls = [call for step, expected in enumerate(steps) for call in parse_calls(expected, step)]
-    if str(fields.get("args")).strip().casefold() in _NO_ARGS:
+    if means_no_call(str(fields.get("args"))) or str(fields["args"]).strip() in ("{}", "无参数"):
         fields.pop("args", None)
     if beside := {key: fields[key] for key in ("args", "result") if fields.get(key) not in (None, "", {})}:
         own = {"args": calls[0].args, "result": calls[0].result} if calls else {}
@@ -96,7 +103,7 @@ def parse_calls(expected: Any, step: int = 0) -> list[ExpectedCall]:
 def _listed_calls(expected: Any) -> list[Any]:
     expected = _decoded(expected)
     if isinstance(expected, str):
-        return [] if expected.casefold() in _NO_CALL else re.findall(r"[^\s,;，；、]+", expected)
+        return [] if means_no_call(expected) else re.findall(r"[^\s,;，；、]+", expected)
     if expected is None or expected is False:
         return []
     return list(expected) if isinstance(expected, list | tuple) else [expected]
@@ -127,7 +134,7 @@ def _args(args: Any) -> dict[str, Any]:
 
 def _typed_args(text: str) -> dict[str, Any]:
     """As in `city=北京|Beijing; days=3`, or with spaces between them, as `toolbind call` takes them."""
-    text = text.rstrip(";；,，")
+    text = text.rstrip(";；,，、")
     masked = _QUOTED_VALUE.sub(lambda quoted: "\0" * len(quoted[0]), text)  # Nothing within quotes separates.
     labels, args = list(_ARGUMENT_NAME.finditer(masked)), {}
     for label, following in zip_longest(labels, labels[1:]):

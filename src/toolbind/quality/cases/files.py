@@ -1,4 +1,4 @@
-"""Where cases come from: YAML, JSON, JSON Lines, CSV, BFCL's pairs of files, recorded runs, or Python."""
+"""Where cases come from: YAML, JSON, JSON Lines, tables, BFCL's pairs of files, recorded runs, or Python."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -6,13 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from toolbind._internal.tables import WORKBOOKS
 from toolbind._internal.user_files import json_values, read_text
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
 from toolbind.quality.cases.bfcl import bfcl_case, is_bfcl, needs_answer
 from toolbind.quality.cases.case import Case
 from toolbind.quality.cases.entries import parse_case
-from toolbind.quality.cases.table import table_rows
+from toolbind.quality.cases.table import csv_entries, workbook_entries
 from toolbind.quality.cases.traces import PREFIX, is_trace, recorded_runs, trace_case
 from toolbind.quality.cases.yaml_file import yaml_values
 
@@ -35,8 +36,10 @@ def load_cases(source: Cases) -> list[Case]:
 def file_entries(path: Path, noun: str) -> _Entries:
     """Each entry of a file, with the words that name its place."""
     suffix = path.suffix.lower()
-    if suffix in (".csv", ".tsv"):
-        return [(f"{path}, row {number}", cells) for number, cells in table_rows(path)]
+    if suffix in (".csv", ".tsv", ".txt"):
+        return csv_entries(path)
+    if suffix in WORKBOOKS:
+        return workbook_entries(path)
     if suffix in (".yaml", ".yml"):
         return numbered(f"{path}, {noun}", (entry for value in yaml_values(path) for entry in _unpacked(value)))
     if suffix in (".db", ".sqlite", ".sqlite3"):
@@ -45,9 +48,7 @@ def file_entries(path: Path, noun: str) -> _Entries:
             raise ConfigurationError(f"There is no file {path}.")
         return numbered(f"{path}, run", runs)
     if suffix not in (".json", ".jsonl", ".ndjson"):
-        raise ConfigurationError(
-            f"{path}: {noun}s come as .yaml, .jsonl, .json or .csv (in Excel: Save As, CSV UTF-8)."
-        )
+        raise ConfigurationError(f"{path}: {noun}s come as .yaml, .jsonl, .json, .csv or .xlsx.")
     values = json_values(path, read_text(path))
     if len(values) == 1:
         return numbered(f"{path}, {noun}", _unpacked(values[0][1]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -12,8 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toolbind.errors import ConfigurationError, ModelError, StoreError
 from toolbind.models.codec import whole_characters
 from toolbind.store.paths import data_dir
-from toolbind.toolkit.knowledge.embedders import choose_embedder
-from toolbind.toolkit.knowledge.folder import Folder
+from toolbind.toolkit.knowledge.documents import KINDS
+from toolbind.toolkit.knowledge.embedders import Embedder, choose_embedder
+from toolbind.toolkit.knowledge.folder import Folder, Snapshot
 from toolbind.toolkit.knowledge.indexing import IndexReport, update_passages, update_vectors
 from toolbind.toolkit.knowledge.progress import tell
 from toolbind.toolkit.knowledge.ranking import fused
@@ -29,6 +31,9 @@ MAX_QUERY_CHARS = 2000
 MAX_RESULTS = 1000
 _CANDIDATES = 50
 _PROBLEMS_TOLD = 10
+_FREE_LOOK_SECONDS = 0.02
+_PAUSE_FOR_A_LOOK = 20  # Looking at a large folder takes a twentieth of the time at most.
+_WAIT_SECONDS = 5
 
 
 class Passage(NamedTuple):
@@ -42,7 +47,7 @@ class Passage(NamedTuple):
 
 
 class KnowledgeBase:
-    """Hybrid search over a folder of text, Markdown, CSV and PDF files. docs/knowledge.md explains the options."""
+    """Hybrid search over a folder of documents, which follows their changes. docs/knowledge.md explains the options."""
 
     def __init__(
         self,
@@ -51,7 +56,7 @@ class KnowledgeBase:
         embedding_model: str | None = "local",
         base_url: str | None = None,
         api_key: Any = None,
-        encoding: str | Mapping[str, str] = "utf-8",
+        encoding: str | Mapping[str, str] | None = None,
         passage_bytes: int = 600,
         index_dir: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -67,6 +72,9 @@ class KnowledgeBase:
         self._store: Store | None = None
         self._is_hybrid = False
         self._lock = threading.RLock()
+        self._snapshot: Snapshot = {}
+        self._next_look = 0.0
+        self._told: dict[str, str] = {}
 
     def index(self, *, rebuild: bool = False) -> IndexReport:
         """Take in new and changed files, and drop deleted ones. `rebuild` discards the index first."""
@@ -84,16 +92,13 @@ class KnowledgeBase:
                 self._store = None
                 store.clear()
                 store.open()
-            report = update_passages(self._folder, store)
-            self._tell_problems(report)
-            if embedder:
-                report.embedded, report.embedding_model = update_vectors(embedder, store), embedder.name
-            store.tidy()
+            self._told = {}
+            report = self._update(store, embedder)
             self._is_hybrid, self._store = embedder is not None, store
         return report
 
     def search(self, query: str, k: int = 4) -> list[Passage]:
-        """The `k` best passages, best first. The first search indexes, unless `index` has been called."""
+        """The `k` best passages, best first. It indexes first, if that is still to do or files have changed."""
         check_count("k", k, most=MAX_RESULTS)
         if not isinstance(query, str) or not query.strip() or len(query) > MAX_QUERY_CHARS:
             raise ConfigurationError(
@@ -120,7 +125,38 @@ class KnowledgeBase:
     def __repr__(self) -> str:
         return f"KnowledgeBase({str(self._folder.path)!r})"
 
+    def _update(self, store: Store, embedder: Embedder | None) -> IndexReport:
+        snapshot = self._folder.snapshot(without=store.path)  # First, so that a change from now on is seen later.
+        report = update_passages(self._folder, store)
+        self._tell_problems(report)
+        if embedder:
+            report.embedded, report.embedding_model = update_vectors(embedder, store), embedder.name
+        store.tidy()
+        self._snapshot = snapshot
+        return report
+
+    def _follow_changes(self, store: Store) -> None:
+        """A folder that is away, as on an unplugged disk, has not been emptied. A long indexing is not waited for."""
+        started = time.monotonic()
+        if started < self._next_look or not self._folder.path.is_dir():
+            return
+        snapshot = self._folder.snapshot(without=store.path)
+        if (seconds := time.monotonic() - started) > _FREE_LOOK_SECONDS:
+            self._next_look = started + _PAUSE_FOR_A_LOOK * seconds
+        if snapshot == self._snapshot or not self._lock.acquire(timeout=_WAIT_SECONDS):
+            return
+        try:
+            with store.writing(wait=False) as is_ours:
+                if is_ours and snapshot != self._snapshot:
+                    store.open()
+                    self._refuse_other_model(store)
+                    self._update(store, self._embedder if self._is_hybrid else None)
+        finally:
+            self._lock.release()
+
     def _indexed(self) -> Store:
+        if self._store is not None:
+            self._follow_changes(self._store)
         while (store := self._store) is None:
             with self._lock:
                 if self._store is None:
@@ -150,9 +186,11 @@ class KnowledgeBase:
             )
 
     def _tell_problems(self, report: IndexReport) -> None:
-        for source, problem in list(report.problems.items())[:_PROBLEMS_TOLD]:
+        news = [(source, problem) for source, problem in report.problems.items() if self._told.get(source) != problem]
+        self._told = dict(report.problems)
+        for source, problem in news[:_PROBLEMS_TOLD]:
             tell(f"{source}: {problem}")
-        if (others := len(report.problems) - _PROBLEMS_TOLD) > 0:
+        if (others := len(news) - _PROBLEMS_TOLD) > 0:
             tell(f"{others} more files have problems. KnowledgeBase.index() returns them all.")
         if not report.passages:
-            tell(f"There is nothing to search in {self._folder.path}. Put .txt, .md, .csv or .pdf files there.")
+            tell(f"There is nothing to search in {self._folder.path}. Put {KINDS} files there.")

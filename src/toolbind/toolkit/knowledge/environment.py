@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 def knowledge_tools(model: Callable[[], ChatModel] | None = None) -> list[Tool]:
     """`search_knowledge` and `rag_summarize` over TOOLBIND_KNOWLEDGE_DIR. `model` is called when first needed."""
     if not (folder := setting(None, "TOOLBIND_KNOWLEDGE_DIR")):
-        raise ConfigurationError("Set TOOLBIND_KNOWLEDGE_DIR to a folder of .txt, .md, .csv or .pdf files.")
+        raise ConfigurationError("Set TOOLBIND_KNOWLEDGE_DIR to the folder that holds the documents.")
     embedding_model = setting(None, "TOOLBIND_EMBEDDING_MODEL", "local")
     knowledge = KnowledgeBase(
         folder,
         embedding_model=None if embedding_model.lower() == "none" else embedding_model,
         base_url=setting(None, "TOOLBIND_EMBEDDING_BASE_URL") or None,
-        encoding=_encodings(setting(None, "TOOLBIND_KNOWLEDGE_ENCODING", "utf-8")),
+        encoding=_encodings(setting(None, "TOOLBIND_KNOWLEDGE_ENCODING")),
     )
     knowledge.index()  # Now, since the first call would have to do it within a tool's timeout.
     return [knowledge.search_tool(), knowledge.summarize_tool(model)]

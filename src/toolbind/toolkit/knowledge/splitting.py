@@ -6,10 +6,14 @@ Sizes are in UTF-8 bytes, which follow a model's tokens far better than characte
 import re
 from collections.abc import Iterator
 
+from toolbind.toolkit.knowledge.spreadsheet import titled
+
 _BREAKS = [
     re.compile(pattern) for pattern in (r"\n\s*\n", r"[。！？][”’」）]?|[.!?][\"')]?\s", r"\n", r"[；;，、]|,\s", r"\s")
 ]
 _FENCE_OR_HEADING = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,6})(?:[ \t\u3000]+|(?=[^\x00-\x7f]))(.+))$", re.M)
+_TABLE = re.compile(r"^([^\n|]*\|.*)\n(?=.*\|)(?=.*-)[ \t|:-]+$((?:\n[^\n|]*\|.*)+)", re.M)
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def passages(text: str, max_bytes: int, heading: str = "") -> Iterator[tuple[int, str]]:
@@ -34,11 +38,55 @@ def markdown_passages(text: str, max_bytes: int) -> Iterator[tuple[int, str]]:
             # Where the passages' own heading would be cut short, or there would be no passage, it stays in the text.
             start = body_start if has_body and _size(heading) <= max_bytes // 3 else unshown
             lines, counted = lines + text.count("\n", counted, start), start
-            section = passages(text[start:heading_start], max_bytes, heading if has_body else "")
+            section = _section_passages(text[start:heading_start], max_bytes, heading if has_body else "")
             yield from ((lines + more, passage) for more, passage in section)
             unshown = heading_start
         trail = {above: name for above, name in trail.items() if above < level} | {level: title[:max_bytes]}
         body_start = heading_end
+
+
+def record_passages(lines: list[str], max_bytes: int, heading: str = "") -> Iterator[str]:
+    """The first cell says what a row is about, so each part of a long row repeats it."""
+    first, *others = lines
+    if others and _size(first) <= max_bytes // 3:
+        heading, lines = f"{heading}\n{first}".lstrip(), others
+    return (passage for _, passage in passages("\n".join(lines), max_bytes, heading))
+
+
+def _section_passages(text: str, max_bytes: int, heading: str) -> Iterator[tuple[int, str]]:
+    if _size(heading) + 1 + _size(text.strip()) <= max_bytes:
+        yield from passages(text, max_bytes, heading)
+        return
+    start = lines = 0
+    for table in _TABLE.finditer(text):
+        yield from ((lines + more, part) for more, part in passages(text[start : table.start()], max_bytes, heading))
+        lines += text.count("\n", start, table.start())
+        rows = _table_passages(table[1].strip(), table[2].strip().split("\n"), max_bytes, heading)
+        yield from ((lines + 2 + more, part) for more, part in rows)
+        start, lines = table.end(), lines + table[0].count("\n")
+    yield from ((lines + more, part) for more, part in passages(text[start:], max_bytes, heading))
+
+
+def _table_passages(header: str, rows: list[str], max_bytes: int, heading: str) -> Iterator[tuple[int, str]]:
+    """Whole rows under the header. A row that is too long for that goes as "title: value" lines."""
+    top = f"{_last_bytes(heading, max_bytes // 3)}\n{header}".lstrip()
+    first, passage = 0, top
+    for number, row in enumerate(map(str.strip, rows)):
+        if passage != top and _size(passage) + 1 + _size(row) > max_bytes:
+            yield first, passage
+            passage = top
+        if passage == top:
+            first = number
+        if _size(top) + 1 + _size(row) <= max_bytes:
+            passage += f"\n{row}"
+        elif lines := titled(_cells(header), _cells(row)):
+            yield from ((number, part) for part in record_passages(lines, max_bytes, heading))
+    if passage != top:
+        yield first, passage
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_BORDER.split(row.removeprefix("|").removesuffix("|"))]
 
 
 def _headings(text: str) -> Iterator[tuple[int, str, int, int]]:

@@ -1,29 +1,46 @@
-"""A CSV file as records whose cells carry their column's title."""
+"""A table as records whose cells carry their column's title."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, zip_longest
 from statistics import median_low
+from typing import NamedTuple
 
-from toolbind._internal.csv_rows import MAX_ROWS_ABOVE_HEADER, Row, rows, samples
+from toolbind._internal.tables import MAX_ROWS_ABOVE_HEADER, Row, rows, samples, whole_header
 
 _NOTE_CELL = re.compile(r"^\d|[:：]")  # As in "Exported,2026-01-01" or "Unit: yuan", above the header.
 
 
-def records(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row's number, as a spreadsheet shows it, and its "title: value" lines. Raises csv.Error."""
+class Record(NamedTuple):
+    row: int
+    lines: list[str]
+    lacks_first_cell: bool = False
+
+
+def csv_records(text: str) -> Iterator[Record]:
+    """Raises csv.Error."""
     separator, sample = max(samples(text), key=lambda pair: _evenness(pair[1]))
     is_prose = separator == "，" and len({len(cells) for _, cells in sample}) > 1
     if is_prose or not _evenness(sample):  # One column: what looks like a separator is punctuation.
         separator, sample = "\0", []
-    header_number, header = _header(sample)
-    for number, cells in rows(text, separator):
-        if number < header_number or not header:
-            yield number, [" ".join(filter(None, cells))]
-        elif cells != header:
-            titled = zip_longest(header, cells, fillvalue="")
-            yield number, [f"{title}: {cell}" if title else cell for title, cell in titled if cell]
+    return records(rows(text, separator), sample)
+
+
+def records(table: Iterable[Row], sample: list[Row]) -> Iterator[Record]:
+    """`sample` has the table's first rows, among which is its header."""
+    titles, header_rows = _header(sample)
+    header_cells = [cells for _, cells in header_rows]
+    first_title = next((column for column, title in enumerate(titles) if title), 0)
+    for number, cells in table:
+        if not header_rows or number < header_rows[0][0]:
+            yield Record(number, [" ".join(filter(None, cells))])
+        elif cells not in header_cells:
+            yield Record(number, titled(titles, cells), not any(cells[: first_title + 1]))
+
+
+def titled(titles: list[str], cells: list[str]) -> list[str]:
+    return [f"{title}: {cell}" if title else cell for title, cell in zip_longest(titles, cells, fillvalue="") if cell]
 
 
 def _evenness(sample: list[Row]) -> int:
@@ -33,15 +50,16 @@ def _evenness(sample: list[Row]) -> int:
     return count if count and widths[widths.index(width) :].count(1) < count else 0
 
 
-def _header(sample: list[Row]) -> Row:
-    """The first row that is as full as most rows are, unless it is the last. Its first cell may be blank."""
+def _header(sample: list[Row]) -> tuple[list[str], list[Row]]:
+    """Its titles and its rows: the first that is as full as most are, unless it is the last. It may start blank."""
     usual = median_low([count for _, cells in sample if (count := _filled(cells)) > 1] or [2])
-    for (number, cells), (_, below) in pairwise(sample[: MAX_ROWS_ABOVE_HEADER + 2]):
-        count = _filled(cells)
-        is_note = _filled(below) > count and any(map(_NOTE_CELL.search, cells))
-        if count > 1 and count + (not cells[0]) >= usual and not (is_note and cells[0]):
-            return number, cells
-    return 0, []
+    for index, ((_, cells), (_, below)) in enumerate(pairwise(sample[: MAX_ROWS_ABOVE_HEADER + 2])):
+        titles, height = whole_header(sample, index)
+        count = _filled(titles)
+        is_note = height == 1 and _filled(below) > count and any(map(_NOTE_CELL.search, cells))
+        if count > 1 and count + (not titles[0]) >= usual and not (is_note and titles[0]):
+            return titles, sample[index : index + height]
+    return [], []
 
 
 def _filled(cells: list[str]) -> int:

@@ -7,7 +7,7 @@ kept apart, under the digest of their text, so that no text is embedded twice ho
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
@@ -52,17 +52,17 @@ class Store:
         self._vectors: Any = None
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """One process writes at a time."""
+    def writing(self, *, wait: bool = True) -> Iterator[bool]:
+        """One process writes at a time. Yields False if another does, and `wait` is off."""
         lock = filelock.FileLock(self.path / "writer.lock")
         with self._failures():
-            try:
+            with suppress(filelock.Timeout):
                 lock.acquire(blocking=False)
-            except filelock.Timeout:
+            if wait and not lock.is_locked:
                 tell(f"Waiting for another program that is indexing into {self.path}.")
                 lock.acquire()
             try:
-                yield
+                yield lock.is_locked
             finally:
                 lock.release()
 
