@@ -6,7 +6,7 @@ from typing import Annotated, TypedDict
 import pytest
 from pydantic import BaseModel, Field
 
-from toolbind import ConfigurationError, StructuredOutputError, SystemMessage, create_agent
+from toolbind import ConfigurationError, InMemorySaver, StructuredOutputError, SystemMessage, create_agent
 from toolbind.testing import ScriptedModel
 
 
@@ -145,3 +145,75 @@ def test_schemas_with_several_fields(schema, expected):
 def test_an_invalid_json_schema_fails_at_definition():
     with pytest.raises(ConfigurationError):
         ScriptedModel().with_structured_output({"properties": {"a": {"type": "text"}}})
+
+
+class Line(BaseModel):
+    item: str
+    quantity: int = 1
+
+
+class Order(Line):
+    extras: list[Line] = []
+
+
+@dataclass
+class Plain:
+    item: str
+    quantity: int = 1
+
+
+def through_the_model(model, schema):
+    return model.with_structured_output(schema).invoke("?")
+
+
+def through_an_agent(model, schema):
+    return create_agent(model, response_format=schema).invoke("?")["structured_response"]
+
+
+@pytest.mark.parametrize("get", [through_the_model, through_an_agent])
+@pytest.mark.parametrize(
+    ("schema", "slip"),
+    [(Order, {"quantiy": 12}), (Plain, {"quantiy": 12}), (Order, {"extras": [{"item": "milk", "quantiy": 2}]})],
+)
+def test_a_misspelt_key_goes_back_to_the_model(get, schema, slip):
+    model = ScriptedModel(
+        [{"name": schema.__name__, "args": {"item": "tea", **args}} for args in (slip, {"quantity": 12})]
+    )
+    assert get(model, schema) == schema(item="tea", quantity=12)
+    assert 'unknown argument "quantiy"' in model.requests[1].messages[-1].text
+
+
+def test_a_class_keeps_its_own_rules():
+    class Visit(BaseModel, strict=True, extra="ignore"):
+        day: date
+
+    model = ScriptedModel([{"name": "Visit", "args": {"day": "2026-03-01", "note": "?"}}])
+    assert through_the_model(model, Visit) == Visit(day=date(2026, 3, 1))
+
+
+def test_a_stored_answer_with_a_key_that_its_class_lacks_still_opens():
+    saver, thread = InMemorySaver(), {"configurable": {"thread_id": "t"}}
+    model = ScriptedModel([{"name": "Order", "args": {"item": "tea", "extras": []}}])
+    create_agent(model, response_format=Order, checkpointer=saver).invoke("?", thread)
+    state = create_agent(model, response_format=Line, checkpointer=saver).get_state(thread)
+    assert state.values["structured_response"] == Line(item="tea")
+
+
+@pytest.mark.parametrize("get", [through_the_model, through_an_agent])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "\ufeff%s",
+        "``` json\n%s\n```",
+        "\ufeff```JSON\r\n\ufeff%s\r\n```",
+        "~~~json\n%s\n~~~",
+        "So:\n````\n%s\n````\nDone.",
+    ],
+)
+def test_an_answer_in_text_is_read_however_it_is_fenced(get, form):
+    assert get(ScriptedModel([form % '{"item": "```tea```"}']), Line) == Line(item="```tea```")
+
+
+def test_two_fenced_answers_are_not_chosen_from():
+    model = ScriptedModel(['```json\n{"item": "a"}\n```\nor\n```json\n{"item": "b"}\n```', '{"item": "c"}'])
+    assert through_the_model(model, Line) == Line(item="c")

@@ -95,7 +95,7 @@ class Definition:
 def with_typed_answer(output: OutputSchema | None, values: dict[str, Any]) -> dict[str, Any]:
     """State as callers see it: a structured answer is kept as JSON, and handed out as its schema's type."""
     if output and isinstance(answer := values.get("structured_response"), dict):
-        return {**values, "structured_response": output.parse(answer)}
+        return {**values, "structured_response": output.restore(answer)}
     return values
 
 

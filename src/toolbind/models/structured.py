@@ -5,22 +5,25 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
+from toolbind.schema.refusals import Refusal
 from toolbind.schema.strict import without_added_nulls
 from toolbind.tools import tool_spec
-from toolbind.tools.define.arguments import RecordArguments, SchemaArguments
+from toolbind.tools.define.arguments import Arguments, RecordArguments, SchemaArguments
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
 
 _METHODS = ("function_calling", "json_schema", "json_mode")
 _TRIES = 3
+_BLANKS = " \t\r\n\u00a0\u200b\u3000\ufeff"
+_FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*\w*")
 
 
 class OutputSchema:
@@ -38,41 +41,56 @@ class OutputSchema:
         spec = tool_spec(schema)
         self.spec: dict[str, Any] = {**spec, "description": spec.get("description") or "Give the final answer."}
         self.name: str = spec["name"]
-        self.parse = _parser(schema, spec)
-        """Gives the answer as a value of the schema. Raises `ToolArgumentError`, with a reason meant for the model."""
+        self._arguments: Arguments
+        if isinstance(schema, Mapping):
+            self._arguments = SchemaArguments(spec["parameters"])
+        else:
+            self._arguments = _Instances(schema)
 
+    def parse(self, args: dict[str, Any]) -> Any:
+        """The answer as a value of the schema. Raises `ToolArgumentError`, with a reason meant for the model."""
+        checked = self._arguments.validate(args, self.name)
+        return checked["answer"] if isinstance(self._arguments, _Instances) else checked
 
-def _parser(schema: Any, spec: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
-    if isinstance(schema, Mapping):
-        return partial(SchemaArguments(spec["parameters"]).validate, tool_name=spec["name"])
-    if not (hasattr(schema, "model_validate") or dataclasses.is_dataclass(schema)):
-        return partial(RecordArguments(schema).validate, tool_name=spec["name"])
-
-    from pydantic import TypeAdapter, ValidationError
-
-    adapter = TypeAdapter(schema)
-
-    def parse(args: dict[str, Any]) -> Any:
+    def restore(self, args: dict[str, Any]) -> Any:
+        """Like `parse`, for an answer that was stored or that middleware gave: keys that the class lacks may stay."""
         try:
-            return adapter.validate_json(json.dumps(args))
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:10])
-            raise ToolArgumentError(f"Invalid arguments for {spec['name']}: {'; '.join(faults)}.") from None
+            return self.parse(args)
+        except ToolArgumentError:
+            if isinstance(self._arguments, _Instances):
+                with suppress(ValueError):
+                    return self._arguments.ignoring_unknown_keys(args)
+            raise
 
-    return parse
+
+class _Instances(RecordArguments):
+    """Checks an answer as a tool's arguments are checked, and keeps the whole instance, under "answer"."""
+
+    def ignoring_unknown_keys(self, args: dict[str, Any]) -> Any:
+        return self._validator.adapter.validate_json(json.dumps(args))
+
+    def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
+        return {"answer": self._validator.check(args, refusal, as_json=True)}
 
 
 def json_object(text: str) -> dict[str, Any] | None:
     """The JSON object that a model wrote in place of a call, alone or in its only code fence."""
-    text = text.strip()
-    fenced = text.split("```")
-    for candidate in (text, re.sub(r"^\w*", "", fenced[1]) if len(fenced) == 3 else ""):
+    for candidate in (text, _fenced(text)):
         try:
-            value = json.loads(candidate, strict=False)
+            value = json.loads(candidate.strip(_BLANKS), strict=False)
         except (ValueError, RecursionError):
             continue
         return value if isinstance(value, dict) else None
     return None
+
+
+def _fenced(text: str) -> str:
+    """From the first fence to the last, since the answer's own text may hold one. Two blocks make no valid JSON."""
+    if not (opening := _FENCE.search(text)):
+        return ""
+    rest, mark = text[opening.end() :], opening[1][0]
+    inside, closing, _ = rest.rpartition(mark * 3)
+    return inside.rstrip(mark) if closing else rest
 
 
 class StructuredModel(Batching[Any]):
@@ -85,31 +103,31 @@ class StructuredModel(Batching[Any]):
         self._include_raw = include_raw
         spec = self._schema.spec if self._schema else None
         plain = model.bind_tools([])
-        held = (
-            None if method == "function_calling" else plain._for_json(spec if method == "json_schema" else None, strict)
-        )
+        held = None
+        if method != "function_calling":
+            held = plain._for_json(spec if method == "json_schema" else None, strict)
         self._nulls_are_forced = bool(held and strict)
         if held or not spec:
             self._model = held or plain
-            shape = (
-                f" that fits this JSON Schema: {json.dumps(spec['parameters'], ensure_ascii=False)}" if spec else "."
-            )
+            shape = "."
+            if spec:
+                shape = f" that fits this JSON Schema: {json.dumps(spec['parameters'], ensure_ascii=False)}"
             self._instruction = self._reminder = f"Answer with nothing but one JSON object{shape}"
         else:
             self._model = model.bind_tools([spec], tool_choice=spec["name"], strict=strict)
             self._instruction, self._reminder = "", f"Give your answer by calling {spec['name']}, once."
 
     def invoke(self, input: Any, config: Config = None, **options: Any) -> Any:
-        messages, results = self._opening(input), list[Any]()
-        while not results:
-            results = self._judge(self._model.invoke(messages.all, **options), messages)
-        return results[0]
+        dialogue = self._opening(input)
+        while not dialogue.is_over:
+            self._judge(self._model.invoke(dialogue.messages, **options), dialogue)
+        return dialogue.result
 
     async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> Any:
-        messages, results = self._opening(input), list[Any]()
-        while not results:
-            results = self._judge(await self._model.ainvoke(messages.all, **options), messages)
-        return results[0]
+        dialogue = self._opening(input)
+        while not dialogue.is_over:
+            self._judge(await self._model.ainvoke(dialogue.messages, **options), dialogue)
+        return dialogue.result
 
     def stream(self, input: Any, config: Config = None, **options: Any) -> Iterator[Any]:
         """Yield the answer once, whole: a part of it cannot be checked."""
@@ -125,25 +143,26 @@ class StructuredModel(Batching[Any]):
             messages.insert(first, SystemMessage(self._instruction))
         return _Dialogue(messages)
 
-    def _judge(self, reply: AIMessage, messages: _Dialogue) -> list[Any]:
-        """Return `[result]`, or tell the model what was wrong and return `[]`."""
-        messages.tries += 1
-        messages.all.append(reply)
+    def _judge(self, reply: AIMessage, dialogue: _Dialogue) -> None:
+        """End the dialogue with its result, or tell the model what was wrong."""
+        dialogue.tries += 1
+        dialogue.messages.append(reply)
+        parsed = failure = None
         try:
-            parsed, failure = self._read(reply), None
+            parsed = self._read(reply)
         except ToolArgumentError as error:
-            if messages.tries < _TRIES:
-                messages.all += _objections(reply, f"{error} {self._reminder}")
-                return []
-            parsed = None
+            if dialogue.tries < _TRIES:
+                dialogue.messages += _objections(reply, f"{error} {self._reminder}")
+                return
             failure = StructuredOutputError(
                 f"The model gave no answer that fits the schema in {_TRIES} tries. The last fault: {error}",
                 provider=self._model.provider,
             )
-            failure.messages = messages.all
+            failure.messages = dialogue.messages
             if not self._include_raw:
                 raise failure from error
-        return [{"raw": reply, "parsed": parsed, "parsing_error": failure} if self._include_raw else parsed]
+        dialogue.is_over = True
+        dialogue.result = {"raw": reply, "parsed": parsed, "parsing_error": failure} if self._include_raw else parsed
 
     def _read(self, reply: AIMessage) -> Any:
         schema = self._schema
@@ -163,8 +182,10 @@ class StructuredModel(Batching[Any]):
 
 @dataclasses.dataclass
 class _Dialogue:
-    all: list[BaseMessage]
+    messages: list[BaseMessage]
     tries: int = 0
+    is_over: bool = False
+    result: Any = None
 
 
 def _objections(reply: AIMessage, text: str) -> list[BaseMessage]:

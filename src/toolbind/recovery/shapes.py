@@ -5,12 +5,11 @@ This is no validator: where a schema is unclear, a value is left as it is, for t
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from toolbind.recovery.calls import MAX_DEPTH, Refusal, TooDeep
-from toolbind.schema.nodes import follow
+from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -30,7 +29,7 @@ class Shape:
 
     def __init__(self, schema: Any, root: Any = None) -> None:
         self._root = schema if root is None else root
-        self._branches = list(_branches(schema, self._root, set()))
+        self._branches = options_of(schema, self._root)
         self.types = frozenset(cls for branch in self._branches for cls in _types(branch))
         self._object = self._only_branch(dict)
         self._array = self._only_branch(list)
@@ -108,13 +107,13 @@ class Shape:
     def _allows(self, value: Any) -> bool:
         cls = int if type(value) is float and value.is_integer() and float not in self.types else type(value)
         return cls in self._settled or any(
-            cls in _types(branch) and value in (_choices(branch) or (value,)) for branch in self._branches
+            cls in _types(branch) and value in (choices_of(branch) or (value,)) for branch in self._branches
         )
 
     @cached_property
     def _settled(self) -> frozenset[type]:
         """The scalar types of which any value will do."""
-        free = (branch for branch in self._branches if not _choices(branch))
+        free = (branch for branch in self._branches if not choices_of(branch))
         return frozenset(cls for branch in free for cls in _types(branch)) - {dict, list}
 
     @cached_property
@@ -130,39 +129,15 @@ class Shape:
     def item(self, index: int) -> Shape:
         return self._items[min(index, len(self._items) - 1)]
 
-    def _only_branch(self, cls: type) -> Mapping[str, Any]:
+    def _only_branch(self, cls: type) -> Schema:
         """With two object or array alternatives, nothing shows which was meant."""
         branches = [branch for branch in self._branches if cls in _types(branch)]
         return branches[0] if len(branches) == 1 else {}
 
 
-def _branches(schema: Any, root: Any, seen: set[str]) -> Iterator[Mapping[str, Any]]:
-    """The alternatives that a schema allows. An empty one allows anything."""
-    if not isinstance(schema, Mapping):
-        yield {}
-    elif "type" in schema or "properties" in schema:
-        yield schema
-    elif isinstance(reference := schema.get("$ref"), str):
-        if reference not in seen:
-            seen.add(reference)
-            yield from _branches(follow(reference, root), root, seen)
-    elif isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
-        for option in options:
-            yield from _branches(option, root, seen)
-    elif isinstance(parts := schema.get("allOf"), list) and len(parts) == 1:
-        yield from _branches(parts[0], root, seen)
-    else:
-        yield schema
-
-
-def _choices(branch: Mapping[str, Any]) -> list[Any]:
-    choices = [branch["const"]] if "const" in branch else branch.get("enum")
-    return choices if isinstance(choices, list) else []
-
-
-def _types(branch: Mapping[str, Any]) -> frozenset[type]:
+def _types(branch: Schema) -> frozenset[type]:
     named = branch.get("type")
     if not named:
-        return frozenset(map(type, _choices(branch))) or _ANY
+        return frozenset(map(type, choices_of(branch))) or _ANY
     names = [*(named if isinstance(named, list) else [named]), *(["null"] if branch.get("nullable") else [])]
     return frozenset(cls for name in names for cls in _TYPES.get(str(name), _ANY))

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
-from toolbind.schema.nodes import Schema, follow, has_type, map_subschemas
+from toolbind.schema.inlining import flattened
+from toolbind.schema.nodes import Schema, has_type, rewritten
 
 Dialect = Literal["standard", "kimi", "gemini", "ollama"]
 
-_MAX_INLINED = 500  # References can multiply: a few lines may stand for millions.
 _RULES = ("default", "format", "pattern", "multipleOf", "uniqueItems")
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
 _EXCLUSIVE_BOUNDS = ("exclusiveMinimum", "exclusiveMaximum")
@@ -19,44 +18,10 @@ _OLLAMA_KEYS = ("type", "description", "enum", "items", "properties", "required"
 
 def in_dialect(schema: Schema, dialect: Dialect) -> Schema:
     if dialect != "standard":
-        schema = inlined(schema, keep_cycles=dialect == "kimi")
+        schema = flattened(schema, keep_cycles=dialect == "kimi")
     rule = {"standard": _with_items, "kimi": _kimi, "gemini": _gemini, "ollama": _ollama}[dialect]
     schema = rewritten(schema, rule)
     return {**schema, "type": "object", "properties": schema.get("properties", {})}
-
-
-def rewritten(schema: Schema, rule: Callable[[Schema], Schema]) -> Schema:
-    """Apply `rule` to a copy of every schema inside `schema`, innermost first."""
-    return rule(map_subschemas(schema, lambda part: rewritten(part, rule)))
-
-
-def inlined(schema: Schema, *, keep_cycles: bool) -> Schema:
-    """Replace references by what they point to. A cycle stays under `$defs`, or becomes a free-form object."""
-    kept: dict[str, str] = {}
-    expansions = 0
-
-    def expand(node: Any, path: tuple[str, ...]) -> Any:
-        nonlocal expansions
-        rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions")}
-        rest = map_subschemas(rest, lambda part: expand(part, path))
-        if len(rest.get("allOf", ())) == 1 and isinstance(rest["allOf"][0], dict):
-            rest = {**rest.pop("allOf")[0], **rest}
-        reference = node.get("$ref")
-        target = follow(reference, schema)
-        if target is None:
-            return rest
-        expansions += 1
-        if reference not in path and expansions <= _MAX_INLINED:
-            return {**expand(target, (*path, str(reference))), **rest}
-        if keep_cycles:
-            return {"$ref": "#/$defs/" + kept.setdefault(str(reference), f"shape{len(kept) + 1}")}
-        return {"type": target.get("type", "object"), **rest}
-
-    result: Schema = expand(schema, ("#",))
-    definitions: Schema = {}
-    while missing := [(reference, name) for reference, name in kept.items() if name not in definitions]:
-        definitions.update({name: expand(follow(ref, schema), tuple(kept)) for ref, name in missing})
-    return {**result, "$defs": definitions} if definitions else result
 
 
 def limited_to(node: Schema, keys: tuple[str, ...]) -> Schema:

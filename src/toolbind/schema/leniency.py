@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from toolbind.schema.nodes import JSON_TYPES, Schema, copy_json, follow
+from toolbind.schema.nodes import JSON_TYPES, Schema, copy_json, options_of, types_of
 
 Path = tuple[str | int, ...]
 _NOT_FINITE = r"(?i)\s*[+-]?(?:nan|inf|infinity)\s*"
@@ -34,6 +34,9 @@ class Leniency:
             if isinstance(value, dict) and len(fitting) > 1:
                 fitting = [option for option in fitting if _has_tags(value, option)]
             return self._container(value, fitting[0], path) if len(fitting) == 1 else copy_json(value)
+        return self._scalar(value, options, types, path)
+
+    def _scalar(self, value: Any, options: list[Schema], types: set[str], path: Path) -> Any:
         numeric = types & {"integer", "number"}
         is_rounded = type(value) is float and numeric == {"integer"} and abs(value) >= 2**53
         is_no_number = type(value) is str and "string" not in types and numeric and re.fullmatch(_NOT_FINITE, value)
@@ -72,45 +75,9 @@ class Leniency:
 def settled_types(schema: Any, root: Schema) -> set[type]:
     """The scalar types that `Leniency` leaves alone under this schema."""
     types = types_of(options_of(schema, root)) or set()
-    types |= {"integer"} if "number" in types else set()
+    if "number" in types:
+        types.add("integer")
     return {kind for kind in (str, int, float, bool) if JSON_TYPES[kind] in types}
-
-
-def options_of(schema: Any, root: Schema) -> list[Schema]:
-    """The alternatives that a schema offers, with references followed."""
-    options: list[Schema] = []
-    waiting, seen = [schema], set()
-    while waiting:
-        option = waiting.pop()
-        if not isinstance(option, dict):
-            options.append({})
-        elif id(option) not in seen:
-            seen.add(id(option))
-            inner = option.get("anyOf") or option.get("oneOf")
-            if "$ref" in option:
-                waiting.append(follow(option["$ref"], root))
-            elif "type" not in option and (inner or len(option.get("allOf", ())) == 1):
-                waiting += reversed(inner or option["allOf"])
-            else:
-                options.append(option)
-    return options
-
-
-def types_of(options: list[Schema]) -> set[str] | None:
-    """The JSON types that these alternatives allow; None if any value will do."""
-    types: set[str] = set()
-    for option in options:
-        if declared := option.get("type") or ("properties" in option and "object"):
-            types.update([declared] if isinstance(declared, str) else declared)
-        elif choices := choices_of(option):
-            types.update(JSON_TYPES.get(type(choice), "") for choice in choices)
-        else:
-            return None
-    return types or None
-
-
-def choices_of(option: Schema) -> list[Any]:
-    return [option["const"]] if "const" in option else list(option.get("enum", ()))
 
 
 def _has_tags(value: dict[str, Any], option: Schema) -> bool:

@@ -1,4 +1,4 @@
-"""JSON Schemas in the form that models read best: no titles, and references written out in place."""
+"""Reading and copying a JSON Schema. It may come from a stranger, so no part is taken to be well formed."""
 
 from __future__ import annotations
 
@@ -23,10 +23,6 @@ _SCHEMA_HOLDERS = {
     *("anyOf", "oneOf", "allOf", "not", "if", "then", "else", "items", "prefixItems", "contains", "additionalItems"),
     *("additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties"),
 }
-# `discriminator` points into the definitions, and only repeats what the options' own constants say.
-_DROPPED = ("title", "$defs", "definitions", "$schema", "discriminator")
-# References that share references grow exponentially when written out. Past this many, they stay references.
-_MOST_INLINED = 500
 
 
 def copy_json(value: Any) -> Any:
@@ -55,36 +51,9 @@ def map_subschemas(schema: Schema, change: Callable[[Schema], Schema]) -> Schema
     return copy
 
 
-def parameters_schema(root: Schema) -> Schema:
-    """The schema of a tool's arguments as the model gets it. Only recursive references stay, under `$defs`."""
-    kept: dict[str, str] = {}
-    inlined = 0
-
-    def tidy(schema: Schema, within: tuple[str, ...]) -> Schema:
-        nonlocal inlined
-        reference = schema.get("$ref", "")
-        target = follow(reference, root) if reference != "#" else None
-        rest = {key: value for key, value in schema.items() if key not in _DROPPED}
-        rest = map_subschemas(rest, lambda inner: tidy(inner, within))
-        if target is None:
-            return rest
-        if reference in within or inlined >= _MOST_INLINED:
-            name = reference.rpartition("/")[2].replace("%", "_").replace("~", "_")  # These would be read as escapes.
-            name = kept.setdefault(reference, f"{name}{len(kept)}" if name in kept.values() else name)
-            return {**rest, "$ref": f"#/$defs/{name}"}
-        inlined += 1
-        del rest["$ref"]
-        return {**tidy(target, (*within, reference)), **rest}
-
-    schema = {"type": "object", "properties": {}, **tidy(root, ())}
-    schema.pop("description", None)
-    if not schema.get("required"):
-        schema.pop("required", None)
-    definitions: dict[str, Schema] = {}
-    while waiting := [reference for reference, name in kept.items() if name not in definitions]:
-        for reference in waiting:
-            definitions[kept[reference]] = tidy(follow(reference, root) or {}, tuple(kept))
-    return {**schema, "$defs": definitions} if definitions else schema
+def rewritten(schema: Schema, rule: Callable[[Schema], Schema]) -> Schema:
+    """Apply `rule` to a copy of every schema inside `schema`, innermost first."""
+    return rule(map_subschemas(schema, lambda part: rewritten(part, rule)))
 
 
 def is_property_map(schema: Schema) -> bool:
@@ -100,33 +69,11 @@ def has_type(node: Schema, name: str) -> bool:
     return kind == name or (isinstance(kind, list) and name in kind)
 
 
-def strict_schema(schema: Schema) -> Schema:
-    """The schema for OpenAI's strict mode, with every keyword but `default` kept."""
-    strict = map_subschemas(schema, strict_schema)
-    strict.pop("default", None)
-    return closed(strict) if "properties" in strict else strict
-
-
-def closed(schema: Schema) -> Schema:
-    """An object that takes no other properties, and in which what was optional is required but may be null."""
-    required = schema.get("required", ())
-    properties = {
-        name: part if name in required or is_nullable(part) else _or_null(part)
-        for name, part in schema["properties"].items()
-    }
-    return {**schema, "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 def is_nullable(node: Any) -> bool:
     return not isinstance(node, dict) or has_type(node, "null") or any(map(is_nullable, node.get("anyOf", ())))
 
 
-def _or_null(node: Schema) -> Schema:
-    described = {"description": node.pop("description")} if "description" in node else {}
-    return {"anyOf": [*(node["anyOf"] if node.keys() == {"anyOf"} else [node]), {"type": "null"}], **described}
-
-
-def follow(reference: Any, root: Any) -> dict[str, Any] | None:
+def follow(reference: object, root: Schema) -> Schema | None:
     """What a `$ref` names inside `root`. Nothing outside it is ever looked up."""
     if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
         return None
@@ -139,4 +86,61 @@ def follow(reference: Any, root: Any) -> dict[str, Any] | None:
             target = target[int(key) if isinstance(target, list) else key]
         except (LookupError, TypeError, ValueError):
             return None
-    return target if isinstance(target, dict) else {} if target is True else None
+    if target is True:
+        return {}
+    return target if isinstance(target, dict) else None
+
+
+def options_of(schema: object, root: Schema) -> list[Schema]:
+    """The alternatives that a schema offers, with references followed. An empty one allows anything."""
+    options: list[Schema] = []
+    waiting, seen = [schema], set()
+    while waiting:
+        option = waiting.pop()
+        if not isinstance(option, dict):
+            options.append({})
+        elif id(option) not in seen:
+            seen.add(id(option))
+            if branches := _branches(option, root):
+                waiting += reversed(branches)
+            else:
+                options.append(option)
+    return options
+
+
+def _branches(node: Schema, root: Schema) -> list[object]:
+    if "$ref" in node:
+        return [follow(node["$ref"], root)]
+    if "type" in node or "properties" in node:
+        return []
+    if isinstance(alternatives := node.get("anyOf") or node.get("oneOf"), list):
+        return alternatives
+    parts = node.get("allOf")
+    return parts if isinstance(parts, list) and len(parts) == 1 else []
+
+
+def types_of(options: list[Schema]) -> set[str] | None:
+    """The JSON types that these alternatives allow; None if any value will do."""
+    types: set[str] = set()
+    for option in options:
+        if declared := option.get("type"):
+            types.update(map(str, declared) if isinstance(declared, list) else [str(declared)])
+        elif "properties" in option:
+            types.add("object")
+        elif choices := choices_of(option):
+            types.update(JSON_TYPES.get(type(choice), "") for choice in choices)
+        else:
+            return None
+    return types or None
+
+
+def choices_of(option: Schema) -> list[Any]:
+    if "const" in option:
+        return [option["const"]]
+    choices = option.get("enum")
+    return list(choices) if isinstance(choices, list | tuple) else []
+
+
+def allows_type(schema: object, root: Schema, name: str) -> bool:
+    """Whether one of the schema's alternatives names this type."""
+    return any(name in (types_of([option]) or ()) for option in options_of(schema, root))

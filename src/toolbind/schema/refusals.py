@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from toolbind.schema.leniency import Path, choices_of, options_of
-from toolbind.schema.nodes import Schema
+from toolbind.schema.leniency import Path
+from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _MOST_PROBLEMS = 8
 _MOST_NAMES = 40
@@ -84,14 +84,15 @@ class Refusal:
     def _schema_at(self, path: Path) -> Any:
         schema: Any = self.root
         for step in path:
-            found = (
-                option.get("items")
-                if isinstance(step, int)
-                else option.get("properties", {}).get(step, option.get("additionalProperties"))
-                for option in options_of(schema, self.root)
-            )
+            found = (_part_of(option, step) for option in options_of(schema, self.root))
             schema = next((inner for inner in found if isinstance(inner, dict)), None)
         return schema
+
+
+def _part_of(option: Schema, step: str | int) -> object:
+    if isinstance(step, int):
+        return option.get("items")
+    return option.get("properties", {}).get(step, option.get("additionalProperties"))
 
 
 def describe(schema: Any, root: Schema, *, nested: bool = False) -> str:

@@ -4,20 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.schema.dialects import inlined, limited_to, rewritten
-from toolbind.schema.nodes import Schema, closed, has_type, is_nullable
+from toolbind.schema.dialects import limited_to
+from toolbind.schema.inlining import flattened
+from toolbind.schema.nodes import Schema, has_type, is_nullable, options_of, rewritten
 
 _KEYS = (
-    "type",
-    "description",
-    "enum",
-    "items",
-    "properties",
-    "required",
-    "anyOf",
-    "$ref",
-    "$defs",
-    "additionalProperties",
+    *("type", "description", "enum", "items", "properties", "required", "anyOf"),
+    *("$ref", "$defs", "additionalProperties"),
 )
 
 
@@ -28,35 +21,39 @@ class _NotStrict(Exception):
 def strict_schema(schema: Schema) -> Schema | None:
     """None if strict mode cannot express the schema, as with a free-form dict or an untyped list."""
     try:
-        result: Schema = rewritten(inlined({"type": "object", "properties": {}, **schema}, keep_cycles=True), _strict)
+        return rewritten(flattened({"type": "object", "properties": {}, **schema}, keep_cycles=True), _strict)
     except _NotStrict:
         return None
-    return result
 
 
-def without_added_nulls(args: Any, schema: Schema) -> Any:
+def closed_schema(schema: Schema) -> Schema:
+    """As `convert_to_openai_tool(strict=True)` gives it: every keyword but `default` is kept."""
+
+    def close(node: Schema) -> Schema:
+        node.pop("default", None)
+        return _closed(node) if "properties" in node else node
+
+    return rewritten(schema, close)
+
+
+def without_added_nulls(args: Any, root: Schema) -> Any:
     """Leave out the nulls that only stand for "not given", so that the defaults apply."""
-    root = inlined(schema, keep_cycles=True)
 
-    def options(node: Any) -> list[Schema]:
-        if not isinstance(node, dict):
-            return []
-        if "$ref" in node:
-            node = root["$defs"][node["$ref"].rpartition("/")[2]]
-        return [node, *(option for part in node.get("anyOf", node.get("oneOf", ())) for option in options(part))]
-
-    def pruned(value: Any, node: Any) -> Any:
-        if isinstance(value, list):
-            items = next((option["items"] for option in options(node) if "items" in option), None)
-            return [pruned(item, items) for item in value]
-        if not isinstance(value, dict):
+    def pruned(value: Any, node: object) -> Any:
+        if not isinstance(value, list | dict):
             return value
-        shape = next((o for o in options(node) if value.keys() <= o.get("properties", {}).keys()), {})
+        options = options_of(node, root)
+        if isinstance(value, list):
+            items = next((option["items"] for option in options if "items" in option), None)
+            return [pruned(item, items) for item in value]
+        shape = next((option for option in options if value.keys() <= option.get("properties", {}).keys()), {})
         properties = shape.get("properties", {})
-        added = {
-            name for name in properties if name not in shape.get("required", ()) and not is_nullable(properties[name])
+        optional = properties.keys() - set(shape.get("required", ()))
+        return {
+            name: pruned(item, properties.get(name))
+            for name, item in value.items()
+            if item is not None or name not in optional or is_nullable(properties[name])
         }
-        return {k: pruned(v, properties.get(k)) for k, v in value.items() if v is not None or k not in added}
 
     return pruned(args, root)
 
@@ -68,7 +65,26 @@ def _strict(node: Schema) -> Schema:
     if has_type(node, "object"):
         if "properties" not in node or node.get("additionalProperties"):
             raise _NotStrict
-        node = closed(node)
+        node = _closed(node)
     if (has_type(node, "array") and not node.get("items")) or not node.keys() & {"type", "anyOf", "enum"}:
         raise _NotStrict
     return node
+
+
+def _closed(schema: Schema) -> Schema:
+    """An object that takes no other properties, and in which what was optional is required but may be null."""
+    required = schema.get("required", ())
+    properties = {
+        name: part if name in required or is_nullable(part) else _or_null(part)
+        for name, part in schema["properties"].items()
+    }
+    return {**schema, "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _or_null(node: Schema) -> Schema:
+    description = node.pop("description", None)
+    options = node["anyOf"] if node.keys() == {"anyOf"} else [node]
+    nullable: Schema = {"anyOf": [*options, {"type": "null"}]}
+    if description is not None:
+        nullable["description"] = description
+    return nullable

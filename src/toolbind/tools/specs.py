@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.schema.nodes import copy_json, is_property_map, parameters_schema, strict_schema
+from toolbind.schema.inlining import parameters_schema
+from toolbind.schema.nodes import copy_json, is_property_map
+from toolbind.schema.strict import closed_schema
 from toolbind.tools.decorator import as_tool
 from toolbind.tools.define.arguments import RecordArguments
 from toolbind.tools.define.docstrings import parse_docstring
@@ -33,7 +35,7 @@ def convert_to_openai_function(function: Any, *, strict: bool | None = None) -> 
     if strict is not None:
         spec["strict"] = strict
     if strict:
-        spec["parameters"] = strict_schema(spec["parameters"])
+        spec["parameters"] = closed_schema(spec["parameters"])
     return spec
 
 

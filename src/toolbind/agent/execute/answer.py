@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolArgumentError
@@ -17,14 +18,15 @@ def read_answer(output: OutputSchema, reply: AIMessage) -> tuple[Answer | None, 
     calls = len(reply.tool_calls) + len(reply.invalid_tool_calls)
     if not calls:
         args = json_object(reply.text)
-        if problem := "That answer is not in the required form." if args is None else _problem(output, args):
+        if problem := "That answer is not in the required form." if args is None else _problem(output.parse, args):
             return None, [HumanMessage(f"{problem} Give the final answer by calling {output.name}.")]
         return args, []
     answers = [call for call in reply.tool_calls if call["name"] == output.name]
     if not answers:
         return None, []
     args = answers[0]["args"]
-    if problem := _problem(output, args) if calls == 1 else f"Call {output.name} once, alone, after all other results.":
+    problem = f"Call {output.name} once, alone, after all other results." if calls > 1 else _problem(output.parse, args)
+    if problem:
         return None, [error_message(call, problem) for call in answers]
     return args, [ToolMessage("The answer was accepted.", tool_call_id=answers[0]["id"], name=output.name)]
 
@@ -33,19 +35,19 @@ def as_stored(output: OutputSchema | None, given: Any, known: Answer | None) -> 
     """The JSON to keep for an answer that middleware gave. If it only handed back the `known` one, that stays."""
     if output is None or given is None:
         return given
-    if known is not None and output.parse(known) == given:
+    if known is not None and output.restore(known) == given:
         return known
     from pydantic_core import to_jsonable_python
 
     args = to_jsonable_python(given, by_alias=True, fallback=repr)
-    if problem := _problem(output, args) if isinstance(args, dict) else f"It is {given!r:.80}.":
+    if problem := _problem(output.restore, args) if isinstance(args, dict) else f"It is {given!r:.80}.":
         raise ConfigurationError(f"Middleware gave a structured_response that does not fit response_format. {problem}")
     return args
 
 
-def _problem(output: OutputSchema, args: Answer) -> str | None:
+def _problem(read: Callable[[Answer], object], args: Answer) -> str | None:
     try:
-        output.parse(args)
+        read(args)
     except ToolArgumentError as error:
         return str(error)
     return None

@@ -18,6 +18,7 @@ from toolbind.cli.targets import open_tools
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import listen
 from toolbind.messages import new_call_id
+from toolbind.schema.nodes import allows_type
 
 if TYPE_CHECKING:
     from toolbind.tools import Tool
@@ -121,8 +122,7 @@ def _read_arguments(tool: Tool, words: list[str]) -> dict[str, Any]:
 
 def _value(text: str, schema: Any) -> Any:
     """Text stays as typed wherever text is allowed, so that 007 or null can be a string."""
-    options = [schema, *schema.get("anyOf", ())] if isinstance(schema, dict) else []
-    if not any(isinstance(option, dict) and "string" in option.get("type", ()) for option in options):
+    if not allows_type(schema, {}, "string"):
         with suppress(ValueError):
             return json.loads(text)
     return text

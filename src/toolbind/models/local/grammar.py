@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from toolbind.schema.dialects import in_dialect, rewritten
-from toolbind.schema.nodes import Schema
+from toolbind.schema.dialects import in_dialect
+from toolbind.schema.nodes import Schema, rewritten
 
 # The spacing that models have seen in training. `lenient` skips the rules that no grammar can express.
 _STYLE = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}

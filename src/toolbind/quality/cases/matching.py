@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolbind.quality.cases.case import as_json, is_pattern
+from toolbind.schema.nodes import allows_type
 
 NO_CALL = "(no call)"
 _IGNORED_BY_BFCL = re.compile(r"[ ,./\-_*^]")
@@ -91,13 +92,9 @@ def _fits(expected: Any, given: Any, parameter: Mapping[str, Any], bfcl_rules: b
         return not wrong_type and matches(expected, given, bfcl_rules=True)
     if given is None and _is_optional(expected):
         return True
-    if isinstance(expected, list) and not isinstance(given, list) and not _takes_a_list(parameter):
+    if isinstance(expected, list) and not isinstance(given, list) and not allows_type(parameter, {}, "array"):
         expected = {"one_of": expected}  # For such a parameter, a list can only mean alternatives.
     return matches(expected, given)
-
-
-def _takes_a_list(parameter: Mapping[str, Any]) -> bool:
-    return "array" in _listed(parameter.get("type")) or any(map(_takes_a_list, parameter.get("anyOf", ())))
 
 
 def _may_be_left_out(expected: Any, parameter: Mapping[str, Any], bfcl_rules: bool) -> bool:

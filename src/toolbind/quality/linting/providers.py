@@ -50,14 +50,10 @@ def _known_refusals(root: Any) -> Iterator[tuple[str, str]]:
 
 
 def _standard_faults(schema: Any) -> list[tuple[str, str]]:
-    import jsonschema_rs
+    from toolbind.schema.validation import standard_fault
 
-    try:
-        # Without "$schema" the check uses the built-in draft, and so has nothing to fetch.
-        jsonschema_rs.meta.validate({key: value for key, value in schema.items() if key != "$schema"})
-    except ValueError as error:
-        place = "/".join(map(str, getattr(error, "instance_path", ()))) or "the top"
-        reason = str(error).partition("\n")[0]
+    if fault := standard_fault(schema):
+        place, reason = fault
         return [(f"This is not valid JSON Schema at {place}: {reason:.160}", f"Correct the value at {place}.")]
     return []
 

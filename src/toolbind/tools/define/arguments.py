@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError
+from toolbind.schema.inlining import parameters_schema
 from toolbind.schema.leniency import Leniency, settled_types
-from toolbind.schema.nodes import Schema, copy_json, parameters_schema
+from toolbind.schema.nodes import Schema, copy_json
 from toolbind.schema.refusals import Refusal, shown
 from toolbind.tools.define.injection import Injector
 from toolbind.tools.define.plain_types import Check, NotExact, is_plain_value, plain_type
 from toolbind.tools.define.signatures import EMPTY, Parameter, is_field
+
+if TYPE_CHECKING:
+    from toolbind.schema.python_types import TypeValidator
 
 _OPENING_KEYWORDS = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "if", "dependentSchemas")
 
@@ -87,7 +91,7 @@ class RecordArguments(Arguments):
         self.record = record
         self.model, self.injected = pydantic_types.without_injected(record)
         try:
-            self._validator = _Validator(self.model, namespace)
+            self._validator = _validator_of(self.model, namespace)
             self.schema = self._validator.schema()
         except Exception as error:  # Pydantic raises many kinds.
             raise ToolDefinitionError(f"{record.__name__} has no JSON Schema: {_first_line(error)}") from error
@@ -130,8 +134,8 @@ class InferredArguments(Arguments):
         return model_of(*self._model_parts)
 
     @cached_property
-    def _validator(self) -> _Validator:
-        return _Validator(self.model)
+    def _validator(self) -> TypeValidator:
+        return _validator_of(self.model)
 
     def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
         checks = self._checks
@@ -181,7 +185,7 @@ class InferredArguments(Arguments):
         except Exception as error:  # Pydantic raises many kinds, and none names the parameter.
             for parameter in parameters:
                 try:
-                    _Validator(model_of(name, doc, [parameter], namespace)).schema()
+                    _validator_of(model_of(name, doc, [parameter], namespace)).schema()
                 except Exception as cause:
                     raise ToolDefinitionError(
                         f"A model cannot send the parameter {parameter.name!r}: {_first_line(cause)} Give it a type "
@@ -197,12 +201,12 @@ class SchemaArguments(Arguments):
 
     def __init__(self, schema: Schema, needed: Collection[str] = ()) -> None:
         """`needed` names what the function cannot do without: the schema's default fills it, or it must be given."""
-        import jsonschema_rs
+        from toolbind.schema.validation import SchemaValidator
 
         try:
-            self._validator = jsonschema_rs.validator_for(schema, offline=True)
+            self._validator = SchemaValidator(schema)
             self.schema = parameters_schema(schema)
-        except (ValueError, RecursionError, jsonschema_rs.ReferencingError) as error:
+        except (ValueError, RecursionError) as error:
             raise ToolDefinitionError(
                 f"args_schema is not a valid, self-contained JSON Schema: {_first_line(error)}"
             ) from error
@@ -218,11 +222,7 @@ class SchemaArguments(Arguments):
         return ToolArgumentError(message)
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
-        try:
-            if not self._validator.is_valid(args):
-                refusal.add_json_schema(self._validator.iter_errors(args))
-        except ValueError as error:
-            refusal.wrong((), f"they are not JSON data ({_first_line(error)})", args)
+        self._validator.check(args, refusal)
         for name, inner in self._needed.items():
             if name not in args and isinstance(inner, dict) and "default" in inner:
                 args[name] = copy_json(inner["default"])
@@ -231,29 +231,10 @@ class SchemaArguments(Arguments):
         return args
 
 
-class _Validator:
-    """Pydantic's check of one class."""
+def _validator_of(record: Any, namespace: Mapping[str, Any] | None = None) -> TypeValidator:
+    from toolbind.schema.python_types import TypeValidator
 
-    def __init__(self, record: Any, namespace: Mapping[str, Any] | None = None) -> None:
-        from pydantic import ValidationError
-
-        from toolbind.tools.define import pydantic_types
-
-        self._failure = ValidationError
-        self._adapter = pydantic_types.type_adapter(record, namespace)
-        self._extra = pydantic_types.extra_keys_rule(self._adapter)
-
-    def schema(self) -> Schema:
-        from toolbind.tools.define.pydantic_types import json_schema
-
-        return parameters_schema(json_schema(self._adapter))
-
-    def check(self, args: dict[str, Any], refusal: Refusal) -> Any:
-        try:
-            return self._adapter.validator.validate_python(args, extra=self._extra)
-        except self._failure as error:
-            refusal.add_pydantic(error, args)
-            return None
+    return TypeValidator(record, namespace)
 
 
 def _first_line(error: Exception) -> str:

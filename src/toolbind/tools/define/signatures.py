@@ -9,10 +9,11 @@ import typing
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from types import FrameType, SimpleNamespace, UnionType
-from typing import Any, Union, get_args, get_origin
+from types import FrameType, SimpleNamespace
+from typing import Any, get_origin
 
 from toolbind.errors import ToolDefinitionError
+from toolbind.schema.annotations import annotated_text
 from toolbind.tools.define.injection import Injector, injector_for
 
 EMPTY = inspect.Parameter.empty
@@ -87,14 +88,6 @@ def is_async(function: object) -> bool:
 def is_field(value: object) -> bool:
     """Whether this came from `pydantic.Field`, found out without importing Pydantic."""
     return type(value).__name__ == "FieldInfo"
-
-
-def annotated_text(annotation: Any) -> str | None:
-    """The description in `Annotated[str, "text"]` or `Annotated[int, ..., "text"]`."""
-    if get_origin(annotation) in (Union, UnionType):
-        return next(filter(None, map(annotated_text, get_args(annotation))), None)
-    notes = (getattr(note, "documentation", note) for note in reversed(getattr(annotation, "__metadata__", ())))
-    return next((note for note in notes if isinstance(note, str)), None)
 
 
 def resolved(annotation: Any, module_names: dict[str, Any], local_names: dict[str, Any]) -> Any:

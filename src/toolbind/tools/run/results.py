@@ -98,7 +98,7 @@ def result_checker(check: Any) -> Callable[[Any], str | None]:
 def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
     from pydantic import PydanticUserError, ValidationError
 
-    from toolbind.tools.define.pydantic_types import type_adapter
+    from toolbind.schema.python_types import type_adapter
 
     try:
         adapter = type_adapter(annotation)
