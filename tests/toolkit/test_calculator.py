@@ -1,7 +1,9 @@
 import math
+import random
 from decimal import Decimal
 from fractions import Fraction
 
+import mpmath
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,6 +73,19 @@ VALUES = {
     "degrees(arcsin(0.5))": "30",
     "acos(-1) - pi": "0",
     "exp(100)": "2.68811714181614e+43",
+    "350度*0.56": "196",
+    "30° + 45°": "75",
+    "sin(30度) + cos(radians(60°))": "1",
+    "$0.80-15%": "0.68",
+    "0.80€ + 10%": "0.88",
+    "17 % (2 + 3)": "2",
+    "floor(sqrt(2)*10^70)": str(math.isqrt(2 * 10**140)),
+    "10^60+sqrt(2)-10^60": "1.4142135623731",
+    "1 + exp(-300) - 1": "5.14820022241201e-131",
+    "cos(1e-40) - 1": "-5e-81",
+    "ceil(1 + exp(-200))": "2",
+    "sin(10^50)": "-0.78967249342931",
+    "max(sqrt(2)^2, 2)!": "2",
 }
 
 REFUSALS = {
@@ -99,6 +114,10 @@ REFUSALS = {
     "tan(90°)": "undefined",
     "asin(2)": "undefined",
     "2.5!": "whole number",
+    "50% (200)": "percentage or a remainder",
+    "50% 200": "percentage or a remainder",
+    "asin(0.5) + 30°": "Degrees and radians",
+    "1 + exp(-20000) - 1": "too few to tell",
     "3!!": "Expected an operator",
     "max(1,500, 2,300)": "thousands",
     "log(1,000)": "thousands",
@@ -159,3 +178,42 @@ def test_any_text_gives_a_number_or_a_message(text):
         assert Decimal(calculate(text)).is_finite()
     except ToolException as error:
         assert str(error)
+
+
+def generated(chance, depth, numbers):
+    """An expression, and its value by mpmath's floats, which share no step with the calculator's intervals."""
+    if not depth:
+        text = chance.choice(["{}", "{}.25", "0.00{}", "{}e30", "{}e-30"]).format(chance.randint(1, 99))
+        return text, numbers.mpf(text)
+    (left, x), (right, y) = generated(chance, depth - 1, numbers), generated(chance, chance.randrange(depth), numbers)
+    forms = [
+        (f"({left} + {right})", lambda: x + y),
+        (f"({left} - {right})", lambda: x - y),
+        (f"({left} + {right} - {right})", lambda: x),
+        (f"({left} * {right})", lambda: x * y),
+        (f"({left} / (1 + abs({right})))", lambda: x / (1 + abs(y))),
+        (f"(abs({left})^0.7)", lambda: abs(x) ** numbers.mpf("0.7")),
+        (f"sqrt(abs({left}))", lambda: numbers.sqrt(abs(x))),
+        (f"ln(1 + abs({left}))", lambda: numbers.log(1 + abs(x))),
+        (f"floor({left} * pi)", lambda: numbers.floor(x * numbers.pi)),
+        (f"exp(sin({left}))", lambda: numbers.exp(numbers.sin(x))),
+        (f"cos({left})", lambda: numbers.cos(x)),
+        (f"atan({left})", lambda: numbers.atan(x)),
+    ]
+    text, value = chance.choice(forms)
+    return text, value()
+
+
+def wrong_digits(seed, count):
+    chance, numbers = random.Random(seed), mpmath.mp.clone()
+    numbers.dps = 1500
+    for _ in range(count):
+        text, true = generated(chance, chance.randint(1, 4), numbers)
+        shown = calculate(text)
+        last_place = min(Decimal(shown).as_tuple().exponent, Decimal(shown).adjusted() - 14)
+        if abs(numbers.mpf(shown) - true) > (numbers.mpf(10) ** (last_place if shown != "0" else -1000)):
+            yield text, shown
+
+
+def test_every_digit_shown_is_true():
+    assert list(wrong_digits(seed=1, count=40)) == []

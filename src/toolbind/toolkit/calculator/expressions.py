@@ -1,18 +1,29 @@
 """Reads arithmetic as people and models write it, and evaluates it on the way. Nothing is passed to `eval`."""
 
-import decimal
 import re
+import time
 import unicodedata
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
 from toolbind.errors import ToolException
-from toolbind.toolkit.calculator import arithmetic
-from toolbind.toolkit.calculator.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, Number
+from toolbind.toolkit.calculator.arithmetic import (
+    MAX_DIGITS,
+    Arithmetic,
+    Number,
+    UndecidedError,
+    UnderflowError,
+    bounds,
+    show,
+)
+from toolbind.toolkit.calculator.functions import CONSTANTS, FUNCTIONS
 
 MAX_LENGTH = 25_000
 MAX_DEPTH = 100
+MAX_SECONDS = 10
 
+_PRECISIONS = (60, 700, 3000)
 _SPELLINGS = {
     r"\*\*": "^",
     r"乘以?|[×✕✖·⋅∗]": "*",
@@ -22,15 +33,18 @@ _SPELLINGS = {
     r"π": " pi",
     r"[{【]": "(",
     r"[}】]": ")",
-    r"\b(math|numpy|np)\.|[$¥€£]": "",
+    r"\b(math|numpy|np)\.": "",
     r"\barc(?=sin|cos|tan)": "a",
 }
 _ENDINGS = ("=", "?", "。", "多少", "等于", "是")
 _PLAIN_NUMBER = r"0x[\da-f]+|0b[01]+|0o[0-7]+|(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?"
 _GROUPED_NUMBER = r"[1-9]\d{0,2}(,\d{3})+(?!\d)(\.\d*)?"
 _WORD_OPERATOR = r"(x|of|mod)(?![a-z])"
+_CURRENCY = "[$¥€£]"
 _OPERAND_AHEAD = rf"\s*(?!{_WORD_OPERATOR})[\da-z.(\[√]"
-_OPERATIONS = {"/": arithmetic.divide, "//": arithmetic.floor_divide, "%": arithmetic.modulo, "mod": arithmetic.modulo}
+_UNCLEAR_PERCENT = re.compile(rf"(?<! )%(?!\d){_OPERAND_AHEAD}")  # 50% (200), but neither 10%3 nor 10 % (3).
+_RADIANS = re.compile(r"pi|tau|a(sin|cos|tan)|degrees")
+_OPERATIONS = {"/": Arithmetic.divide, "//": Arithmetic.floor_divide, "%": Arithmetic.modulo, "mod": Arithmetic.modulo}
 _UNITS: dict[str, Number] = {
     "%": Fraction(1, 100),
     "‰": Fraction(1, 1000),
@@ -46,16 +60,24 @@ def evaluate(expression: str) -> str:
     if len(expression) > MAX_LENGTH:
         raise ToolException(f"The expression is longer than {MAX_LENGTH} characters. Split it into steps.")
     try:
-        with decimal.localcontext(arithmetic.CONTEXT):
-            return arithmetic.show(_Reader(_normalise(expression)).whole())
+        return _evaluate(_normalise(expression))
     except ZeroDivisionError:
         raise ToolException("Division by zero has no result.") from None
-    except (OverflowError, decimal.Overflow):
+    except OverflowError:
         raise ToolException(f"The result is too large: it has more than {MAX_DIGITS} digits.") from None
-    except decimal.Underflow:
+    except UnderflowError:
         raise ToolException(f"The result is too small: it is below 1e-{MAX_DIGITS}.") from None
-    except (ValueError, decimal.InvalidOperation):
+    except ValueError:
         raise ToolException("The result is undefined in the real numbers, like sqrt(-1) or log(0).") from None
+
+
+def _evaluate(text: str) -> str:
+    """With more digits each time, until all those that are shown are certain."""
+    deadline = time.monotonic() + MAX_SECONDS
+    for digits in _PRECISIONS:
+        with suppress(UndecidedError):
+            return show(_Reader(text, Arithmetic(digits, deadline)).whole())
+    raise ToolException(f"{digits} digits are too few to tell the result: large terms cancel. Simplify the expression.")
 
 
 def _normalise(text: str) -> str:
@@ -71,12 +93,15 @@ def _normalise(text: str) -> str:
 class _Reader:
     """Recursive descent, one method for each level of precedence."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, numbers: Arithmetic) -> None:
         self.text = text
+        self.numbers = numbers
         self.position = 0
         self.depth = 0
         self.percent_signs = 0
+        self.currency_signs = 0
         self.commas_separate = False
+        self.in_angle = False
 
     def whole(self) -> Number:
         value = self.sum()
@@ -85,22 +110,23 @@ class _Reader:
         return value
 
     def sum(self) -> Number:
-        signs_before = self.percent_signs
+        percent_signs, currency_signs = self.percent_signs, self.currency_signs
         value = self.product()
         # 80 - 15% is 68, as on a pocket calculator; but 1 - 15% - 5% and 120% - 15% are sums of rates.
-        is_amount = self.percent_signs == signs_before and not -1 <= value <= 1
+        is_money = self.currency_signs > currency_signs
+        is_amount = is_money or (self.percent_signs == percent_signs and min(map(abs, bounds(value))) > 1)
         while sign := self.take("[+-]"):
-            is_share = is_amount and self.ahead(r"[\d.]+ ?% ?($|[-+),\]])")
+            is_share = is_amount and self.ahead(r"[\d.]+ ?% ?($|[-+),\]$])")
             term = self.product()
-            if is_share and self.text[self.position - 1] == "%":
-                term = arithmetic.multiply(value, term)
-            value = arithmetic.add(value, term if sign == "+" else -term)
+            if is_share and self.text[: self.position].rstrip("$ ").endswith("%"):
+                term = self.numbers.multiply(value, term)
+            value = self.numbers.add(value, term) if sign == "+" else self.numbers.subtract(value, term)
         return value
 
     def product(self) -> Number:
         value = self.signed()
         while (symbol := self.take(rf"//|[*/%]|{_WORD_OPERATOR}")) or self.ahead(r"[a-z(\[√]"):
-            value = _OPERATIONS.get(symbol, arithmetic.multiply)(value, self.signed())
+            value = _OPERATIONS.get(symbol, Arithmetic.multiply)(self.numbers, value, self.signed())
         return value
 
     def signed(self) -> Number:
@@ -108,39 +134,57 @@ class _Reader:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise ToolException(f"The expression is nested more than {MAX_DEPTH} deep. Split it into steps.")
-        if sign := self.take("[-+√]"):
+        self.currency_signs += bool(self.take(_CURRENCY))
+        if self.take("√"):
+            value = self.call("sqrt", [self.signed()])
+        elif self.take("-"):
+            value = self.numbers.negate(self.signed())
+        elif self.take(r"\+"):
             value = self.signed()
-            value = self.call("sqrt", [value]) if sign == "√" else -value if sign == "-" else value
         else:
             value = self.suffixed(self.operand())
             if self.take(r"\^"):
-                value = arithmetic.power(value, self.signed())
+                value = self.numbers.power(value, self.signed())
         self.depth -= 1
         return value
 
     def suffixed(self, value: Number) -> Number:
+        if _UNCLEAR_PERCENT.match(self.text, self.position):
+            raise ToolException("This % may be a percentage or a remainder. Write 50% * 200, or 50 mod 200.")
         # Before an operand, as in 10 % 3 and 10 % -3, % is the remainder.
         while not self.text.startswith((" % -", " %-"), self.position) or self.ahead("% ?- "):
-            suffix = self.take(rf"!(?![!=])|[°度‰万亿]|%(?!{_OPERAND_AHEAD})")
+            suffix = self.take(rf"!(?![!=])|[°度‰万亿]|{_CURRENCY}|%(?!{_OPERAND_AHEAD})")
             if not suffix:
                 break
             if suffix in _UNITS:
                 self.percent_signs += suffix == "%"
-                value = arithmetic.multiply(value, _UNITS[suffix])
+                value = self.numbers.multiply(value, _UNITS[suffix])
+            elif suffix == "!":
+                value = self.call("factorial", [value])
+            elif suffix in "°度":
+                value = self.degrees(value)
             else:
-                value = self.call("factorial" if suffix == "!" else "radians", [value])
+                self.currency_signs += 1
+        return value
+
+    def degrees(self, value: Number) -> Number:
+        """Outside sin, cos and tan they are only a unit: of an angle, of temperature, or a kilowatt-hour."""
+        if self.in_angle:
+            return self.call("radians", [value])
+        if _RADIANS.search(self.text):
+            raise ToolException("Degrees and radians may be mixed here. Write radians(30), or the bare number.")
         return value
 
     def operand(self) -> Number:
         if self.commas_separate and self.ahead(_GROUPED_NUMBER) and (", " in self.text or self.ahead(r"[\d,]*,0\d\d")):
             raise ToolException("A comma may separate arguments or thousands here. Write 1000, not 1,000.")
         if number := (not self.commas_separate and self.take(_GROUPED_NUMBER)) or self.take(_PLAIN_NUMBER):
-            return _number(number)
+            return self.numbers.settle(_number(number))
         if self.take(r"[(\[]"):
             return self.bracketed(commas_separate=False, most=1)[0]
         name = self.take(r"[a-z_]\w*")
         if name in CONSTANTS:
-            return CONSTANTS[name]
+            return CONSTANTS[name](self.numbers)
         if not name:
             raise self.expected("a number")
         if name not in FUNCTIONS:
@@ -148,7 +192,10 @@ class _Reader:
         if not self.take(r"\("):
             raise self.expected(f"'(' after {name}")
         is_list = self.ahead(r"\[[^\[\]]*\] ?\)") and self.take(r"\[")  # max([1, 2])
+        was_in_angle = self.in_angle
+        self.in_angle = name in ("sin", "cos", "tan") or (was_in_angle and name != "radians")
         arguments = self.bracketed(commas_separate=name in _LIST_FUNCTIONS, most=MAX_LENGTH)
+        self.in_angle = was_in_angle
         if is_list:
             self.take(r"\)")
         return self.call(name, arguments)
@@ -165,7 +212,7 @@ class _Reader:
 
     def call(self, name: str, arguments: list[Number]) -> Number:
         try:
-            return arithmetic.settle(FUNCTIONS[name](*arguments))
+            return self.numbers.settle(FUNCTIONS[name](self.numbers, *arguments))
         except TypeError:
             raise ToolException(f"{name}() does not take {len(arguments)} argument(s).") from None
 
@@ -184,9 +231,9 @@ class _Reader:
         return ToolException(f"Expected {what} at {place}. Send only arithmetic, such as (2 + 3) * 4.")
 
 
-def _number(text: str) -> Number:
+def _number(text: str) -> Fraction:
     if text.startswith(("0x", "0b", "0o")):
-        return arithmetic.settle(int(text, 0))
+        return Fraction(int(text, 0))
     if len(text.partition("e")[2].lstrip("+-0")) > len(str(MAX_DIGITS)):  # 1e999999999 is short to write.
-        raise decimal.Underflow if "e-" in text else OverflowError
-    return arithmetic.settle(Fraction(Decimal(text.replace(",", ""))))
+        raise UnderflowError if "e-" in text else OverflowError
+    return Fraction(Decimal(text.replace(",", "")))
