@@ -78,9 +78,13 @@ def test_the_backend_follows_the_environment(services, engines, monkeypatch):
     assert search_web("q") == [{"title": "T", "url": "https://example.org", "content": "B"}]
 
 
-def test_no_results_is_an_answer(services, engines):
+def test_ddgs_cannot_tell_no_results_from_a_block(engines, refusal):
     engines.append(exceptions.DDGSException("No results found."))
-    tools = [TavilySearchResults(api_key=TAVILY_KEY), search_web, WebSearchTool(backend="ddgs")]
+    assert "may have blocked the search" in refusal(WebSearchTool(backend="ddgs"), query="nothing")
+
+
+def test_no_results_is_an_answer(services):
+    tools = [TavilySearchResults(api_key=TAVILY_KEY), search_web]
     assert {tool.invoke("nothing") for tool in tools} == {"No results for 'nothing'. Try fewer or other words."}
 
 

@@ -23,6 +23,13 @@ def test_a_chinese_name_finds_the_capital_not_the_village(services):
         (" paris ", "Paris, Île-de-France"),
         ("Paris, Texas", "Paris, Texas"),
         ("Paris, USA", "Paris, Texas"),
+        ("Paris, TX", "Paris, Texas"),
+        ("Paris, tx 75460, U.S.A.", "Paris, Texas"),
+        ("Paris Texas", "Paris, Texas"),
+        ("Paris, Ile de France", "Paris, Île-de-France"),
+        ("浙江杭州", "杭州, 浙江"),
+        ("浙江 杭州", "杭州, 浙江"),
+        ("杭州, 浙江省, China", "杭州, 浙江"),
         ("Bath", "Bath, England"),
     ],
 )
@@ -34,7 +41,16 @@ def test_fahrenheit(services):
     assert "partly cloudy, 38.3°F, feels like 32.4°F" in get_weather.invoke({"city": "Paris", "unit": "fahrenheit"})
 
 
-@pytest.mark.parametrize(("city", "expected"), [("Atlantis", "No place named 'Atlantis'"), ("京", "two characters")])
+@pytest.mark.parametrize(
+    ("city", "expected"),
+    [
+        ("Atlantis", "No place named 'Atlantis'"),
+        ("Paris, Ontario", "No Paris was found in 'Ontario'. There are: Paris, Texas"),
+        ("Paris, TN", "No Paris"),
+        ("江苏杭州", "No 杭州"),
+        ("京", "two characters"),
+    ],
+)
 def test_an_unknown_city(services, refusal, city, expected):
     assert expected in refusal(get_weather, city=city)
 

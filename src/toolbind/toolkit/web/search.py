@@ -33,7 +33,9 @@ class WebSearchTool(ReadyTool):
     ) -> None:
         super().__init__(**options)
         self.max_results = check_count("max_results", max_results, most=MAX_RESULTS)
-        self._backend = backend or ("tavily" if api_key else "searxng" if base_url else None)
+        self._backend = backend
+        if not backend and (api_key or base_url):
+            self._backend = "tavily" if api_key else "searxng"
         self._base_url = base_url
         self._seconds = check_timeout(timeout)
         self._tavily = TavilySearchAPIWrapper(api_key=api_key, base_url=base_url, timeout=timeout)
@@ -41,9 +43,11 @@ class WebSearchTool(ReadyTool):
             raise ConfigurationError("The ddgs backend takes no base_url or api_key.")
 
     def _chosen_backend(self) -> str:
-        default = (
-            "searxng" if setting(None, "SEARXNG_BASE_URL") else "tavily" if setting(None, "TAVILY_API_KEY") else "ddgs"
-        )
+        default = "ddgs"
+        if setting(None, "SEARXNG_BASE_URL"):
+            default = "searxng"
+        elif setting(None, "TAVILY_API_KEY"):
+            default = "tavily"
         backend = setting(self._backend, "TOOLBIND_SEARCH_BACKEND", default).lower()
         if backend not in _BACKENDS:
             raise ConfigurationError(f"The search backend must be one of {', '.join(_BACKENDS)}, not {backend!r}.")
@@ -91,8 +95,10 @@ class WebSearchTool(ReadyTool):
         except exceptions.TimeoutException:
             raise ToolException("The search engines timed out. Try again later.") from None
         except exceptions.DDGSException as error:
-            if "no results" in str(error).lower():
-                return []
+            if "no results" in str(error).lower():  # ddgs says the same when every engine refuses.
+                raise ToolException(
+                    "The search engines gave no results: they may have blocked the search. Try other words, or later."
+                ) from None
             raise ToolException(f"The search failed ({shorten(str(error), 200)}). Try again later.") from None
         return [{"title": hit.get("title"), "url": hit["href"], "content": hit.get("body")} for hit in hits]
 

@@ -1,11 +1,11 @@
 """Current weather and air quality from Open-Meteo."""
 
-import re
 from typing import Any, Literal
 
 from toolbind.errors import ToolException
 from toolbind.toolkit.ready import ReadyTool, check_timeout, is_chinese
 from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
+from toolbind.toolkit.web.places import Place, best_place, full_name, readings
 
 _NAME = "Open-Meteo"
 _CURRENT = "temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m,wind_direction_10m"
@@ -78,61 +78,42 @@ class WeatherTool(ReadyTool):
             place = self._find(city)
             where = {"latitude": place["latitude"], "longitude": place["longitude"], "timezone": "auto"}
             now = self._service("api").json("/v1/forecast", where | {"current": _CURRENT})["current"]
-            names = dict.fromkeys(filter(None, (place["name"], place.get("admin1"), place.get("country"))))
             facts = [*_facts(now, unit, chinese=is_chinese(city)), self._air_quality(where)]
-            return f"{', '.join(names)} at {now['time'].replace('T', ' ')}: {', '.join(facts)}. Source: Open-Meteo.com"
+            return f"{full_name(place)} at {now['time'].replace('T', ' ')}: {', '.join(facts)}. Source: Open-Meteo.com"
 
     def _service(self, host: str, own_url: str = "") -> Service:
         url = own_url or setting(self._base_url, "OPEN_METEO_BASE_URL", f"https://{host}.open-meteo.com")
         return Service(_NAME, url, self._seconds)
 
-    def _find(self, city: str) -> dict[str, Any]:
-        name, regions = _split(city)
-        if len(name) < 2:
-            raise ToolException("Give the city's name, in two characters or more, such as 北京 or Paris.")
+    def _find(self, city: str) -> Place:
+        for sought in readings(city):
+            if len(sought.name) < 2:
+                raise ToolException("Give the city's name, in two characters or more, such as 北京 or Paris.")
+            places = self._places_named(sought.name)
+            if place := best_place(places, sought):
+                return place
+            if places:
+                found = "; ".join(list(dict.fromkeys(map(full_name, places)))[:5])
+                region = ", ".join(sought.regions)
+                raise ToolException(f"No {sought.name[:50]} was found in {region[:50]!r}. There are: {found}.")
+        raise ToolException(f"No place named {city[:50]!r} was found. Give only the city, or its English name.")
+
+    def _places_named(self, name: str) -> list[Place]:
         service = self._service("geocoding-api", setting(self._geocoding_base_url, "OPEN_METEO_GEOCODING_BASE_URL"))
         # A large Chinese city may be listed only with 市, while villages have its short name.
         spellings, language = ([name, f"{name}市"], "zh") if is_chinese(name) else ([name], "en")
-        places: list[dict[str, Any]] = []
-        for spelling in spellings:
-            places += service.json("/v1/search", {"name": spelling, "language": language, "count": 20}).get(
-                "results", []
-            )
-        if not places:
-            raise ToolException(f"No place named {city[:50]!r} was found. Give only the city, or its English name.")
-
-        def rank(place: dict[str, Any]) -> tuple[int, int, bool]:
-            is_exact = place["name"].lower().removesuffix("市") == name.lower()
-            # Names match by prefix: Bath must beat the larger Bathinda, but a hamlet must not beat a capital.
-            weight = (place.get("population") or 0) * (20 if is_exact else 1)
-            return sum(_lies_in(place, region) for region in regions), weight, is_exact
-
-        return max(places, key=rank)
+        replies = [service.json("/v1/search", {"name": each, "language": language, "count": 100}) for each in spellings]
+        return [place for reply in replies for place in reply.get("results", [])]
 
     def _air_quality(self, where: dict[str, Any]) -> str:
         try:
             reply = self._service("air-quality-api").json("/v1/air-quality", where | {"current": "us_aqi"})
             with reading_reply(_NAME):
                 index = reply["current"]["us_aqi"]
-                return (
-                    f"US AQI {index} ({next((band for top, band in _AQI_BANDS.items() if index <= top), 'hazardous')})"
-                )
+                band = next((band for top, band in _AQI_BANDS.items() if index <= top), "hazardous")
         except ToolException:
             return "AQI unavailable"
-
-
-def _split(city: str) -> tuple[str, list[str]]:
-    """The city's own name and the regions around it, from "Paris, France" or "浙江省杭州市西湖区"."""
-    name, *regions = (part.strip() for part in re.split("[,，]", city))
-    if match := re.fullmatch(r"(?:中国)?(?:(.{2,8}?)(?:省|自治区))?(.{2,}?)(?:市(?:.+[区县])?)?", name):
-        return match[2], [region for region in (match[1], *regions) if region]
-    return name, regions
-
-
-def _lies_in(place: dict[str, Any], region: str) -> bool:
-    names = (str(place.get(key, "")).lower() for key in ("admin1", "admin2", "country"))
-    code = {"UK": "GB", "USA": "US"}.get(region.upper(), region.upper())
-    return code == place.get("country_code") or any(name.startswith(region.lower()) for name in names)
+        return f"US AQI {index} ({band})"
 
 
 def _facts(now: dict[str, Any], unit: str, *, chinese: bool) -> list[str]:
