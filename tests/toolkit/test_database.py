@@ -1,10 +1,12 @@
 import json
+import operator
 import os
+import random
 import shutil
 import socket
 import subprocess
 import tempfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -158,6 +160,92 @@ def test_a_cell_that_is_no_number_is_neither_above_nor_below_one(sqlite_url):
     search = DatabaseTool(sqlite_url, "ragged")
     for column in ("typed", "written"):
         assert [ids(search("ragged", {f"{column}__{test}": 18})) for test in ("lt", "gt")] == [[1], [2]]
+
+
+def table_of(url, kind, cells):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("DROP TABLE IF EXISTS sample")
+        connection.exec_driver_sql(f"CREATE TABLE sample (id INTEGER, v {kind})")
+        rows = [{"id": number, "v": cell} for number, cell in enumerate(cells)]
+        connection.execute(sa.text("INSERT INTO sample VALUES (:id, :v)"), rows)
+    return DatabaseTool(url, "sample")
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "filters", "expected"),
+    [
+        ("TEXT", ["2026-01-31 18:00:00", "n/a"], {"v__lte": "2026-01-31"}, [0]),
+        ("TEXT", ["2026-01-31 18:00:00", "n/a"], {"v__ne": "2026-01-31"}, [1]),
+        ("TEXT", ["2025-12-31", "2026-01-01", "3000"], {"v__gte": "2026"}, [1, 2]),
+        ("TEXT", ["007", "7"], {"v": "007"}, [0]),
+        ("DATE", ["2026-01-31 10:00:00", "2026/1/31", "2026年1月31日", 20260131], {"v": "2026-01-31"}, [0, 1, 2, 3]),
+        ("DATETIME", ["2026-01-31 02:00:00+08:00", "2026-02-01 03:00:00+08:00"], {"v": "2026-01-31"}, [0]),
+        ("DATETIME", ["2026-01-31 02:00:00+08:00"], {"v": "2026-01-30T18:00Z"}, [0]),
+        ("TIMESTAMP", [1769850000, 1769850000000, 2461071.5, 1700000000], {"v__gte": "2026-01-01"}, [0, 1, 2]),
+        ("TIME", ["09:30", "10:00:00"], {"v__lte": "09:30:00"}, [0]),
+        ("", [15, 200], {"v__gt": "10"}, [0, 1]),
+        ("", [15, 200], {"v": "15"}, [0]),
+        ("BOOLEAN", ["true", "False", 1, "Y"], {"v": True}, [0, 2, 3]),
+        ("STRING", ["abc"], {"v": "abc"}, [0]),
+        ("UUID", ["abc"], {"v": "abc"}, [0]),
+    ],
+    ids=str,
+)
+def test_an_sqlite_cell_counts_as_what_it_holds(sqlite_url, kind, cells, filters, expected):
+    search = table_of(sqlite_url, kind, cells)
+    assert ids(search("sample", filters, sort_by="id")) == expected
+    assert "numeric" not in search.description
+
+
+def test_letter_case_makes_no_difference_in_any_alphabet(url):
+    search = table_of(url, "TEXT", ["MÜLLER", "müller", "Muller", "МОСКВА"])
+    assert ids(search("sample", {"v__contains": "Müller"}, sort_by="id")) == [0, 1]
+    assert ids(search("sample", {"v__like": "моск%"})) == [3]
+
+
+def test_the_result_says_when_cells_could_not_be_compared(url):
+    assert "such as '1,200'" in table_of(url, "TEXT", ["9", "", "1,200"])("sample", {"v__gt": 5})["note"]
+
+
+def numbers(chance):
+    """What a cell or a filter may hold, each with its value in Python."""
+    value = chance.choice([chance.randint(-20, 120), chance.randint(0, 80) / 4])
+    return chance.choice([str(value), f"{value:.2f}"]), value
+
+
+def moments(chance):
+    value = datetime(2026, 1, 29) + timedelta(hours=6 * chance.randrange(20))
+    return value.strftime(chance.choice(["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y/%m/%d %H:%M"])), value
+
+
+@pytest.mark.parametrize(
+    ("kind", "draw"), [("TEXT", numbers), ("NUMERIC", numbers), ("TEXT", moments), ("TIMESTAMP", moments)]
+)
+def test_filters_and_sorting_agree_with_plain_python(url, kind, draw):
+    chance = random.Random(1)
+    cells = [(None, None) if chance.random() < 0.1 else draw(chance) for _ in range(40)]
+    search = table_of(url, kind, [text for text, _ in cells])
+    tests = {
+        "gt": operator.gt,
+        "gte": operator.ge,
+        "lt": operator.lt,
+        "lte": operator.le,
+        "eq": operator.eq,
+        "ne": operator.ne,
+    }
+    for _ in range(30):
+        name, (written, value) = chance.choice(list(tests)), draw(chance)
+        values = [cell for _, cell in cells]
+        if draw is numbers:
+            written = value if name in ("eq", "ne") else chance.choice([written, value])
+        elif chance.random() < 0.5:
+            written, value, values = str(value.date()), value.date(), [cell and cell.date() for cell in values]
+        expected = [
+            row for row, cell in enumerate(values) if (name == "ne" if cell is None else tests[name](cell, value))
+        ]
+        assert ids(search("sample", {f"v__{name}": written}, 100, "id")) == expected, (name, written)
+    filled = sorted((cell for _, cell in cells if cell is not None), reverse=True)
+    assert [cells[row][1] for row in ids(search("sample", None, 100, "-v"))][: len(filled)] == filled
 
 
 @pytest.mark.real

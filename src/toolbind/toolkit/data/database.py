@@ -75,10 +75,12 @@ class DatabaseTool(_DatabaseSearch):
         if limit < 1:
             raise ToolException(f"limit must be from 1 to {self.max_rows}.")
         limit = min(limit, self.max_rows)
-        rows = self._database.select(table, filters, limit + 1, sort_by)
+        rows, notes = self._database.select(table, filters, limit + 1, sort_by)
         if len(rows) > limit:
-            return {"rows": rows[:limit], "note": f"More than these {limit} rows match."}
-        return {"rows": rows} if rows else {"rows": [], "note": "No rows match."}
+            notes.insert(0, f"More than these {limit} rows match.")
+        elif not rows:
+            notes.insert(0, "No rows match.")
+        return {"rows": rows[:limit], "note": " ".join(notes)} if notes else {"rows": rows}
 
 
 @lru_cache(maxsize=1)
@@ -94,10 +96,13 @@ def _allow_list(tables: Tables) -> dict[str, Sequence[str] | None]:
         tables = {match[1]: match[2] for match in re.finditer(_TABLE, text)}
     if not isinstance(tables, Mapping):
         return dict.fromkeys(tables)
-    return {
-        table: None if columns == "*" else columns.split(",") if isinstance(columns, str) else columns
-        for table, columns in tables.items()
-    }
+    return {table: _columns(columns) for table, columns in tables.items()}
+
+
+def _columns(columns: Sequence[str] | str | None) -> Sequence[str] | None:
+    if columns == "*":
+        return None
+    return columns.split(",") if isinstance(columns, str) else columns
 
 
 search_database = _DatabaseSearch()

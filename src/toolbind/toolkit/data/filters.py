@@ -2,16 +2,18 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
 from toolbind.errors import ToolException, needs_extra
+from toolbind.toolkit.data import cells
+from toolbind.toolkit.data.cells import Reading
 
 with needs_extra("sql"):
     import sqlalchemy as sa
@@ -19,7 +21,6 @@ with needs_extra("sql"):
 MAX_LIST_VALUES = 1000
 
 _NUMBERS = (int, float, Decimal)
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _BARE_NUMBER = re.compile(r"\s*[-+]?[\d.]+\s*")
 _MOMENTS: dict[type, str] = {
     date: "date such as 2026-01-31",
@@ -43,7 +44,13 @@ def find_name(name: str, names: Iterable[str]) -> str | None:
     return name if name in matches else next(iter(matches), None)
 
 
-def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> sa.ColumnElement[bool]:
+class Filter(NamedTuple):
+    holds: sa.ColumnElement[bool]
+    unreadable: sa.Select[Any] | None = None
+    """Finds the cells that are neither above nor below the value."""
+
+
+def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> Filter:
     name, test = key, "eq"
     if "__" in key and not find_name(key, table.columns.keys()):
         name, _, test = key.rpartition("__")
@@ -53,32 +60,44 @@ def condition(table: sa.TableClause, key: str, value: Any, dialect: str) -> sa.C
     values = value if isinstance(value, list | tuple) else [value]
     if len(values) > MAX_LIST_VALUES or any(isinstance(item, dict | list | tuple) for item in values):
         raise ToolException(f'{key} takes a value or a list of up to {MAX_LIST_VALUES}, as in {{"age__gt": 18}}.')
-
-    compared = _comparable(column, _kind(column), dialect)
-    if _kind(column) is datetime and all(item is None or _DAY.fullmatch(str(item)) for item in values):
-        # A day means all of it, and not its midnight.
-        compared = sa.func.julianday(sa.func.date(column)) if dialect == "sqlite" else sa.cast(column, sa.Date)
-    if test in ("eq", "ne", "in", "not_in"):
-        among = compared.in_([_bound(column, item, dialect) for item in values if item is not None])
-        if test in ("eq", "in"):
-            return among | column.is_(None) if None in values else among
-        # In SQL a null is neither equal nor unequal, but "not active" includes the rows with no status.
-        return ~among & column.is_not(None) if None in values else ~among | column.is_(None)
+    if test in ("eq", "in"):
+        return Filter(_among(column, values, dialect))
+    if test in ("ne", "not_in"):  # In SQL a null is not unequal, but "not active" includes the rows with no status.
+        return Filter(sa.case((_among(column, values, dialect), 1), else_=0) == 0)
     if value is None or isinstance(value, list | tuple):
         raise ToolException(f"{key} takes one value.")
     if test == "isnull":
-        return column.is_(None) if _converted(bool, value, key) else column.is_not(None)
+        return Filter(column.is_(None) if _converted(bool, value, key) else column.is_not(None))
     if test in _TEXT_TESTS:
-        return _TEXT_TESTS[test](sa.cast(column, sa.Text), str(value))  # type: ignore[no-any-return]
-    bound = _bound(column, value, dialect)
-    is_numeric = _kind(column) in _NUMBERS
-    if _kind(column) is str and type(value) in (int, float):  # A table imported from CSV holds numbers as text.
-        compared, bound = sa.cast(sa.func.nullif(sa.func.trim(column), ""), sa.Float), sa.literal(value)
-        is_numeric = True
-    holds: sa.ColumnElement[bool] = _COMPARISONS[test](compared, bound)
-    if is_numeric and dialect == "sqlite":  # There a cell of "" or "n/a" is above any number or, once cast, 0.
-        return holds & (sa.cast(column, sa.Numeric) == column)
-    return holds
+        sought = str(value).lower()
+        return Filter(_TEXT_TESTS[test](cells.lower_case(column, sought, dialect), sought))
+    return _comparison(column, test, value, dialect)
+
+
+def _among(column: sa.ColumnClause[Any], values: Sequence[Any], dialect: str) -> sa.ColumnElement[bool]:
+    groups: dict[Reading, list[sa.ColumnElement[Any]]] = {}
+    for value in values:
+        if value is not None:
+            reading, bound = _compared_as(column, value, dialect, is_order=False)
+            groups.setdefault(reading, []).append(bound)
+    tests = [_read(column, reading, dialect).in_(bounds) for reading, bounds in groups.items()]
+    if None in values:
+        tests.append(column.is_(None))
+    return sa.or_(sa.false(), *tests)
+
+
+def _comparison(column: sa.ColumnClause[Any], test: str, value: Any, dialect: str) -> Filter:
+    reading, bound = _compared_as(column, value, dialect, is_order=True)
+    cell = _read(column, reading, dialect)
+    holds = _COMPARISONS[test](cell, bound)
+    if dialect == "sqlite" and reading == "stored" and _kind(column) in _NUMBERS:
+        is_readable = _is_number(column)  # There "n/a" is above any number.
+    elif reading != "stored" and (dialect == "sqlite" or _kind(column) is str):
+        is_readable = cell.is_not(None)
+    else:
+        return Filter(holds)
+    text = sa.cast(column, sa.Text)
+    return Filter(holds & is_readable, sa.select(text).where(~is_readable, sa.func.trim(text) != ""))
 
 
 def ordering(table: sa.TableClause, sort_by: str, dialect: str) -> list[sa.UnaryExpression[Any]]:
@@ -88,10 +107,22 @@ def ordering(table: sa.TableClause, sort_by: str, dialect: str) -> list[sa.Unary
         name, _, direction = term.rpartition(" ")
         if direction.lower() not in ("asc", "desc"):
             name, direction = term.removeprefix("-"), "desc" if term.startswith("-") else "asc"
-        column = _column(table, name)
-        sort = column.desc() if direction.lower() == "desc" else column.asc()
-        order.append(sort.nulls_last() if dialect in ("sqlite", "postgresql", "oracle") else sort)
+        for key in _sort_keys(_column(table, name), dialect):
+            sort = key.desc() if direction.lower() == "desc" else key.asc()
+            order.append(sort.nulls_last() if dialect in ("sqlite", "postgresql", "oracle") else sort)
     return order
+
+
+def _sort_keys(column: sa.ColumnClause[Any], dialect: str) -> list[sa.ColumnElement[Any]]:
+    """Cells that are numbers or dates come first, in their own order."""
+    kind = _kind(column)
+    if dialect == "sqlite" and kind in _NUMBERS:
+        return [sa.case((_is_number(column), column)), column]
+    if dialect == "sqlite" and kind in (date, datetime, bool):
+        return [cells.read(column, "truth" if kind is bool else "instant", dialect)]
+    if _is_loose(column, dialect):
+        return [cells.read(column, "number", dialect), cells.read(column, "instant", dialect), column]
+    return [column]
 
 
 def _column(table: sa.TableClause, name: str) -> sa.ColumnClause[Any]:
@@ -108,24 +139,85 @@ def _kind(column: sa.ColumnClause[Any]) -> Any:
         return object
 
 
-def _comparable(term: sa.ColumnElement[Any], kind: Any, dialect: str) -> sa.ColumnElement[Any]:
-    """SQLite keeps a moment as text, in any of several spellings that do not compare as text."""
-    return sa.func.julianday(term) if dialect == "sqlite" and kind in _MOMENTS else term
+def _is_loose(column: sa.ColumnClause[Any], dialect: str) -> bool:
+    """Whether the column's type says nothing of what its cells stand for."""
+    if dialect == "sqlite":
+        return _kind(column) in (str, object, bytes)
+    return dialect == "postgresql" and isinstance(column.type, sa.String) and not isinstance(column.type, sa.Enum)
 
 
-def _bound(column: sa.ColumnClause[Any], value: Any, dialect: str) -> sa.ColumnElement[Any]:
-    """The value as the column's type, since a model writes dates as text, and often numbers too."""
+def _is_number(column: sa.ColumnClause[Any]) -> sa.ColumnElement[bool]:
+    return sa.func.typeof(column).in_(["integer", "real"])
+
+
+def _read(column: sa.ColumnClause[Any], reading: Reading, dialect: str) -> sa.ColumnElement[Any]:
+    if dialect == "sqlite" and _kind(column) is time:
+        return sa.func.julianday(column)
+    if dialect != "sqlite" and _kind(column) is datetime and reading == "day":
+        return sa.cast(column, sa.Date)
+    return cells.read(column, reading, dialect)
+
+
+def _compared_as(
+    column: sa.ColumnClause[Any], value: Any, dialect: str, *, is_order: bool
+) -> tuple[Reading, sa.ColumnElement[Any]]:
+    """How to read the cells, and the value in that form. A model writes dates as text, and often numbers too."""
     kind = _kind(column)
-    if dialect == "sqlite" and kind in _MOMENTS:
-        return _comparable(sa.literal(_converted(kind, value, column.name).isoformat()), kind, dialect)
+    if dialect == "sqlite" and (kind is bool or isinstance(value, bool)):
+        return "truth", sa.literal(int(_converted(bool, value, column.name)))
+    if dialect == "sqlite" and kind is time:
+        return "clock", sa.func.julianday(_converted(time, value, column.name).isoformat())
+    if kind in (date, datetime):
+        return _as_moment(column, value, dialect)
     if kind in _NUMBERS:
-        number = _converted(Decimal, value, column.name)
-        if number.copy_abs() < 2**63 and number == int(number):
-            return sa.literal(int(number))
-        return sa.literal(float(number) if dialect == "sqlite" or kind is float else number)
-    if kind in (bool, UUID, *_MOMENTS):
-        return sa.literal(_converted(kind, value, column.name), column.type)
-    return sa.literal(str(value), column.type) if kind is str else sa.literal(value)
+        return "stored", _number(column, value, dialect)
+    if kind in (bool, UUID, time):
+        return "stored", sa.literal(_converted(kind, value, column.name), column.type)
+    if _is_loose(column, dialect):
+        return _as_value_suggests(column, value, dialect, is_order=is_order)
+    if kind is str and is_order and type(value) in (int, float):
+        return "number", sa.literal(value)
+    return "stored", sa.literal(str(value), column.type) if kind is str else sa.literal(value)
+
+
+def _as_value_suggests(
+    column: sa.ColumnClause[Any], value: Any, dialect: str, *, is_order: bool
+) -> tuple[Reading, sa.ColumnElement[Any]]:
+    if isinstance(value, bool):
+        return "truth", sa.literal(int(value))
+    text = str(value)
+    is_number = re.fullmatch(cells.NUMBER, text)
+    if not is_number and cells.moment(text):
+        return _as_moment(column, value, dialect)
+    if is_order and re.fullmatch(r"(19|20)\d\d", text):  # An amount, or the year of a date.
+        return "year", sa.literal(int(text))
+    is_code = _kind(column) is str and not is_order and (isinstance(value, str) or len(text) > 15)  # Such as "007".
+    if is_number and not is_code:
+        return "number", _number(column, value, dialect)
+    return "stored", sa.literal(text)
+
+
+def _as_moment(column: sa.ColumnClause[Any], value: Any, dialect: str) -> tuple[Reading, sa.ColumnElement[Any]]:
+    """A day means all of it, and not its midnight."""
+    text = str(value)
+    when = None if _BARE_NUMBER.fullmatch(text) else cells.moment(text)
+    if when is None:
+        raise ToolException(f"{column.name} takes a {_MOMENTS[_kind(column)]}, not {text[:50]!r}.")
+    is_typed = dialect != "sqlite" and _kind(column) is not str
+    if ":" not in text:
+        day = str(when.date()) if dialect == "sqlite" else when.date()
+        return "stored" if is_typed and _kind(column) is date else "day", sa.literal(day)
+    if is_typed:
+        return "stored", sa.literal(when)
+    bound = cells.microseconds(when) if dialect == "sqlite" else when
+    return "instant" if when.tzinfo else "clock", sa.literal(bound)
+
+
+def _number(column: sa.ColumnClause[Any], value: Any, dialect: str) -> sa.ColumnElement[Any]:
+    number = _converted(Decimal, value, column.name)
+    if number.copy_abs() < 2**63 and number == int(number):
+        return sa.literal(int(number))
+    return sa.literal(float(number) if dialect == "sqlite" or _kind(column) is float else number)
 
 
 def _converted(kind: Any, value: Any, name: str) -> Any:
