@@ -201,8 +201,9 @@ class ToolMessage(BaseMessage):
     ) -> None:
         if not _is_content(content):  # Hand-written loops pass a function's raw result.
             from toolbind._internal.as_text import as_text
+            from toolbind._internal.media import result_blocks
 
-            content = as_text(content)
+            content = result_blocks(content) or as_text(content)
         super().__init__(content, **fields)  # type: ignore[arg-type]
         self.tool_call_id = str(tool_call_id)
         self.artifact = artifact

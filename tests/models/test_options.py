@@ -113,7 +113,7 @@ def test_content_that_needs_care(serve):
     assert asked["content"] == [{"type": "text", "text": "bad ? name"}, image]
     assert called["tool_calls"][0]["function"]["arguments"] == '{"x":"NaN"}'
     assert answered["content"].count("长") == 50_000 and "was cut" in answered["content"]
-    assert shown == {"role": "user", "content": [image]}
+    assert (shown["role"], shown["content"][1:]) == ("user", [image])
 
 
 def test_none_in_model_kwargs_means_not_set():

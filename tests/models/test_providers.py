@@ -25,6 +25,9 @@ MODELS = [
     *("dashscope:qwen3.8-max", "qianfan:ernie-5.1", "kimi:kimi-k3", "kimi:kimi-k2.5", "glm:glm-5.3"),
     *("gemini:gemini-3.8-flash", "openrouter:vendor/model", "anthropic:claude-sonnet-5-6"),
     *("anthropic:claude-haiku-5-5", "ollama:qwen3:8b", "vllm:mistralai/Mistral-Small", "llamacpp:model"),
+    *("azure:my-deployment", "azure:gpt-6-luna", "doubao:doubao-seed-2-1-pro-260915", "siliconflow:Qwen/Qwen3-8B"),
+    *("minimax:MiniMax-M3", "groq:openai/gpt-oss-120b", "mistral:mistral-large-latest", "xai:grok-4.7-latest"),
+    *("lmstudio:model", "dashscope:qwen3-32b"),
 ]
 each_model = pytest.mark.parametrize("name", MODELS)
 
@@ -123,6 +126,51 @@ def test_every_tool_choice_is_met_as_nearly_as_the_provider_allows(serve, name):
     assert len(tool_names(auto.body)) == 3 and b"You must" not in auto.raw
 
 
+AWKWARD = {
+    "name": "find",
+    "parameters": {
+        "properties": {
+            "filter[id]": {"type": "integer", "enum": [1, 2]},
+            "filter_id": {"type": "str", "pattern": r"^\p{L}+$"},
+            "地点": {"type": "array", "items": {"type": "object", "properties": {"城市": {"type": "string"}}}},
+            "labels": {"type": "object", "properties": {}},
+        },
+        "oneOf": [{"required": ["filter[id]"]}, {"properties": {"q": {"pattern": "[a[b]"}}, "required": ["q"]}],
+    },
+}
+
+
+@each_model
+def test_no_schema_gets_the_request_refused_and_the_call_comes_back_under_its_own_names(serve, name, ask_briefly):
+    def call_as_shown(body):
+        shown = body["tools"][0].get("function", body["tools"][0])
+        properties = (shown.get("parameters") or shown["input_schema"])["properties"]
+        by_id, _, places, labels, _ = properties
+        (city,) = properties[places]["items"]["properties"]
+        assert not shown.get("strict") and "\\p{L}" in properties["filter_id"]["description"]
+        return {"name": "find", "args": {by_id: 2, places: [{city: "北京"}], labels: {by_id: "free"}}}
+
+    model, server = serve([call_as_shown, "ok"], name)
+    model = model.bind_tools([AWKWARD], strict=True)
+    reply = ask_briefly(model)
+    args = reply.tool_calls[0]["args"]
+    assert (args["filter[id]"], args["地点"]) == (2, [{"城市": "北京"}])
+    assert model.invoke(["hi", reply]).text == "ok"
+    assert len(server.requests) == 2
+
+
+def test_a_gateway_that_refuses_a_schema_gets_a_plainer_one(serve):
+    model, server = serve(
+        lambda body: (
+            refusal(400, "tools.0.input_schema: bad key")
+            if "filter[id]" in body["tools"][0]["function"]["parameters"]["properties"]
+            else "ok"
+        )
+    )
+    assert model.bind_tools([AWKWARD]).invoke("hi").text == "ok"
+    assert len(server.requests) == 2
+
+
 @pytest.mark.parametrize(
     ("name", "options", "expected"),
     [
@@ -143,6 +191,9 @@ SENT_BACK = {
     "deepseek:deepseek-flash": '"reasoning_content":"让我想想"',
     "kimi:kimi-k3": '"reasoning_content":"让我想想"',
     "glm:glm-5.3": '"reasoning_content":"让我想想"',
+    "groq:openai/gpt-oss-120b": '"reasoning":"让我想想"',
+    "minimax:MiniMax-M3": r"<think>\n让我想想\n</think>",
+    "mistral:magistral": '{"type":"thinking","thinking":[{"type":"text","text":"让我想想"}]}',
     "vllm:qwen": '"reasoning":"让我想想"',
     "gemini:gemini-3.8-flash": '"thought_signature":"signed"',
     "openrouter:vendor/model": json.dumps(OPENROUTER_DETAILS, ensure_ascii=False, separators=(",", ":")),
@@ -218,10 +269,11 @@ def test_a_retired_name_gets_its_successor(serve):
         ("Unknown field: stream_options", "stream_options"),
         ("Unknown field: parallel_tool_calls", "parallel_tool_calls"),
         ("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", "max_tokens"),
+        ("Unsupported value: 'temperature' does not support 0 with this model.", "temperature"),
     ],
 )
 def test_a_gateway_teaches_its_rule_once(serve, message, field, ask_streamed):
-    model, server = serve(lambda body: refusal(400, message) if field in body else ADD, max_tokens=9)
+    model, server = serve(lambda body: refusal(400, message) if field in body else ADD, max_tokens=9, temperature=0)
     bound = model.bind_tools([add], tool_choice="any", parallel_tool_calls=False)
     assert ask_streamed(bound).tool_calls and ask_streamed(bound).tool_calls
     assert [field in request.body for request in server.requests] == [True, False, False]

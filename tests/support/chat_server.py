@@ -105,7 +105,7 @@ class ChatServer:
             return Raw({"id": "r1", "model": request.body["model"], "choices": [choice], "usage": usage})
         deltas = [{"role": "assistant"}]
         for key, value in message.items():
-            if key in ("content", "reasoning_content", "reasoning"):
+            if key in ("content", "reasoning_content", "reasoning") and not isinstance(value, list):
                 deltas += [{key: piece} for piece in in_pieces(value)]
             elif key not in ("role", "tool_calls"):
                 deltas.append({key: value})

@@ -7,6 +7,7 @@ do, those that think add reasoning or a signature to each reply, and want it bac
 import hashlib
 import json
 import re
+from itertools import pairwise
 
 from tests.support.chat_server import ChatServer, Raw, in_pieces, refusal
 
@@ -42,6 +43,15 @@ def check_names(names):
         require(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name), f"Invalid function name {name!r}")
 
 
+def check_plain_root(schema):
+    require(schema["type"] == "object" and not schema.keys() & {"anyOf", "oneOf", "allOf"}, "No choice at the root")
+
+
+def check_plain_parameters(schema):
+    for name in (name for node in nodes(schema) for name in node.get("properties", ())):
+        require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name), f"A property may not be named {name!r}")
+
+
 def check_strict(schema):
     for node in nodes(schema):
         require(
@@ -72,6 +82,19 @@ class ChatRules:
         require(self.body.get("stream") or "stream_options" not in self.body, "stream_options needs stream")
         ids = [call["id"] for call in self.calls]
         require(all(ids) and len(set(ids)) == len(ids), "Call ids must be unique")
+        for tool in self.tools:
+            check_plain_root(tool["parameters"])
+        for node in self.nodes:
+            require(node.get("type") not in ("str", "dict"), "That is no type")
+            require(not re.search(r"\\p\{|\[[^]]*\[", node.get("pattern", "")), "That is not a 'regex'")
+
+    def only(self, fields, message_fields):
+        require(self.body.keys() <= fields, f"No such property: {self.body.keys() - fields}")
+        for message in self.body["messages"]:
+            require(
+                message.keys() <= {"role", "content", "tool_calls", "tool_call_id", *message_fields}, "No such field"
+            )
+        require(all(call.keys() == {"id", "type", "function"} for call in self.calls), "No such field in a call")
 
     def choices(self, *allowed):
         require(self.choice in ("auto", *allowed), "This kind of choice is not supported")
@@ -100,6 +123,40 @@ class ChatRules:
         if self.body["model"].startswith("gpt-6") and self.tools:
             require(self.body.get("reasoning_effort") == "none", "Tools need /v1/responses with this model")
 
+    def azure(self):
+        self.openai()
+        self.without("max_tokens")
+
+    def doubao(self):
+        require(self.body.get("thinking", {"type": "auto"})["type"] in ("enabled", "disabled", "auto"), "Bad thinking")
+
+    def siliconflow(self):
+        self.choices("none", "named")
+
+    def minimax(self):
+        """It only answers worse without its thinking, which a test could not see."""
+        for message in self.replies:
+            is_ours = any(call["id"].startswith("call_") for call in message.get("tool_calls", ()))
+            require(not is_ours or "<think>\n让我想想\n</think>" in message["content"], "Send the thinking back")
+
+    def groq(self):
+        self.only(_STANDARD_FIELDS - {"max_tokens"} | {"seed", "parallel_tool_calls"}, ("name", "reasoning"))
+
+    def mistral(self):
+        own = {"random_seed", "parallel_tool_calls"}
+        self.only(_STANDARD_FIELDS - {"max_completion_tokens", "stream_options"} | own, ("name",))
+        require(all(re.fullmatch(r"[A-Za-z0-9]{9}", call["id"]) for call in self.calls), "Ids have 9 characters")
+        roles = [message["role"] for message in self.body["messages"]]
+        require(("tool", "user") not in pairwise(roles), "Unexpected role 'user' after role 'tool'")
+        self.one_system_message()
+
+    def xai(self):
+        self.without("stop", "frequency_penalty")
+        self.not_strict()
+
+    def lmstudio(self):
+        self.choices("none", "required")
+
     def deepseek(self):
         require(self.body["model"] not in ("deepseek-chat", "deepseek-reasoner"), "Model Not Exist")
         require(self.body.get("response_format", {}).get("type") != "json_schema", "This format is unavailable")
@@ -111,7 +168,9 @@ class ChatRules:
 
     def dashscope(self):
         self.without("max_completion_tokens")
-        thinks = self.body.get("enable_thinking", self.body["model"] == "qwen3.8-max")
+        thinks = self.body.get("enable_thinking", self.body["model"] in ("qwen3.8-max", "qwen3-32b"))
+        if thinks and self.body["model"] == "qwen3-32b":
+            require(self.body.get("stream"), "parameter.enable_thinking must be set to false for non-streaming calls")
         self.choices(*(["none"] if thinks else ["none", "named"]))
 
     def qianfan(self):
@@ -138,6 +197,8 @@ class ChatRules:
             refused = node.keys() & {"$schema", "$ref", "additionalProperties", "const", "examples", "propertyNames"}
             require(not refused, f"Unknown name {refused}")
             require(node.get("type") != "array" or node.get("items"), "An array needs items")
+            require(all(isinstance(value, str) for value in node.get("enum", ())), "Invalid value (TYPE_STRING)")
+            check_plain_parameters(node)
         for message in self.body["messages"]:
             require(message["role"] != "tool" or message.get("name"), "A result needs a name")
             if message.get("tool_calls"):
@@ -170,6 +231,8 @@ OPENROUTER_DETAILS = [
 _THOUGHTS = {
     **{name: {"reasoning_content": "让我想想"} for name in ("deepseek", "kimi", "glm")},
     **{name: {"reasoning": "让我想想"} for name in ("ollama", "vllm")},
+    **{name: {"reasoning_content": "让我想想"} for name in ("doubao", "siliconflow", "xai")},
+    "groq": {"reasoning": "让我想想", "channel": "analysis"},
     "openrouter": {"reasoning": "让我想想", "reasoning_details": OPENROUTER_DETAILS},
 }
 
@@ -201,6 +264,13 @@ class ProviderServer(StrictServer):
     def render(self, message, request):
         message = {**_THOUGHTS.get(self.provider, {}), **message}
         calls = message.get("tool_calls")
+        if self.provider == "minimax":
+            message["content"] = f"<think>\n让我想想\n</think>\n\n{message['content'] or ''}"
+        if self.provider == "mistral":
+            thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "让我想想"}]}
+            message["content"] = [thinking, {"type": "text", "text": message["content"] or ""}]
+        if calls and self.provider == "xai":
+            message["finish_reason"] = ""
         if calls and self.provider in ("dashscope", "llamacpp") and not request.body.get("parallel_tool_calls"):
             message["tool_calls"] = calls[:1]
         if calls and self.provider == "gemini":
@@ -223,9 +293,12 @@ class AnthropicServer(StrictServer):
         require(request.headers.get("anthropic-version") == "2026-10-21", "anthropic-version is required")
         require("max_tokens" in body, "max_tokens is required")
         known = {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "stream", "stop_sequences"}
-        require(body.keys() <= {*known, "output_config", "thinking"}, "Extra inputs are not permitted")
+        require(body.keys() <= {*known, "output_config", "thinking", "cache_control"}, "Extra inputs are not permitted")
+        require(request.raw.count(b'"cache_control"') <= 4, "At most 4 blocks may be marked")
         check_names([tool["name"] for tool in body.get("tools", ())])
-        require(all(tool["input_schema"]["type"] == "object" for tool in body.get("tools", ())), "Not an object")
+        for tool in body.get("tools", ()):
+            check_plain_root(tool["input_schema"])
+            check_plain_parameters(tool["input_schema"])
         if "haiku" not in body["model"]:
             require(body.get("tool_choice", {}).get("type") not in ("any", "tool"), "This model cannot be forced")
         waiting = []
@@ -297,6 +370,7 @@ class ResponsesServer(StrictServer):
         require(body.get("store") is False, "The conversation would be stored")
         check_names([tool["name"] for tool in body.get("tools", ())])
         for tool in body.get("tools", ()):
+            check_plain_root(tool["parameters"])
             if tool["strict"]:
                 check_strict(tool["parameters"])
         items = body["input"]
@@ -358,4 +432,6 @@ def server_for(model, replies=()):
     provider = model.partition(":")[0]
     if provider == "anthropic":
         return AnthropicServer(replies)
-    return ResponsesServer(replies) if model.startswith("openai:gpt-6") else ProviderServer(provider, replies)
+    return (
+        ResponsesServer(replies) if model.partition(":")[2].startswith("gpt-6") else ProviderServer(provider, replies)
+    )

@@ -21,6 +21,10 @@ _FAMILIES = {
     "kimi|moonshot": "kimi",
     "glm": "glm",
     "gemini": "gemini",
+    "doubao": "doubao",
+    "minimax": "minimax",
+    "grok": "xai",
+    "(mi|mini|code|dev|magi)stral": "mistral",
 }
 _OLLAMA_TAG = r"latest$|[\d.]+b\b"  # "qwen:7b" is a model's whole name.
 _CLASSES = {"deepseek": "ChatDeepSeek", "dashscope": "ChatTongyi", "anthropic": "ChatAnthropic"}
@@ -41,6 +45,9 @@ def init_chat_model(model: str | None = None, *, model_provider: str | None = No
     from toolbind.models.remote import model as classes
 
     provider = provider and get_provider(provider).name
+    if provider == "azure":  # LangChain's options. The v1 path takes the deployment as the model, and no version.
+        options.pop("api_version", None)
+        name = options.pop("azure_deployment", None) or name
     chat_class: type[classes.RemoteModel] = getattr(classes, _CLASSES.get(provider, "ChatOpenAI"))
     return chat_class(name, **{"provider": provider or None, **options})
 

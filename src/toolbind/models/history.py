@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from toolbind._internal.media import without_base64
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 MAX_RESULT_CHARS = 50_000
+_SHORTEST_FILE = 256
 _NO_RESULT = "This call has no result: it did not run, or its outcome is unknown."
 _BLANK_RESULT = "(no output)"
+_ONLY_MEDIA = "(The result has no text, only the following.)"
 
 
 class History(NamedTuple):
@@ -93,7 +96,11 @@ def _for_model(result: ToolMessage, call: Mapping[str, Any]) -> ToolMessage:
 
 def _bounded(result: ToolMessage) -> str | list[Any]:
     content = result.content
-    text = content if isinstance(content, str) else result.text
+    given = text = content if isinstance(content, str) else result.text
+    media = _media_of(content)
+    if len(text) > _SHORTEST_FILE:
+        text, encoded = without_base64(text)
+        media += encoded
     limit = result.response_metadata.get("max_chars", MAX_RESULT_CHARS)
     if limit is not None and len(text) > limit:
         text = (
@@ -101,11 +108,15 @@ def _bounded(result: ToolMessage) -> str | list[Any]:
             "characters are shown. If you need the rest, ask the tool for less at a time.]"
         )
     elif not text or text.isspace():
-        text = _BLANK_RESULT
-    else:
+        text = _ONLY_MEDIA if media else _BLANK_RESULT
+    elif text == given:
         return content
-    images = [] if isinstance(content, str) else [block for block in content if block["type"] != "text"]
-    return [{"type": "text", "text": text}, *images] if images else text
+    return [{"type": "text", "text": text}, *media] if media else text
+
+
+def _media_of(content: str | list[Any]) -> list[Any]:
+    blocks = [] if isinstance(content, str) else content
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
 
 
 def _orphan(result: ToolMessage) -> HumanMessage:

@@ -17,7 +17,7 @@ REQUEST_OPTIONS = (
 _OTHER_NAMES = {
     "model": "model_name",
     "api_key": "openai_api_key dashscope_api_key anthropic_api_key deepseek_api_key",
-    "base_url": "openai_api_base api_base anthropic_api_url",
+    "base_url": "openai_api_base api_base anthropic_api_url azure_endpoint",
     "max_tokens": "max_completion_tokens max_output_tokens max_tokens_to_sample",
     "stop": "stop_sequences",
     "timeout": "request_timeout default_request_timeout",

@@ -40,6 +40,8 @@ class Reply(NamedTuple):
     """The reply in the provider's own shape, for traces. By default it is made from the fields above."""
     id: str | None = None
     """The message's id, which must be unique: in a thread, a message replaces an earlier one with its id."""
+    rejection: str = ""
+    """Why the provider refused the reply's calls. The model is told, and tries again."""
 
 
 class OnDelta(Protocol):

@@ -70,8 +70,8 @@ class Turn:
             is_asked_for=self._is_asked_for,
         )
         self._habits.opens_thinking_in_prompt = found.opened_in_prompt
-        if reply.finish_reason in _DISOWNED:
-            found = found._replace(tool_calls=[], invalid_tool_calls=_all_refused(found, reply.finish_reason))
+        if reply.rejection or reply.finish_reason in _DISOWNED:
+            found = found._replace(tool_calls=[], invalid_tool_calls=_all_refused(found, reply))
         if toolset.real_names:
             for call in (*found.tool_calls, *found.invalid_tool_calls):
                 call["name"] = toolset.real_names.get(call["name"], call["name"])
@@ -106,15 +106,16 @@ class Turn:
         shown = "".join(self._text_shown)
         # What was shown may have turned out to be thinking, and cannot be taken back.
         text = message.text[len(shown) :] if message.text.startswith(shown) else f"\n\n{message.text}"
-        if text:
+        if text and message.text:
             on_chunk(AIMessageChunk(text))
         last = AIMessageChunk()
         vars(last).update(vars(message), content="", additional_kwargs=extras)
         on_chunk(last)
 
 
-def _all_refused(found: Recovered, finish_reason: str) -> list[InvalidToolCall]:
-    error = f"This call was not run: the provider ended the reply with {finish_reason!r}."
+def _all_refused(found: Recovered, reply: Reply) -> list[InvalidToolCall]:
+    reason = reply.rejection or f"the provider ended the reply with {reply.finish_reason!r}."
+    error = f"This call was not run: {reason}"
     return [
         {
             "name": call["name"],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.schema.dialects import limited_to
+from toolbind.schema.dialects import limited_to, with_plain_root
 from toolbind.schema.inlining import flattened
 from toolbind.schema.nodes import Schema, has_type, is_nullable, options_of, rewritten
 
@@ -21,7 +21,7 @@ class _NotStrict(Exception):
 def strict_schema(schema: Schema) -> Schema | None:
     """None if strict mode cannot express the schema, as with a free-form dict or an untyped list."""
     try:
-        return rewritten(flattened({"type": "object", "properties": {}, **schema}, keep_cycles=True), _strict)
+        return rewritten(flattened(_closable(schema), keep_cycles=True), _strict)
     except _NotStrict:
         return None
 
@@ -36,8 +36,9 @@ def closed_schema(schema: Schema) -> Schema:
     return rewritten(schema, close)
 
 
-def without_added_nulls(args: Any, root: Schema) -> Any:
+def without_added_nulls(args: Any, schema: Schema) -> Any:
     """Leave out the nulls that only stand for "not given", so that the defaults apply."""
+    root = with_plain_root(schema)
 
     def pruned(value: Any, node: object) -> Any:
         if not isinstance(value, list | dict):
@@ -58,14 +59,22 @@ def without_added_nulls(args: Any, root: Schema) -> Any:
     return pruned(args, root)
 
 
+def _closable(schema: Schema) -> Schema:
+    """A root with no properties takes no arguments, while an inner object with none takes any keys."""
+    root = with_plain_root(schema)
+    return root if root["properties"] else {"additionalProperties": False, **root}
+
+
 def _strict(node: Schema) -> Schema:
     if "$ref" in node:
         return {"$ref": node["$ref"]}
+    if node.keys() & {"patternProperties", "allOf"}:
+        raise _NotStrict
     node = limited_to(node, _KEYS)
     if has_type(node, "object"):
-        if "properties" not in node or node.get("additionalProperties"):
+        if node.get("additionalProperties", not node.get("properties")) is not False:
             raise _NotStrict
-        node = _closed(node)
+        node = _closed({"properties": {}, **node})
     if (has_type(node, "array") and not node.get("items")) or not node.keys() & {"type", "anyOf", "enum"}:
         raise _NotStrict
     return node

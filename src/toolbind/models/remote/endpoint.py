@@ -21,11 +21,16 @@ class Endpoint:
     def __init__(self, named: str | None, model: str, base_url: Any, api_key: Any) -> None:
         chosen = get_provider(named or "openai")
         configured = _configured_url(chosen)
-        self._url = read_url(str(base_url or configured or chosen.base_url))
+        if not (address := base_url or configured or chosen.base_url):
+            raise ConfigurationError(
+                f"{chosen.name} needs an address. Set {chosen.url_variables[0]}, or pass base_url=."
+            )
+        self._url = read_url(str(address))
         owner = _owner(self._url)
-        self.provider = _rules(chosen, owner, model, bool(named)).for_model(model)
-        if self.provider.name == "deepseek" and self._url.path.endswith("/beta"):
-            self.provider = self.provider._replace(strict=True)
+        self.provider = _rules(chosen, owner, model, bool(named)).applied_to(model, self._url.path)
+        if not self._url.path:
+            default = (owner or chosen).default_path or (urlsplit(owner.base_url).path if owner else "")
+            self._url = self._url._replace(path=default if self.provider.wire != "anthropic" else "")
         self.host = self._url.netloc.rpartition("@")[2]
         hosted = owner is not None and owner.needs_key
         name = owner.name if owner and hosted else self.provider.name
@@ -54,8 +59,6 @@ class Endpoint:
     def url(self, path: str) -> str:
         """The address of an API path. It holds no password, but may hold a query."""
         base = self._url.path.removesuffix("/v1") if path.startswith("/v1/") else self._url.path
-        if not base and self.provider.name in ("openai", "ollama", "vllm", "kimi") and not path.startswith("/v1/"):
-            base = "/v1" if _owner(self._url) else ""
         return self._url._replace(netloc=self.host, path=base + path).geturl()
 
     def authorization(self) -> dict[str, str]:
@@ -65,7 +68,10 @@ class Endpoint:
 
             credentials = unquote(f"{self._url.username}:{self._url.password or ''}")
             return {"Authorization": "Basic " + b64encode(credentials.encode()).decode()}
-        return {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        if not self._key:
+            return {}
+        header = self.provider.key_header
+        return {header: f"Bearer {self._key}" if header == "Authorization" else self._key}
 
     def secrets(self, headers: Mapping[str, str]) -> list[str]:
         """What must be struck from errors and events, longest first. A short placeholder such as "EMPTY" is not."""
@@ -111,7 +117,8 @@ def _address(url: SplitResult) -> str:
 def _configured_url(provider: Provider) -> str:
     prefixes = [name.removesuffix("_API_KEY") for name in provider.key_variables]
     prefixes.append(re.sub(r"\W", "_", provider.name.upper()))
-    return _first_set(f"{prefix}_{suffix}" for prefix in prefixes for suffix in ("BASE_URL", "API_BASE"))
+    usual = [f"{prefix}_{suffix}" for prefix in prefixes for suffix in ("BASE_URL", "API_BASE")]
+    return _first_set([*provider.url_variables, *usual])
 
 
 def _first_set(variables: Iterable[str]) -> str:

@@ -6,21 +6,17 @@ import os
 import time
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from toolbind.errors import ConfigurationError, ModelError
 from toolbind.events import emit
 from toolbind.models.base import ChatModel
-from toolbind.models.codec import decoded_object, encode
 from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
 from toolbind.models.remote.endpoint import Endpoint
 from toolbind.models.remote.http.exchange import Exchange, Route
 from toolbind.models.remote.plan import Plan
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.schema.dialects import in_dialect
-
-if TYPE_CHECKING:
-    from toolbind.recovery import RawCall
 
 _TIMEOUT = 600
 _HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "toolbind"}
@@ -107,7 +103,7 @@ class RemoteModel(ChatModel):
         while True:
             exchange, note = self._exchange(request, on_delta, started)
             try:
-                return _noted(send(exchange, self._client), exchange.route.format.plan, note)
+                return _noted(send(exchange, self._client), exchange.route.format.plan, request, note)
             except ModelError as error:
                 if not self._learn(error, exchange):
                     raise
@@ -121,7 +117,7 @@ class RemoteModel(ChatModel):
         while True:
             exchange, note = self._exchange(request, on_delta, started)
             try:
-                return _noted(await asend(exchange, self._async_client), exchange.route.format.plan, note)
+                return _noted(await asend(exchange, self._async_client), exchange.route.format.plan, request, note)
             except ModelError as error:
                 if not self._learn(error, exchange):
                     raise
@@ -233,24 +229,19 @@ def _own_client(client: Any, class_name: str) -> Any:
     return ClientTransport(client) if class_name == "Client" else AsyncClientTransport(client)
 
 
-def _noted(reply: Reply, plan: Plan, note: dict[str, Any]) -> Reply:
-    """Add where the reply came from, and undo what strict mode did to its calls."""
+def _noted(reply: Reply, plan: Plan, request: Request, note: dict[str, Any]) -> Reply:
+    """Add where the reply came from, and undo what was done to the tools' schemas."""
+    if plan.provider.cuts_prompts and reply.usage:
+        from toolbind.models.remote.cut_prompts import check_whole_prompt
+
+        note["prompt_pieces"] = [plan.model, check_whole_prompt(plan, request.messages, reply.usage["input_tokens"])]
     metadata = {**(reply.metadata or {}), "model_name": reply.raw.get("model") or plan.model}
     if reply.raw.get("id"):
         metadata["id"] = reply.raw["id"]
     replay = None
-    if reply.replay or reply.reasoning or any(call.extra for call in reply.calls):
+    is_needed_later = plan.provider.cuts_prompts or "<think>" in plan.provider.replayed
+    if reply.replay or reply.reasoning or is_needed_later or any(call.extra for call in reply.calls):
         replay = {"origin": plan.origin, **note, **(reply.replay or {})}
-    calls = [_with_defaults(call, plan) for call in reply.calls] if plan.strict_tools else reply.calls
+    calls = [plan.restored(call) for call in reply.calls] if plan.strict_tools or plan.renamings else reply.calls
     # Not the provider's id, which some servers repeat.
     return reply._replace(calls=calls, metadata=metadata, replay=replay, id=f"reply-{os.urandom(12).hex()}")
-
-
-def _with_defaults(call: RawCall, plan: Plan) -> RawCall:
-    from toolbind.schema.strict import without_added_nulls
-
-    schema = plan.strict_tools.get(str(call.name))
-    args = decoded_object(call.arguments) if schema and isinstance(call.arguments, str) else None
-    if not (schema and args) or (pruned := without_added_nulls(args, schema)) == args:
-        return call
-    return call._replace(arguments=encode(pruned).decode())

@@ -10,9 +10,13 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
+from toolbind.models.codec import encode
 from toolbind.models.remote.providers import Provider
 from toolbind.models.request import Request
+from toolbind.recovery.calls import RawCall, Refusal
 from toolbind.schema.dialects import in_dialect
+from toolbind.schema.mending import mended
+from toolbind.schema.renaming import Renaming
 
 _NOT_IN_BODY = ("strict", "parallel_tool_calls", "extra_body", "extra_headers", "timeout")
 _NOT_IN_RESPONSES = ("stop", "seed", "frequency_penalty", "presence_penalty")
@@ -25,7 +29,9 @@ class Plan:
         self.origin = origin
         self.extra_body: Mapping[str, Any] = options.get("extra_body", {})
         if _thinks(provider, {**options, **self.extra_body}):
-            provider = provider._replace(**provider.while_thinking)
+            changes = dict(provider.while_thinking)
+            changes["refused_options"] = (*provider.refused_options, *changes.get("refused_options", ()))
+            provider = provider._replace(**changes)
         self.provider = provider
         self.options = _accepted(options, provider, model)
         self.instruction = ""
@@ -38,6 +44,8 @@ class Plan:
             )
         self.strict_tools: dict[str, dict[str, Any]] = {}
         """The original schemas of the tools that are sent in strict mode."""
+        self.renamings: dict[str, Renaming] = {}
+        self.media_sent: set[str] = set()
         self.tools = [self._tool(spec, options.get("strict")) for spec in specs]
         parallel = options.get("parallel_tool_calls", True if provider.parallel_calls == "ask" else None)
         self.parallel: bool | None = parallel if self.tools and provider.parallel_calls != "unknown" else None
@@ -48,6 +56,28 @@ class Plan:
         if self._fits_id is None or self._fits_id(call_id):
             return call_id
         return f"c{zlib.crc32(call_id.encode(errors='replace')):08x}"
+
+    def arguments(self, call: Mapping[str, Any]) -> Any:
+        """An earlier call's arguments, under the names that this provider knows."""
+        renaming = self.renamings.get(call["name"])
+        return renaming.to_wire(call["args"]) if renaming else call["args"]
+
+    def restored(self, call: RawCall) -> RawCall:
+        """The call as the tool's own schema has it: under the real names, and without strict mode's nulls."""
+        from toolbind.recovery.loose_json import read_whole
+        from toolbind.schema.strict import without_added_nulls
+
+        renaming, schema = self.renamings.get(str(call.name)), self.strict_tools.get(str(call.name))
+        is_text = isinstance(call.arguments, str)
+        try:
+            given = read_whole(call.arguments) if is_text and (renaming or schema) else call.arguments
+        except Refusal:
+            return call
+        args = without_added_nulls(given, schema) if schema else given
+        args = renaming.from_wire(args) if renaming else args
+        if args == given:
+            return call
+        return call._replace(arguments=encode(args).decode() if is_text else args)
 
     def _choose(self, specs: list[dict[str, Any]], choice: str | None) -> tuple[list[dict[str, Any]], str | None]:
         """Get as near to the choice as the provider allows."""
@@ -68,23 +98,28 @@ class Plan:
 
     def _tool(self, spec: dict[str, Any], strict: bool | None) -> dict[str, Any]:
         tool = {"name": spec["name"], "description": spec.get("description", "")}
+        parameters = spec["parameters"]
+        if self.provider.plain_parameters and (renaming := Renaming(mended(parameters))):
+            self.renamings[spec["name"]], parameters = renaming, renaming.schema
         if spec.get("strict", strict) and self.provider.strict:
             from toolbind.schema.strict import strict_schema
 
-            if schema := strict_schema(spec["parameters"]):
-                self.strict_tools[spec["name"]] = spec["parameters"]
+            if schema := strict_schema(parameters):
+                self.strict_tools[spec["name"]] = parameters
                 return {**tool, "parameters": schema, "strict": True}
             warn_once(f"The tool {spec['name']} is sent without strict mode, which cannot express free-form values.")
-        return {**tool, "parameters": in_dialect(spec["parameters"], self.provider.schemas)}
+        return {**tool, "parameters": in_dialect(parameters, self.provider.schemas)}
 
 
 def _thinks(provider: Provider, options: Mapping[str, Any]) -> bool:
     if isinstance(thinking := options.get("thinking"), Mapping):
         return thinking.get("type") != "disabled"
     effort = options.get("reasoning_effort") or (options.get("reasoning") or {}).get("effort")
-    if effort == "none" and provider.name == "openai":
+    if provider.thinking_switch == "reasoning_effort" and effort == "none":
         return False
-    return bool(options.get("enable_thinking", provider.thinks) if provider.name == "dashscope" else provider.thinks)
+    if provider.thinking_switch == "enable_thinking":
+        return bool(options.get("enable_thinking", provider.thinks))
+    return provider.thinks
 
 
 def _accepted(options: Mapping[str, Any], provider: Provider, model: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from toolbind.models.codec import decode, whole_characters
 from toolbind.models.remote.endpoint import Endpoint, is_loopback
 from toolbind.models.remote.http.failures import Failure, read_refusal
 from toolbind.models.remote.http.sse import EventStream, Garbled
-from toolbind.models.remote.wire.format import Format, Refused
+from toolbind.models.remote.wire.format import Format, Refused, reports_error
 from toolbind.models.request import OnDelta, Reply
 
 MAX_REPLY_BYTES = 256_000_000
@@ -96,6 +96,7 @@ class Exchange:
         self._size = 0
         self._events: EventStream | None = None
         self._is_json = False
+        self._rejected: Reply | None = None
         self.complete = False
         """The whole reply is in. What follows is read only so that the connection can be used again."""
         emit("model_request", url=self.route.url.partition("?")[0], body=self.body)
@@ -125,9 +126,8 @@ class Exchange:
         try:
             self._events.feed(data)
         except (Refused, Garbled, *_WRONG_SHAPE) as error:
-            if self._in_callback:
-                raise
-            raise self._unusable(error) from None
+            self._rejected = self._rejected_call(error)
+            self._events.assembler.ended = True
         if self._events.assembler.ended and not self.complete:
             self.complete = True
             self.deadline = min(self.deadline, time.monotonic() + _SECONDS_TO_CLOSE)
@@ -163,13 +163,21 @@ class Exchange:
         """The body has ended."""
         if self.remaining <= 0 and not self.complete:
             raise Failed(self.timed_out())
+        if self._rejected:
+            return self._rejected
         try:
             data = self._assembled(self._events) if self._events else self._whole()
             return self.route.format.parse(data)._replace(raw=data)
         except (Refused, Garbled, *_WRONG_SHAPE) as error:
-            if self._in_callback:
-                raise
-            raise self._unusable(error) from None
+            return self._rejected_call(error)
+
+    def _rejected_call(self, error: Exception) -> Reply:
+        """Raises unless the error only says that the provider refused the model's call."""
+        if self._in_callback:
+            raise error
+        if isinstance(error, Refused) and (reply := self.route.format.rejected_call(error.body)):
+            return reply._replace(raw=error.body, rejection=self.route.redacted(reply.rejection))
+        raise self._unusable(error) from None
 
     def _assembled(self, events: EventStream) -> Any:
         events.close()
@@ -186,7 +194,7 @@ class Exchange:
                 raise Garbled from None
             data = body[:20_000].decode(errors="replace")
         first = data[0] if isinstance(data, list) and data else data
-        if self._status >= 300 or (isinstance(first, dict) and (first.get("error") or first.get("object") == "error")):
+        if self._status >= 300 or (isinstance(first, dict) and reports_error(first)):
             raise Refused(data)
         return data
 

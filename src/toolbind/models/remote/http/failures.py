@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from toolbind.errors import AuthenticationError, ContextLengthError, ModelError, QuotaError, RateLimitError
@@ -16,7 +16,9 @@ from toolbind.models.remote.providers import COMPATIBLE, PROVIDERS
 _TOO_LONG = (
     r"context.(length|window|size)|maximum context|(prompt|input) is too long|prompt_too_long|exceed_context"
     r"|range of input length|exceeded model token limit|input token count.*exceeds|prompt exceeds max length"
+    r"|no user query found in messages|maximum prompt length|reduce the length of the messages"
 )
+_NO_MONEY = r"insufficient.balance|balance is insufficient|余额不足"
 _BAD_KEY = r"invalid.api.key|api.key.(not.valid|invalid)|incorrect api key|authentication_error"
 _THROTTLED = r"rate.?limit|slow_down|throttl|too many requests"
 _TRANSIENT = r"overloaded|server_error|api_error|internal|unavailable|timeout"
@@ -29,7 +31,6 @@ _HINTS = {
     "--jinja": "Start llama-server with --jinja.",
     "does not support tools": 'Choose a model that has tools, or pass tool_calling="prompted".',
     "/v1/responses": "Pass use_responses_api=True.",
-    "only support stream": "Pass streaming=True.",
 }
 
 
@@ -54,10 +55,12 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
         return bool(re.search(pattern, whole[:20_000], re.IGNORECASE))
 
     text = f"reported an error: {message}" if status == 200 else f"answered {status}: {message}"
-    if status == 200:
-        status = code or (429 if has(_THROTTLED) else 400 if has("invalid") and not has(_TRANSIENT) else 500)
+    if code in provider.error_codes:
+        status = provider.error_codes[code]
+    elif status == 200:
+        status = code if 400 <= code < 600 else _likely_status(has)
     kind, advice, retry = ModelError, "", status in (408, 409) or status >= 500
-    if any(map(has, provider.empty_account)) or (status == 402 and wait is None):
+    if any(map(has, (*provider.empty_account, _NO_MONEY))) or (status == 402 and wait is None):
         return Failure(QuotaError, text, "The account has no balance or quota left: top it up.", status=status)
     if status == 401 or (status < 429 and has(_BAD_KEY)):
         return Failure(AuthenticationError, text, f"Check the key. {endpoint.key_advice()}", status=status)
@@ -85,6 +88,12 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
     return Failure(kind, text, advice, retry, status, wait)
 
 
+def _likely_status(has: Callable[[str], bool]) -> int:
+    if has(_THROTTLED):
+        return 429
+    return 400 if has("invalid") and not has(_TRANSIENT) else 500
+
+
 def _successor(endpoint: Endpoint, model: str) -> str | None:
     # Behind a gateway, the name is all that shows whose model it is.
     rows = PROVIDERS.values() if endpoint.provider.name == COMPATIBLE.name else [endpoint.provider]
@@ -93,21 +102,22 @@ def _successor(endpoint: Endpoint, model: str) -> str | None:
     )
 
 
-def _message_and_code(body: Any) -> tuple[str, int | None]:
-    """The provider's own words, and the HTTP status that its code stands for."""
+def _message_and_code(body: Any) -> tuple[str, int]:
+    """The provider's own words, and its code if that is a number, or else 0."""
     if isinstance(body, list) and body:  # Gemini
         body = body[0]
-    error = (body.get("error") or body) if isinstance(body, dict) else body
+    error = (body.get("error") or body.get("base_resp") or body) if isinstance(body, dict) else body
     if not isinstance(error, dict):
         text = str(error)
-        return (
-            re.sub(r"<[^<>]*>", " ", text) if text.lstrip().startswith("<") else text
-        ).strip() or "(no message)", None
-    text = str(error.get("message") or error.get("detail") or error.get("msg") or encode(error).decode())
+        if text.lstrip().startswith("<"):
+            text = re.sub(r"<[^<>]*>", " ", text)
+        return text.strip() or "(no message)", 0
+    message = next(filter(None, map(error.get, ("message", "detail", "msg", "status_msg", "error_msg"))), error)
+    text = message if isinstance(message, str) else encode(message).decode()
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):  # OpenRouter
         text += f" ({metadata['raw']})"
-    code = str(error.get("code"))
-    return text, int(code) if re.fullmatch(r"[45]\d\d", code) else None
+    code = str(error.get("code") or error.get("status_code"))
+    return text, int(code) if re.fullmatch(r"[0-9]{1,9}", code) else 0
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:

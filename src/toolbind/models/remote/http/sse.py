@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from toolbind.models.codec import decoded_object
-from toolbind.models.remote.wire.format import Assembler, Refused
+from toolbind.models.remote.wire.format import Assembler, Refused, reports_error
 
 _LINE_ENDS = (b"\n", b"\r")
 
@@ -60,7 +60,7 @@ class EventStream:
         if self.assembler.ended:
             return
         if not self._data and not self._is_error and (event := decoded_object(data)) is not None:
-            if event.get("error") or event.get("object") == "error":
+            if reports_error(event):
                 raise Refused(event)
             self.assembler.take(event)
         elif data.strip() == b"[DONE]":

@@ -6,14 +6,17 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from toolbind._internal.media import Media
 from toolbind.messages import AIMessage, BaseMessage, Content, ToolMessage
 from toolbind.models.codec import decoded_object, encode
-from toolbind.models.remote.wire.content import standard_blocks
+from toolbind.models.remote.wire.content import blocks_for
 from toolbind.models.remote.wire.format import Assembler, Format, Json, Memo, in_order, joined
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.recovery import RawCall
 
 _MAX_TOKENS = 16_384  # The field is required, and thinking counts against it.
+_CACHE_MARK = b'"cache_control":'
+_MOST_CACHE_MARKS = 4
 _FINISH_REASONS = {
     "end_turn": "stop",
     "stop_sequence": "stop",
@@ -64,6 +67,10 @@ class AnthropicFormat(Format):
         fields: Json = {"stream": True} if stream else {}
         if system:
             fields["system"] = system
+        if self.plan.provider.asks_for_cache and "cache_control" not in self.settings:
+            own_marks = items.count(_CACHE_MARK) + self._head.count(_CACHE_MARK) + encode(system).count(_CACHE_MARK)
+            if own_marks < _MOST_CACHE_MARKS:  # This mark moves with the conversation.
+                fields["cache_control"] = {"type": "ephemeral"}
         return self._joined(fields, "messages", items), {"prompt": prompt.hexdigest()[:32]}
 
     def _turns(self, turns: Sequence[BaseMessage], prompt: hashlib._Hash) -> list[Json]:
@@ -85,15 +92,18 @@ class AnthropicFormat(Format):
     def _system(self, text: str, messages: Sequence[BaseMessage]) -> str | list[Json]:
         if all(isinstance(message.content, str) for message in messages):
             return text
-        blocks = [block for message in messages for block in _blocks(message.content)]  # With their cache_control.
-        return blocks + _blocks(self.plan.instruction)
+        blocks = [block for message in messages for block in self._blocks(message.content)]  # With their cache_control.
+        return blocks + self._blocks(self.plan.instruction)
+
+    def _blocks(self, content: Content) -> list[Json]:
+        return blocks_for(content, self.plan, _media_part)
 
     def _user(self, message: BaseMessage) -> list[Json]:
         content = message.content
         if not isinstance(message, ToolMessage):
-            return _blocks(content)
+            return self._blocks(content)
         result: Json = {"type": "tool_result", "tool_use_id": self.plan.call_id(message.tool_call_id)}
-        result["content"] = content if isinstance(content, str) else _blocks(content)
+        result["content"] = content if isinstance(content, str) else self._blocks(content)
         return [{**result, "is_error": True} if message.status == "error" else result]
 
     def _assistant(self, message: AIMessage, prompt: str) -> list[Json]:
@@ -101,8 +111,8 @@ class AnthropicFormat(Format):
         blocks: list[Json] = []
         for kind, value, _ in in_order(message, replay.get("blocks", ()) if replay.get("prompt") == prompt else ()):
             if kind == "call":
-                call_id = self.plan.call_id(value["id"])
-                blocks.append({"type": "tool_use", "id": call_id, "name": value["name"], "input": value["args"]})
+                call_id, arguments = self.plan.call_id(value["id"]), self.plan.arguments(value)
+                blocks.append({"type": "tool_use", "id": call_id, "name": value["name"], "input": arguments})
             else:
                 blocks.append({"type": "text", "text": value} if kind == "text" else value)
         return blocks
@@ -178,18 +188,14 @@ class _MessageAssembler(Assembler):
         return {**self._message, "content": list(self._blocks.values())}
 
 
-def _blocks(content: Content) -> list[Json]:
-    return [_block(block) for block in standard_blocks([content] if isinstance(content, str) else content)]
-
-
-def _block(block: Json) -> Json:
-    if block["type"] != "image_url":
-        return block
-    url = block["image_url"]["url"]
-    if not url.startswith("data:"):
-        return {"type": "image", "source": {"type": "url", "url": url}}
-    header, _, data = url.removeprefix("data:").partition(",")
-    return {"type": "image", "source": {"type": "base64", "media_type": header.partition(";")[0], "data": data}}
+def _media_part(media: Media) -> Json | None:
+    if media.kind == "audio":
+        return None
+    if media.base64:
+        source = {"type": "base64", "media_type": media.mime_type, "data": media.base64}
+    else:
+        source = {"type": "url", "url": media.url} if media.url else {"type": "file", "file_id": media.file_id}
+    return {"type": "image" if media.kind == "image" else "document", "source": source}
 
 
 def _usage(usage: Json | None) -> Json | None:
@@ -197,4 +203,5 @@ def _usage(usage: Json | None) -> Json | None:
         return None
     cached, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
     total = (usage.get("input_tokens") or 0) + cached + written
-    return token_usage(total, usage.get("output_tokens") or 0, cached=cached, cache_written=written)
+    thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
+    return token_usage(total, usage.get("output_tokens") or 0, cached=cached, cache_written=written, reasoning=thinking)

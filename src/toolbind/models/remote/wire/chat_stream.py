@@ -9,19 +9,13 @@ from toolbind.models.remote.wire.call_fragments import CallFragments
 from toolbind.models.remote.wire.format import Assembler, Json, Refused, joined
 from toolbind.models.request import OnDelta
 
-_CALL_FIELDS = {"index", "id", "type", "function", "name", "arguments"}
-_MESSAGE_FIELDS = {
-    *("role", "content", "refusal", "reasoning", "reasoning_content", "tool_calls", "function_call"),
-    *("name", "index", "annotations", "audio", "token_id", "token_ids"),  # These are of no use in a request.
-}
+# What some provider needs back. Each provider's row says which of these it gets.
+_CALL_EXTRAS = ("extra_content",)
+MESSAGE_EXTRAS = ("reasoning_details", "thinking_blocks", "extra_content")
 
 
-def unknown_call_fields(call: Json) -> Json:
-    return {key: value for key, value in call.items() if key not in _CALL_FIELDS and value}
-
-
-def unknown_message_fields(message: Json) -> Json:
-    return {key: value for key, value in message.items() if key not in _MESSAGE_FIELDS and value}
+def call_extras(call: Json) -> Json:
+    return {key: call[key] for key in _CALL_EXTRAS if call.get(key)}
 
 
 def text_of(message: Json) -> str:
@@ -29,6 +23,23 @@ def text_of(message: Json) -> str:
     if isinstance(content, str):
         return content
     return "".join(part if isinstance(part, str) else part.get("text") or "" for part in content)
+
+
+def reasoning_of(message: Json) -> tuple[str, str]:
+    """The field that holds the reasoning, or "", and its text. Mistral's is a part of the content."""
+    for field in ("reasoning_content", "reasoning"):
+        if message.get(field) and isinstance(message[field], str):
+            return field, message[field]
+    if isinstance(content := message.get("content"), list):
+        parts = [part["thinking"] for part in content if isinstance(part, dict) and part.get("thinking")]
+        if parts:
+            return "thinking", "".join(text_of({"content": part}) for part in parts)
+    return "reasoning_content" if message.get("reasoning_content") == "" else "", ""
+
+
+def with_thinking(text: str, thinking: str) -> list[Json]:
+    parts: list[Json] = [{"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}]
+    return [*parts, {"type": "text", "text": text}] if text else parts
 
 
 class ChatAssembler(Assembler):
@@ -48,6 +59,8 @@ class ChatAssembler(Assembler):
             self._top.update((key, event[key]) for key in ("id", "model") if event.get(key))
         if event.get("usage"):
             self._top.update((key, event[key]) for key in ("usage", "timings") if key in event)
+        elif "x_groq" in event and (usage := (event["x_groq"] or {}).get("usage")):
+            self._top["usage"] = usage
         for choice in event.get("choices") or ():
             if choice.get("index"):  # Only the first of several alternatives is read.
                 continue
@@ -69,8 +82,8 @@ class ChatAssembler(Assembler):
                     self._top["usage"] = choice["usage"]
 
     def _take_delta(self, delta: Json) -> None:
-        field = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
-        if (reasoning := delta.get(field)) and isinstance(reasoning, str):
+        field, reasoning = reasoning_of(delta)
+        if reasoning:
             self._reasoning_field = field
             self._reasoning.append(reasoning)
             self.on_delta("", reasoning)
@@ -78,20 +91,21 @@ class ChatAssembler(Assembler):
             self._text.append(text)
             self.on_delta(text)
         for fragment in delta.get("tool_calls") or ():
-            self._calls.take(fragment, unknown_call_fields(fragment))
+            self._calls.take(fragment, call_extras(fragment))
         if delta.get("function_call") and not delta.get("tool_calls"):
             self._calls.take({"index": 0, "function": delta["function_call"]}, {})
-        if not delta.keys() <= _MESSAGE_FIELDS:
-            fields = unknown_message_fields(delta)
-            self._details += fields.pop("reasoning_details", ())
-            self._fields.update(fields)
+        fields = {key: delta[key] for key in MESSAGE_EXTRAS if delta.get(key)}
+        self._details += fields.pop("reasoning_details", ())
+        self._fields.update(fields)
 
     def result(self) -> Json | None:
         has_content = self._text or self._reasoning or self._calls.open
         if not (self._finish_reason or (self.ended and has_content)):
             return None
         message: Json = {"role": "assistant", "content": joined(self._text), **self._fields}
-        if self._reasoning:
+        if self._reasoning_field == "thinking":
+            message["content"] = with_thinking(message["content"], joined(self._reasoning))
+        elif self._reasoning:
             message[self._reasoning_field] = joined(self._reasoning)
         if self._details:
             message["reasoning_details"] = _merged_details(self._details)

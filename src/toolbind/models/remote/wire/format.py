@@ -1,4 +1,4 @@
-"""What the HTTP layer needs from a wire format."""
+"""A wire format gives a request's path, headers and body, and reads its reply. It knows nothing of the HTTP client."""
 
 from __future__ import annotations
 
@@ -20,6 +20,16 @@ class Refused(Exception):
 
     def __init__(self, body: Any) -> None:
         self.body = body
+
+
+def reports_error(data: Json) -> bool:
+    """Whether a reply or an event under status 200 is an error, in any provider's shape."""
+    if data.get("error") or ("base_resp" in data and (data["base_resp"] or {}).get("status_code")):
+        return True
+    if data.get("choices") or "type" in data:
+        return False
+    has_code = (data.get("code") and ("message" in data or "msg" in data)) or data.get("error_code")
+    return bool(has_code) or data.get("object") == "error"
 
 
 class Assembler(ABC):
@@ -63,6 +73,10 @@ class Format(ABC):
     @abstractmethod
     def parse(self, data: Json) -> Reply:
         """Raises `Refused`, or a lookup or type error if `data` is not of this format."""
+
+    def rejected_call(self, body: Any) -> Reply | None:
+        """The reply that an error stands for, if the provider only refused a call that the model wrote."""
+        return None
 
     def _joined(self, fields: Json, name: str, items: bytes) -> bytes:
         """The settings, `fields`, and the encoded `items` as a list under `name`."""

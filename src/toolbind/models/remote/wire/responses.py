@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from toolbind._internal.media import Media
 from toolbind.messages import AIMessage, BaseMessage, Content, SystemMessage, ToolMessage
 from toolbind.models.codec import encode
-from toolbind.models.remote.wire.content import standard_blocks
+from toolbind.models.remote.wire.content import blocks_for
 from toolbind.models.remote.wire.format import Assembler, Format, Json, Memo, Refused, in_order, joined
 from toolbind.models.request import OnDelta, Reply, token_usage
 from toolbind.recovery import RawCall
@@ -49,7 +50,7 @@ class ResponsesFormat(Format):
     def _items(self, message: BaseMessage) -> Iterator[Json]:
         if isinstance(message, ToolMessage):
             call_id = self.plan.call_id(message.tool_call_id)
-            yield {"type": "function_call_output", "call_id": call_id, "output": _content(message.content)}
+            yield {"type": "function_call_output", "call_id": call_id, "output": self._content(message.content)}
         elif isinstance(message, AIMessage):
             for kind, value, fields in in_order(message, self._replay(message).get("items", ())):
                 if kind == "kept":
@@ -60,10 +61,17 @@ class ResponsesFormat(Format):
                     yield {"role": "assistant", "content": value}
                 else:
                     call = {"call_id": self.plan.call_id(value["id"]), "name": value["name"]}
-                    yield {"type": "function_call", **fields, **call, "arguments": encode(value["args"]).decode()}
+                    arguments = encode(self.plan.arguments(value)).decode()
+                    yield {"type": "function_call", **fields, **call, "arguments": arguments}
         else:
             role = "system" if isinstance(message, SystemMessage) else "user"
-            yield {"role": role, "content": _content(message.content)}
+            yield {"role": role, "content": self._content(message.content)}
+
+    def _content(self, content: Content) -> Content:
+        if isinstance(content, str):
+            return content
+        blocks = blocks_for(content, self.plan, _media_part)
+        return [{"type": "input_text", "text": block["text"]} if block["type"] == "text" else block for block in blocks]
 
     def assembler(self, on_delta: OnDelta) -> Assembler:
         return _ResponsesAssembler(on_delta)
@@ -150,15 +158,15 @@ class _ResponsesAssembler(Assembler):
         return {**self._response, "output": [self._items[index] for index in sorted(self._items)]}
 
 
-def _content(content: Content) -> Content:
-    return content if isinstance(content, str) else [_block(block) for block in standard_blocks(content)]
-
-
-def _block(block: Json) -> Json:
-    if block["type"] == "image_url":
-        image = block["image_url"]
-        return {"type": "input_image", "image_url": image["url"], "detail": image.get("detail", "auto")}
-    return {"type": "input_text", "text": block["text"]} if block["type"] == "text" else block
+def _media_part(media: Media) -> Json | None:
+    if media.kind == "audio":
+        return None
+    if media.kind == "image":
+        source = {"file_id": media.file_id} if media.file_id else {"image_url": media.address}
+        return {"type": "input_image", **source, "detail": media.detail or "auto"}
+    if media.base64:
+        return {"type": "input_file", "file_data": media.address, "filename": media.filename or "file.pdf"}
+    return {"type": "input_file", **({"file_url": media.url} if media.url else {"file_id": media.file_id})}
 
 
 def _without(item: Json, *keys: str) -> Json:
