@@ -28,8 +28,8 @@ MODULES = [
 # Methods by which toolbind's own parts call each other.
 BETWEEN_LAYERS = {
     *("complete", "acomplete", "documented_parameters", "is_async"),
-    *("checked_kwargs", "perform_call", "aperform_call"),
-    *("append", "lock", "read", "approval_request", "awrap_model_call", "with_options", "needs_results"),
+    "checked_kwargs",
+    *("append", "lock", "read", "awrap_model_call", "with_options", "needs_results"),
 }
 
 

@@ -163,7 +163,7 @@ def test_a_pause_keeps_context_changes_but_never_the_context(local, tmp_path):
     @tool
     def mark(runtime: ToolRuntime):
         """Set a flag."""
-        runtime.context.update(flag=True, handle=object())
+        runtime.context.update(flag=True)
 
     @tool(needs_approval=True)
     def read(runtime: ToolRuntime):
@@ -224,10 +224,10 @@ def test_a_crash_at_any_record_repeats_only_what_is_safe(local, pay, paid):
 
 def test_records_of_a_newer_format_are_refused_untouched():
     saver = InMemorySaver()
-    saver.append("t", '{"v": 2}')
+    saver.append("t", '{"v": 99}')
     with pytest.raises(StoreError, match="Upgrade"):
         create_agent(ScriptedModel([]), checkpointer=saver).invoke("hi", {"configurable": {"thread_id": "t"}})
-    assert saver.read("t") == [{"v": 2}]
+    assert saver.read("t") == [{"v": 99}]
 
 
 def test_a_checkpointer_needs_a_thread():

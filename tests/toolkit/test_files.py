@@ -141,6 +141,13 @@ def test_parallel_appends_all_arrive(read, write):
     assert sorted(read("log")) == list("abcdefgh")
 
 
+def test_an_append_keeps_what_another_writer_appends(root, read, write):
+    with (root / "app.log").open("a") as log:
+        write("app.log", "tool\n", append=True)
+        log.write("program\n")
+    assert read("app.log").split() == ["tool", "program"]
+
+
 @posix_only
 def test_a_file_keeps_its_mode_and_a_pipe_is_not_opened(root, read, write, refusal):
     (root / "run.sh").touch(0o700)

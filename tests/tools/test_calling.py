@@ -19,6 +19,7 @@ from toolbind import (
     ToolRuntime,
     tool,
 )
+from toolbind.tools.run.executor import Execution
 
 
 def call(**args):
@@ -202,7 +203,7 @@ def test_approval_fails_closed(invoke, rewrap):
     for attempt in (
         lambda: invoke(it, {"amount": 1}, approved="no"),
         lambda: it.run("1"),
-        lambda: it.perform_call(call(amount=1), ToolRuntime()),
+        lambda: Execution(it, {"amount": 1}, ToolRuntime(), approved=False).run(None),
     ):
         with pytest.raises(ApprovalRequiredError):
             attempt()

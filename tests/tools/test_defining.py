@@ -322,7 +322,7 @@ def test_a_subclass_may_use_everyday_names_for_its_helpers(local):
     assert local(create_agent(model, [Query()])).invoke("go")["messages"][2].text == "ran SELECT 1"
 
 
-@pytest.mark.parametrize("name", ["checked_kwargs", "perform_call", "aperform_call", "_accept"])
+@pytest.mark.parametrize("name", ["checked_kwargs", "_bind", "_tool_body"])
 def test_a_helper_cannot_take_the_place_of_a_tools_own_method(name):
     with pytest.raises(ToolDefinitionError, match=f"called '{name}'"):
         type("Query", (BaseTool,), {name: lambda self, sql: True})

@@ -15,6 +15,8 @@ from toolbind import (
     ToolRuntime,
     tool,
 )
+from toolbind.testing import ScriptedModel
+from toolbind.tools.run.executor import execute
 
 CITY = {"city": {"type": "string"}}
 
@@ -93,9 +95,10 @@ def test_an_injected_argument_comes_from_the_program(it):
     assert list(it.args) == list(it.tool_call_schema.model_json_schema()["properties"]) == ["city"]
     assert it.invoke({"city": "a", "user": "u"}) == it.invoke("a", context=Context("u")) == "a u"
     assert it.invoke(call(city="a", user="u")).content == "a u"
-    assert it.perform_call(call(city="a"), ToolRuntime(context={"user": "u"})).content == "a u"
-    with pytest.raises(ToolArgumentError, match="unknown argument"):
-        it.perform_call(call(city="a", user="root"), ToolRuntime())
+    assert execute(it, call(city="a"), ToolRuntime(context={"user": "u"})).content == "a u"
+    assert "unknown argument" in execute(it, call(city="a", user="root"), ToolRuntime()).content
+    [written] = ScriptedModel([call(city="a", user="root") | {"name": it.name}]).bind_tools([it]).invoke("?").tool_calls
+    assert written["args"] == {"city": "a"}
     with pytest.raises(ToolArgumentError, match="unknown argument"):
         it.invoke(call(city="a", user="root"), context={"user": "u"})
     with pytest.raises(ConfigurationError, match="nothing supplied it"):
@@ -113,6 +116,6 @@ def test_the_other_markers():
     ):
         return [call_id, state, messages, config, role, callbacks]
 
-    message = make(read).perform_call(call(), ToolRuntime({"messages": [1]}, tool_call_id="c1"))
+    message = execute(make(read), call(), ToolRuntime({"messages": [1]}, tool_call_id="c1"))
     assert make(read).args == {}
     assert message.content == '["c1", {"messages": [1]}, [1], {"configurable": {}}, "guest", null]'

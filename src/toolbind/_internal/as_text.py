@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -31,16 +31,20 @@ def within_limit(items: list[Any]) -> list[Any]:
     return items
 
 
-def json_text(value: Any) -> str:
+def json_text(value: Any, non_finite: Callable[[str], Any] = str) -> str:
+    """JSON has no NaN or Infinity, so `non_finite` is given that word and says what to write."""
     try:
         try:
-            return _ENCODER.encode(value)
+            text = _ENCODER.encode(value)
         except (TypeError, ValueError):
-            return _ENCODER.encode(_with_plain_keys(value))
+            text = _ENCODER.encode(_with_plain_keys(value))
     except RecursionError:  # It contains itself, which `repr` can show.
         import reprlib
 
         return reprlib.repr(value)
+    if "NaN" in text or "Infinity" in text:
+        return _ENCODER.encode(json.loads(text, parse_constant=non_finite))
+    return text
 
 
 def _with_plain_keys(value: Any) -> Any:

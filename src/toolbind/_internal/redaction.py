@@ -1,4 +1,4 @@
-"""Keeping keys out of traces. No header is recorded; this catches keys in URLs, results and tracebacks."""
+"""Keeping keys out of traces and errors. No header is recorded; this catches keys in URLs, results and tracebacks."""
 
 from __future__ import annotations
 
@@ -15,6 +15,12 @@ _KEY_SHAPES = [
     for prefix in ("sk-", "tvly-")
 ]
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
+# How an HTTP client's error quotes a key that is in no variable.
+_QUOTED_SECRETS = [
+    re.compile(r"([?&][\w-]*(?:key|token|secret|password|signature|appid)=)[^&\s'\"]{8,}", re.IGNORECASE),
+    re.compile(r"(\bBearer )[\w.+/=~-]{16,}"),
+    re.compile(r"(://[^/\s:@]*:)[^/\s@]+(?=@)"),
+]
 
 
 class Redactor:
@@ -30,6 +36,26 @@ class Redactor:
         for shape in _KEY_SHAPES:
             text = shape.sub(HIDDEN, text)
         return text
+
+
+def redact_error(text: str) -> str:
+    """The text of a failure, in which hiding too much costs less than it would in a result."""
+    text = Redactor()(text)
+    for pattern in _QUOTED_SECRETS:
+        text = pattern.sub(rf"\1{HIDDEN}", text)
+    return text
+
+
+def scrub(error: BaseException) -> None:
+    """Hide the keys in an exception and its causes, which go on to middleware and callers who may print them."""
+    seen: set[int] = set()
+    cause: BaseException | None = error
+    while cause is not None and id(cause) not in seen:
+        seen.add(id(cause))
+        args = tuple(redact_error(arg) if type(arg) is str else arg for arg in cause.args)
+        if any(type(old) is str and old != new for old, new in zip(cause.args, args, strict=True)):
+            object.__setattr__(cause, "args", args)
+        cause = cause.__cause__ or cause.__context__
 
 
 def bare_url(url: object) -> str:

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -25,8 +26,6 @@ _Job = tuple[contextvars.Context, Callable[[], Any], Done]
 _IDLE_SECONDS = 30
 WAKE_SECONDS = 0.25
 _idle: list[SimpleQueue[_Job]] = []
-_loop: asyncio.AbstractEventLoop | None = None
-_loop_lock = threading.Lock()
 
 
 def start_thread(function: Callable[[], Any], done: Done) -> None:
@@ -92,7 +91,7 @@ async def await_within(awaitable: Awaitable[T], seconds: float | None, late: Cal
 
     if seconds is None:
         return await awaitable
-    task = asyncio.ensure_future(_caught(awaitable))
+    task = asyncio.ensure_future(caught(awaitable))
     try:
         await asyncio.wait([task], timeout=seconds)
     finally:
@@ -105,7 +104,7 @@ async def await_within(awaitable: Awaitable[T], seconds: float | None, late: Cal
     return result  # type: ignore[no-any-return]
 
 
-async def _caught(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+async def caught(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
     try:
         return await awaitable, None
     except (Exception, KeyboardInterrupt, SystemExit) as error:  # Raised in a task, the last two stop the loop.
@@ -137,46 +136,38 @@ async def in_thread(function: Callable[[], T]) -> T:
 
 
 def run_blocking(
-    awaitable: Awaitable[T], *, timeout: float | None = None, loop: asyncio.AbstractEventLoop | None = None
+    awaitable: Awaitable[T],
+    *,
+    timeout: float | None = None,
+    late: Callable[[], Exception] = TimeoutError,
+    loop: asyncio.AbstractEventLoop | None = None,
+    alone: bool = False,
 ) -> T:
     """Wait for async work from sync code, also inside a running loop. A timeout or Ctrl-C cancels the work.
 
-    It runs on `loop`, by default one shared background loop, so that async clients survive from call to call.
+    It runs on `loop`, or else on one of the background loops, which `event_loops.submit` chooses.
     """
     import asyncio
 
-    loop = loop or background_loop()
-    if asyncio._get_running_loop() is loop:  # Blocking this loop on itself would never end.
-        outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
-        start_thread(lambda: asyncio.run(asyncio.wait_for(awaitable, timeout)), lambda *done: outcomes.put(done))
-        result, error = outcomes.get()
+    from toolbind._internal.event_loops import submit
+
+    if loop is None:
+        future = submit(partial(caught, awaitable), alone=alone)
     else:
-        future = asyncio.run_coroutine_threadsafe(_caught(awaitable), loop)
-        try:
-            result, error = future.result(timeout)
-        finally:
-            future.cancel()
+        future = asyncio.run_coroutine_threadsafe(caught(awaitable), loop)
+    finished: SimpleQueue[object] = SimpleQueue()
+    future.add_done_callback(finished.put)
+    try:
+        next_item(finished, timeout)
+    except Empty:
+        raise late() from None
+    finally:
+        future.cancel()
+    result, error = future.result()
     if error:
         raise error
     return result  # type: ignore[no-any-return]
 
 
-def background_loop() -> asyncio.AbstractEventLoop:
-    import asyncio
-
-    global _loop
-    with _loop_lock:
-        if _loop is None:
-            _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="toolbind-loop", daemon=True).start()
-        return _loop
-
-
-def _forget_threads() -> None:
-    global _loop
-    _idle.clear()
-    _loop = None
-
-
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_forget_threads)
+    os.register_at_fork(after_in_child=_idle.clear)

@@ -10,13 +10,13 @@ from inspect import isawaitable, signature
 from typing import TYPE_CHECKING, Any
 
 from toolbind._internal.threads import in_thread, run_blocking
+from toolbind.agent.checkpoint import Checkpointer, load_state
 from toolbind.agent.core.inputs import read_thread_id
 from toolbind.agent.definition import Definition, Options
 from toolbind.agent.drivers import on_threads
 from toolbind.agent.drivers.presenter import StateSnapshot, snapshot
 from toolbind.agent.drivers.run import Run
-from toolbind.agent.drivers.thread import load_state
-from toolbind.agent.execute.worker import Executor
+from toolbind.agent.handle import DirectCall
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
@@ -24,8 +24,6 @@ from toolbind.messages import SystemMessage
 if TYPE_CHECKING:
     from os import PathLike
 
-    from toolbind.agent.checkpoint import Checkpointer
-    from toolbind.events import Sink
     from toolbind.models.base import ChatModel
 
 Config = Mapping[str, Any] | None
@@ -36,10 +34,8 @@ class Agent:
     """Holds nothing of any one run, so many threads and tasks can use it at once."""
 
     def __init__(self, options: Options) -> None:
-        definition = Definition(options)
-        self._executor = Executor(definition)
+        self._definition = definition = Definition(options)
         self._options = replace(options, model=definition.model)
-        self._sink = _trace_sink(options.trace)
         self.name = options.name
         self.model = definition.model
         self.tools = list(definition.tools.values())
@@ -48,37 +44,32 @@ class Agent:
 
     def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
         """Run to an answer or a pause. `input` is a question, `{"messages": [...]}`, a `Command`, or None to resume."""
-        run = Run(self._executor, self._sink, input, config, context, ())
+        run = Run(self._definition, input, config, context)
         deque(on_threads.drive(run), maxlen=0)
         return run.presenter.result(run.loop)
 
     async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
-        from toolbind.agent.drivers import as_tasks
-
-        run = Run(self._executor, self._sink, input, config, context, ())
-        async for _ in as_tasks.drive(run):
-            pass
-        return run.presenter.result(run.loop)
+        return await _finished(Run(self._definition, input, config, context))
 
     def stream(
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> Generator[Any, None, None]:
         """Run, yielding `values`, `updates` or `messages`; a list of modes yields `(mode, chunk)`."""
-        return on_threads.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+        return on_threads.drive(Run(self._definition, input, config, context, stream_mode))
 
     def astream(
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> AsyncGenerator[Any, None]:
         from toolbind.agent.drivers import as_tasks
 
-        return as_tasks.drive(Run(self._executor, self._sink, input, config, context, stream_mode))
+        return as_tasks.drive(Run(self._definition, input, config, context, stream_mode))
 
     def get_state(self, config: Config) -> StateSnapshot:
         """What is stored of a thread."""
         if self.checkpointer is None:
             raise ConfigurationError("This agent stores no state. Give it checkpointer=InMemorySaver().")
         thread_id = str(read_thread_id(config, required=True))
-        return snapshot(load_state(self.checkpointer, thread_id), thread_id, self._executor.definition.present)
+        return snapshot(load_state(self.checkpointer, thread_id), thread_id, self._definition.present)
 
     async def aget_state(self, config: Config) -> StateSnapshot:
         return await in_thread(partial(self.get_state, config))
@@ -89,6 +80,20 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"Agent(model={self.model!r}, tools={[tool.name for tool in self.tools]})"
+
+    async def _call_directly(self, direct: DirectCall, config: Config, context: Any) -> dict[str, Any]:
+        """One call in the model's place, under the agent's middleware, approvals and limits. No thread keeps it."""
+        tool = self._definition.tools[direct.call["name"]]
+        question = f"{tool.name}: {tool.description}"  # For middleware that picks tools by the question.
+        return await _finished(Run(self._definition, question, config, context, direct=direct))
+
+
+async def _finished(run: Run) -> dict[str, Any]:
+    from toolbind.agent.drivers import as_tasks
+
+    async for _ in as_tasks.drive(run):
+        pass
+    return run.presenter.result(run.loop)
 
 
 def create_agent(
@@ -168,11 +173,3 @@ class _PromptFunction(AgentMiddleware):
 
     def _messages(self, request: ModelRequest) -> Any:
         return self._prompt(request.state, **({"config": request.runtime.config} if self._takes_config else {}))
-
-
-def _trace_sink(trace: bool | str | PathLike[str]) -> Sink | None:
-    if not trace:
-        return None
-    from toolbind.store.traces import recorder
-
-    return recorder(None if trace is True else trace)

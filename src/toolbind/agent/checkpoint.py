@@ -1,9 +1,13 @@
-"""What the agent needs from a store."""
+"""What the agent needs from a store, and how a run uses one."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+import threading
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Protocol
+
+from toolbind.agent.core.records import decode, encode
+from toolbind.agent.core.state import Record, State
 
 
 class Checkpointer(Protocol):
@@ -23,3 +27,41 @@ class Checkpointer(Protocol):
     def list_threads(self) -> list[tuple[str, float]]: ...
 
     def delete_thread(self, thread_id: str) -> None: ...
+
+
+def load_state(checkpointer: Checkpointer, thread_id: str) -> State:
+    return State(map(decode, checkpointer.read(thread_id)))
+
+
+class HeldThread:
+    """One run's hold on a stored thread."""
+
+    def __init__(self, checkpointer: Checkpointer, thread_id: str) -> None:
+        self._checkpointer = checkpointer
+        self._id = thread_id
+        self._hold = ExitStack()
+        self._writing = threading.Lock()
+        self._open = True
+
+    def acquire(self) -> None:
+        self._hold.enter_context(self._checkpointer.lock(self._id))
+
+    def load(self) -> State:
+        return load_state(self._checkpointer, self._id)
+
+    def store(self, records: list[Record]) -> None:
+        """Move `records` into the store. One that fails stays first in line, so the log never has a gap."""
+        with self._writing:  # A cancelled async run may have left a write under way.
+            while records and self._open:
+                text = encode(records[0])
+                try:
+                    self._checkpointer.append(self._id, text)
+                    del records[0]
+                except KeyboardInterrupt:  # It may have been stored, and must not be stored twice.
+                    self._open = False
+                    raise
+
+    def release(self) -> None:
+        with self._writing:
+            self._open = False
+            self._hold.close()

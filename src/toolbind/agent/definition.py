@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from toolbind.agent.core.accumulation import accumulated_keys
+from toolbind.agent.core.records import VERSION
 from toolbind.agent.core.state import HookPhase, State
 from toolbind.agent.core.steps import Plan
-from toolbind.agent.execute.hooks import hooks_of
-from toolbind.agent.protocol import AgentMiddleware, AgentState, Reviewer, as_system_message
+from toolbind.agent.hooks import hooks_of
+from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
 from toolbind.models.structured import OutputSchema
-from toolbind.tools import Tool, as_tools
+from toolbind.tools import Tool, as_tools, tool_spec
+from toolbind.tools.runtime import CONTEXT
 
 if TYPE_CHECKING:
     from os import PathLike
 
     from toolbind.agent.checkpoint import Checkpointer
+    from toolbind.events import Sink
     from toolbind.messages import SystemMessage
+
+_MAX_BINDINGS = 64
 
 
 @dataclass(frozen=True)
@@ -52,37 +57,66 @@ class Options:
     model_node: str = "model"
 
 
+class BoundModel(NamedTuple):
+    model: ChatModel
+    offered: list[str]
+    sources: tuple[object, ...]
+    """Kept alive, so that their ids are not reused."""
+
+
 class Definition:
+    """One for each agent, shared by all its runs."""
+
     def __init__(self, options: Options) -> None:
         _check(options)
         self.options = options
         self.model = as_model(options.model)
         self.system_message = as_system_message(options.system_prompt)
         middleware = options.middleware
-        tools = as_tools([*options.tools, *(tool for each in middleware for tool in each.tools)])
-        self.tools: dict[str, Tool] = {tool.name: tool for tool in tools}
+        self.tools = _tools_of(options)
         self.output = output_schema(options.response_format, self.tools)
         self.hooks = {phase: hooks_of(middleware, phase) for phase in get_args(HookPhase)}
         self.model_wrappers = hooks_of(middleware, "wrap_model_call")
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
-        _check_guards(middleware, self.tools)
-        self.reviewers = {
-            name: each for each in middleware if isinstance(each, Reviewer) for name in each._guarded_tools
-        }
         schemas = [options.state_schema or AgentState, *(each.state_schema for each in middleware)]
         self.state_keys = {key for schema in schemas for key in getattr(schema, "__annotations__", ())}
-        self.plan = Plan(
+        self.plan = self._plan(accumulated_keys(schemas))
+        self.sink = _trace_sink(options.trace)
+        self._bindings: dict[tuple[object, ...], BoundModel] = {}
+        self.bound_model = self.bind_model(self.model, list(self.tools.values()), None).model
+
+    def bind_model(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> BoundModel:
+        """Each set of tools is bound once, so that its schemas are not prepared again at every step."""
+        key = (id(model), repr(choice), *map(id, tools))
+        if (binding := self._bindings.get(key)) is None:
+            if self.output:
+                bound = as_model(model).bind_tools([*tools, self.output.spec], tool_choice=choice or "any")
+            else:
+                bound = as_model(model).bind_tools(tools, tool_choice=choice if tools else None)
+            if len(self._bindings) >= _MAX_BINDINGS:
+                self._bindings.clear()
+            offered = [tool_spec(tool)["name"] for tool in tools]
+            binding = self._bindings[key] = BoundModel(bound, offered, (model, *tools))
+        return binding
+
+    def _plan(self, accumulated: list[str]) -> Plan:
+        options, tools = self.options, self.tools.values()
+        shared_by_all = [CONTEXT] if any(hook.may_change_context() for hook in self.call_wrappers) else []
+        return Plan(
             hooks={phase: [hook.name for hook in hooks] for phase, hooks in self.hooks.items()},
-            reviewed=[tool.name for tool in tools if tool.needs_approval or tool.name in self.reviewers],
+            reviewed=[tool.name for tool in tools if tool.needs_approval],
             idempotent=[tool.name for tool in tools if tool.idempotent],
             polling=[tool.name for tool in tools if tool.polling],
             return_direct=[tool.name for tool in tools if tool.return_direct],
-            accumulated=accumulated_keys(schemas),
+            shares={tool.name: names for tool in tools if (names := tool._shared_names() + shared_by_all)},
+            reads_context=[tool.name for tool in tools if tool._takes_runtime],
+            accumulated=accumulated,
             structured=self.output.name if self.output else "",
             max_steps=options.max_steps,
             max_repeats=options.max_repeats,
             max_parallel_calls=options.max_parallel_calls,
             model_node=options.model_node,
+            version=VERSION,
         )
 
     def present(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -141,9 +175,23 @@ def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema 
     return output
 
 
-def _check_guards(middleware: Iterable[AgentMiddleware], tools: dict[str, Tool]) -> None:
-    for each in middleware:
+def _tools_of(options: Options) -> dict[str, Tool]:
+    """Each with the rule of approval that middleware gives it, so that the rule goes wherever the tool is taken."""
+    given = [*options.tools, *(tool for each in options.middleware for tool in each.tools)]
+    tools = {tool.name: tool for tool in as_tools(given)}
+    for each in options.middleware:
         if unknown := set(each._guarded_tools) - tools.keys():  # A misspelt name would leave the real tool unguarded.
             raise ConfigurationError(
                 f"{each.name} names {', '.join(sorted(unknown))}, but the agent's tools are: {', '.join(tools)}."
             )
+        for name, rule in each._approval_rules.items():
+            tools[name] = tools[name]._guarded_by(rule)
+    return tools
+
+
+def _trace_sink(trace: bool | str | PathLike[str]) -> Sink | None:
+    if not trace:
+        return None
+    from toolbind.store.traces import recorder
+
+    return recorder(None if trace is True else trace)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage, as_messages
 
 if TYPE_CHECKING:
-    from toolbind.agent.core.state import ApprovalRequest
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool, ToolRuntime
+    from toolbind.tools.approval import ApprovalRule
 
 ContextT = TypeVar("ContextT")
 Update = dict[str, Any] | None
@@ -94,6 +94,7 @@ class AgentMiddleware(_AnyTypeArguments):
     tools: Sequence[Any] = ()
     state_schema: type = AgentState
     _guarded_tools: Collection[str] = ()
+    _approval_rules: Mapping[str, ApprovalRule] = {}
 
     @property
     def name(self) -> str:
@@ -121,13 +122,6 @@ class AgentMiddleware(_AnyTypeArguments):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage]
     ) -> ToolMessage:
         return handler(request)
-
-
-class Reviewer(AgentMiddleware):
-    """Middleware that has the loop pause for a person. Pausing itself belongs to the loop."""
-
-    def approval_request(self, call: ToolCall, state: dict[str, Any], runtime: Runtime[Any]) -> ApprovalRequest:
-        raise NotImplementedError
 
 
 def as_system_message(prompt: Any) -> SystemMessage | None:

@@ -36,7 +36,10 @@ class WireNames(dict[str, str]):
 
 class Toolset:
     def __init__(self, tools: Iterable[Any], *, portable_names: bool, recovery: bool) -> None:
+        tools = _listed(tools)
         self.specs = _specs(tools)
+        self.injected = {tool.name: names for tool in tools if (names := getattr(tool, "_injected_arguments", ()))}
+        """The arguments of each tool that only the program may give."""
         self.wire_names = WireNames(spec["name"] for spec in self.specs) if portable_names else None
         self.wire_specs = [self._renamed(spec) for spec in self.specs]
         self.real_names = {wire: name for name, wire in (self.wire_names or {}).items() if wire != name}
@@ -71,9 +74,13 @@ class Toolset:
         return renamed
 
 
-def _specs(tools: Iterable[Any]) -> list[dict[str, Any]]:
+def _listed(tools: Iterable[Any]) -> list[Any]:
     if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
         raise ConfigurationError(f"bind_tools takes a list of tools, not {tools!r:.80}. Put it in brackets.")
+    return list(tools)
+
+
+def _specs(tools: list[Any]) -> list[dict[str, Any]]:
     specs: dict[str, dict[str, Any]] = {}
     for tool in tools:
         from toolbind.tools import tool_spec  # A model with no tools never loads them.

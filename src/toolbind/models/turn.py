@@ -75,6 +75,9 @@ class Turn:
         if toolset.real_names:
             for call in (*found.tool_calls, *found.invalid_tool_calls):
                 call["name"] = toolset.real_names.get(call["name"], call["name"])
+        for call in found.tool_calls if toolset.injected else ():
+            for name in toolset.injected.get(call["name"], ()):
+                call["args"].pop(name, None)
         metadata: dict[str, Any] = {
             "model_provider": provider,
             "model_name": model_name,

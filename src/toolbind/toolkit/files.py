@@ -4,7 +4,6 @@ import codecs
 import os
 import secrets
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,13 +16,14 @@ from toolbind.toolkit.service import setting
 PAGE_CHARS = 20_000
 PAGE_ENTRIES = 200
 MAX_WRITE_CHARS = 10_000_000
+_SAMPLE_BYTES = 1_000_000
 
 Folder = str | os.PathLike[str] | None
 
-_writing = threading.Lock()  # Parallel appends to one file would otherwise lose all but one.
-
 
 class _FileTool(ReadyTool):
+    shares = "files"  # Whatever their roots, which may lie inside each other.
+
     def __init__(
         self, *, base_path: Folder = None, root_dir: Folder = None, encoding: str = "utf-8", **options: Any
     ) -> None:
@@ -96,7 +96,7 @@ class ReadFileTool(_FileTool):
 
 
 class WriteFileTool(_FileTool):
-    """Writes a text file under the root, atomically."""
+    """Replaces a text file under the root atomically, or adds to its end."""
 
     name = "write_file"
     description = (
@@ -114,24 +114,41 @@ class WriteFileTool(_FileTool):
         """
         if len(content) > MAX_WRITE_CHARS:
             raise ToolException(f"The content is over {MAX_WRITE_CHARS} characters. Append it in parts.")
-        with self._inside_root(file_path) as path, _writing:
+        with self._inside_root(file_path) as path:
             if path == self.root_dir or path.is_dir() or file_path.endswith("/"):
                 raise ToolException(f"{file_path!r} is a folder. Give a file's name.")
             if path.exists() and not os.access(path, os.W_OK):  # Replacing it would ignore its permissions.
                 raise ToolException(f"{file_path!r} is read-only.")
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._replace(path, content, append)
+            if append:
+                self._append(path, content)
+            else:
+                self._replace(path, content)
         return f"{'Appended' if append else 'Wrote'} {len(content)} characters to {file_path}."
 
-    def _replace(self, path: Path, content: str, append: bool) -> None:
+    def _append(self, path: Path, content: str) -> None:
+        """In place and in one write, so that what other programs append meanwhile is kept."""
+        encoder = codecs.getincrementalencoder(self.encoding)()
+        start = encoder.encode("")  # The byte-order mark, if the encoding has one.
+        data = encoder.encode(content, final=True)
+        with path.open("a+b", buffering=0) as file:
+            file.seek(0)
+            if head := file.read(_SAMPLE_BYTES):  # A file in another encoding is refused, not made a mixture.
+                codecs.getincrementaldecoder(self.encoding)().decode(head)
+                if head.startswith(codecs.BOM_UTF16_BE) and start == codecs.BOM_UTF16_LE:
+                    data = content.encode("utf-16-be")
+            else:
+                data = start + data
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+
+    def _replace(self, path: Path, content: str) -> None:
         draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
         try:
             with draft.open("x", encoding=self.encoding, newline="") as file:
                 if path.exists():
                     shutil.copymode(path, draft)
-                    if append:  # Copied as text, so that a file in another encoding is refused, not made a mixture.
-                        with path.open(encoding=self.encoding, newline="") as old:
-                            shutil.copyfileobj(old, file)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -2,7 +2,7 @@
 
 from toolbind.tools.base import BaseTool, StructuredTool, Tool
 from toolbind.tools.decorator import as_tool, as_tools, tool
-from toolbind.tools.run.results import error_message, log_call, result_text
+from toolbind.tools.run.results import error_message, result_text
 from toolbind.tools.runtime import InjectedState, InjectedToolArg, InjectedToolCallId, RunnableConfig, ToolRuntime
 from toolbind.tools.specs import convert_to_openai_function, convert_to_openai_tool, tool_spec
 
@@ -20,7 +20,6 @@ __all__ = [
     "convert_to_openai_function",
     "convert_to_openai_tool",
     "error_message",
-    "log_call",
     "result_text",
     "tool",
     "tool_spec",

@@ -1,35 +1,39 @@
-"""The Tool class: its options, and what it tells a model about itself. Running one is in calling.py."""
+"""The Tool class: its options, what it tells a model about itself, and the ways to call it."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from types import MethodType
 from typing import Any, Literal, Self
 
-from toolbind.errors import ToolDefinitionError
+from toolbind._internal.threads import in_thread
+from toolbind.errors import ConfigurationError, ToolDefinitionError
 from toolbind.schema.nodes import Schema, copy_json
-from toolbind.tools.calling import Calling
+from toolbind.tools.approval import ApprovalRule
 from toolbind.tools.define import fields
-from toolbind.tools.define.interface import Definition
+from toolbind.tools.define.interface import Binding, Interface
 from toolbind.tools.define.options import check_option, warn
-from toolbind.tools.define.signatures import is_async, is_method
-from toolbind.tools.run.results import result_checker
+from toolbind.tools.define.result_checks import result_checker
+from toolbind.tools.define.signatures import is_async, is_method, is_placeholder
+from toolbind.tools.run.invocation import Invocation, as_args
+from toolbind.tools.runtime import CONTEXT
 
 # LangChain's switches for what toolbind always does.
 _ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")
+_DISPLAY_OPTIONS = {"verbose", "start_color", "color", "callbacks", "tags", "metadata", "run_name", "run_id"}
 
 
 class _InferredModel:
     """`args_schema` when none was given: a Pydantic model of the parameters, built when first asked for."""
 
     def __get__(self, tool: Tool | None, owner: type) -> Any:
-        return self if tool is None else tool._definition.arguments.model  # type: ignore[attr-defined]
+        return self if tool is None else tool._interface.arguments.model  # type: ignore[attr-defined]
 
 
-class Tool(Calling):
+class Tool:
     """A function that a model can call. Make one with `@tool`, with `Tool(name, func, description)`, or by
     subclassing and writing `_run`, `_arun` or both. docs/tools.md explains each option.
     """
@@ -48,6 +52,7 @@ class Tool(Calling):
     idempotent: bool = False
     needs_approval: bool = False
     polling: bool = False
+    shares: str | Sequence[str] | None = None
     check_result: Any = None
     max_result_chars: int | None = None
     tags: list[str] | None = None
@@ -58,6 +63,11 @@ class Tool(Calling):
 
     _made_by: Literal["constructor", "from_function", "decorator"] = "constructor"
     _binds_to_class = False
+    _interface: Interface
+    _is_unbound = False
+    _overridden: frozenset[str] = frozenset()
+    _result_problem: Callable[[Any], str | None] | None = None
+    _approval_rule = ApprovalRule()
 
     def __init__(
         self,
@@ -71,6 +81,7 @@ class Tool(Calling):
         given.update(name=name, func=func, description=description)
         given = {key: value for key, value in given.items() if value is not None or key not in _DEFAULT_IF_NONE}
         if isinstance(func, Tool):  # Calling it as a function would skip its validation and its approval.
+            self._approval_rule = func._approval_rule
             given = {**func._tool_options(), **{key: value for key, value in given.items() if key != "func"}}
         declared = fields.declared_fields(cls, Tool) if cls is not Tool else {}
         defaults = {key: value for key, value in declared.items() if key not in vars(self)}
@@ -100,10 +111,52 @@ class Tool(Calling):
         options.update(name=name, func=func, coroutine=coroutine, description=description, args_schema=args_schema)
         return cls._made("from_function", options)
 
+    def invoke(self, input: Any, config: Any = None, *, context: Any = None, approved: bool = False) -> Any:
+        """Run the tool. A tool call gives a ToolMessage; arguments, or one bare value, give the function's result."""
+        return Invocation(self, input, config, context).run(approved)
+
+    async def ainvoke(self, input: Any, config: Any = None, *, context: Any = None, approved: bool = False) -> Any:
+        return await Invocation(self, input, config, context).arun(approved)
+
+    def run(self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any) -> Any:
+        """LangChain's older name for `invoke`. Its options for display and callbacks have no effect."""
+        return self.invoke(self._run_input(tool_input, tool_call_id, display), config)
+
+    async def arun(
+        self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any
+    ) -> Any:
+        return await self.ainvoke(self._run_input(tool_input, tool_call_id, display), config)
+
+    def batch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
+        """Invoke the tool on each input in turn."""
+        results = []
+        for input in inputs:
+            try:
+                results.append(self.invoke(input, config))
+            except Exception as error:
+                if not return_exceptions:
+                    raise
+                results.append(error)
+        return results
+
+    async def abatch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
+        """Invoke the tool on all inputs at once."""
+        import asyncio
+
+        calls = [self.ainvoke(input, config) for input in inputs]
+        return await asyncio.gather(*calls, return_exceptions=return_exceptions)
+
+    def checked_kwargs(self, args: Any) -> dict[str, Any]:
+        """The keyword arguments that the function would get. Raises ToolArgumentError."""
+        interface = self._interface
+        if type(args) is dict and len(args) == 1 and interface.single_input:
+            args = interface.renamed(args)
+        return interface.arguments.validate(args, self.name)
+
     @property
     def parameters(self) -> Schema:
         """The JSON Schema of the arguments, as the model gets it. It is shared: do not change it."""
-        return self._definition.arguments.schema
+        return self._interface.arguments.schema
 
     @property
     def args(self) -> dict[str, Any]:
@@ -115,7 +168,7 @@ class Tool(Calling):
 
     @property
     def tool_call_schema(self) -> Any:
-        return getattr(self._definition.arguments, "model", None) or self._given_schema()
+        return getattr(self._interface.arguments, "model", None) or self._given_schema()
 
     input_schema = tool_call_schema
 
@@ -142,12 +195,12 @@ class Tool(Calling):
     @cached_property
     def defined_at(self) -> tuple[str, int] | None:
         """The file and line of the tool's function."""
-        return self._definition.signature.source
+        return self._interface.signature.source
 
     @property
     def documented_parameters(self) -> list[str]:
         """The names that the docstring describes, right or wrong. Parameters hidden from the model are left out."""
-        return [name for name in self._definition.documented if name not in self._definition.signature.reserved]
+        return [name for name in self._interface.documented if name not in self._interface.signature.reserved]
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy with some options changed."""
@@ -191,6 +244,8 @@ class Tool(Calling):
         if bypassed := own & {"invoke", "ainvoke", "run", "arun"}:
             warn(f"An agent calls {cls.__name__}._run, not its {min(bypassed)}. Put the tool's work and checks there.")
         super().__init_subclass__(**options)
+        bodies = [name for name in ("_run", "_arun") if getattr(cls, name) is not getattr(Tool, name)]
+        cls._overridden = frozenset(name for name in bodies if not is_placeholder(getattr(cls, name)))
 
     def __setattr__(self, key: str, value: Any) -> None:
         if key in _OWN_METHODS:
@@ -199,7 +254,7 @@ class Tool(Calling):
         if key == "check_result":
             self._result_problem = None if value is None else result_checker(value)
         super().__setattr__(key, value)
-        if "_definition" in vars(self):
+        if "_interface" in vars(self):
             if key == "args_schema":
                 self._define()
             elif key in ("func", "coroutine"):
@@ -215,6 +270,64 @@ class Tool(Calling):
         cls.__init__(tool, **options)
         return tool
 
+    def _run(self, /, *args: Any, **kwargs: Any) -> Any:
+        # A subclass overrides this, `_arun` or both. A docstring here would become its description.
+        if self.func is None:
+            raise NotImplementedError(f"The tool {self.name!r} has no sync function.")
+        return self.func(*args, **kwargs)
+
+    async def _arun(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self.coroutine is None:
+            return await in_thread(partial(self._run, *args, **kwargs))
+        return await self.coroutine(*args, **kwargs)
+
+    def _run_input(self, tool_input: Any, call_id: str | None, display: dict[str, Any]) -> Any:
+        if unknown := display.keys() - _DISPLAY_OPTIONS:
+            raise ConfigurationError(f"run() takes a tool's arguments as one dict: run({{{min(unknown)!r}: ...}}).")
+        if call_id is None:
+            return tool_input
+        return {"name": self.name, "args": as_args(tool_input, self), "id": call_id, "type": "tool_call"}
+
+    def _tool_body(self, asynchronous: bool) -> Callable[..., Any] | None:
+        name = "_arun" if asynchronous else "_run"
+        if name in self._overridden:
+            return getattr(self, name)  # type: ignore[no-any-return]
+        return self.coroutine if asynchronous else self.func
+
+    def _any_body(self) -> Callable[..., Any]:
+        if (body := self._tool_body(False) or self._tool_body(True)) is None:
+            raise ToolDefinitionError(
+                f"The tool {self.name or type(self).__name__!r} has nothing to run. Give it func=, or write its _run."
+            )
+        return body
+
+    def _bind(self) -> None:
+        sync, other = self._any_body(), self._tool_body(True)
+        self._binding: Binding = self._interface.bind(sync)
+        self._async_binding: Binding = self._binding if other is None or other == sync else self._interface.bind(other)
+        self._injected_arguments: Sequence[str] = self._binding.from_context
+        self._takes_runtime = bool(self._binding.injected or self._async_binding.injected)
+
+    def _guarded_by(self, rule: ApprovalRule) -> Self:
+        """A copy that needs approval wherever it is taken. Its work is still done by this tool, whose state it is."""
+        guarded = self.model_copy(update={"needs_approval": True})
+        vars(guarded).update({name: getattr(self, name) for name in self._overridden}, _approval_rule=rule)
+        return guarded
+
+    def _shared_names(self) -> list[str]:
+        """What `shares` says. If that is not given, the context, unless the function plainly only reads it."""
+        if isinstance(self.shares, str):
+            return [self.shares]
+        if self.shares is not None:
+            return list(self.shares)
+        for body, binding in (self._any_body(), self._binding), (self._tool_body(True), self._async_binding):
+            if body and binding.runtime_names:
+                from toolbind.tools.define.context_use import may_change_context
+
+                if may_change_context(body, binding.runtime_names):
+                    return [CONTEXT]
+        return []
+
     def _define(self) -> None:
         self._sort_bodies()
         body, schema = self._any_body(), self._given_schema()
@@ -222,7 +335,7 @@ class Tool(Calling):
         name = self.name or (type(self).__name__ if is_subclass else "")
         self._is_unbound = is_method(body)
         try:
-            self._definition = definition = Definition(
+            self._interface = interface = Interface(
                 body,
                 name,
                 schema,
@@ -234,14 +347,14 @@ class Tool(Calling):
         except ToolDefinitionError as error:
             name = name or getattr(body, "__name__", type(body).__name__)
             raise ToolDefinitionError(f"Cannot define the tool {name!r}. {error}") from error.__cause__
-        if definition.name == "<lambda>":
+        if interface.name == "<lambda>":
             raise ToolDefinitionError('A lambda has no name. Give it one: tool("name", description="...")(function).')
-        if definition.any_key and self._made_by == "constructor":
-            self.parameters["properties"][definition.any_key]["type"] = "string"
+        if interface.any_key and self._made_by == "constructor":
+            self.parameters["properties"][interface.any_key]["type"] = "string"
         if not self.name:
-            self.name = definition.name
+            self.name = interface.name
         if not self.description:
-            self.description = definition.description
+            self.description = interface.description
         if not self.description:
             warn(f"The tool {self.name!r} has no description, so a model cannot tell when to use it. Add a docstring.")
 
@@ -280,8 +393,7 @@ def _name_taken(cls: type, name: str) -> ToolDefinitionError:
 _OWN_METHODS = {
     name
     for name in dir(Tool)
-    if name in ("checked_kwargs", "perform_call", "aperform_call")
-    or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
+    if name == "checked_kwargs" or (name[0] == "_" and name[1] != "_" and inspect.isroutine(getattr(Tool, name)))
 } - {"_run", "_arun"}
 _OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
 _DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")

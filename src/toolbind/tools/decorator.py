@@ -38,7 +38,7 @@ def as_tool(value: Any) -> Tool:
     if isinstance(value, Tool):
         if value._is_unbound:
             raise ToolDefinitionError(f"The tool {value.name!r} is a method. Take it from an instance of its class.")
-        if not hasattr(value, "_definition"):
+        if not hasattr(value, "_interface"):
             raise ToolDefinitionError(f"{type(value).__name__}.__init__ must call super().__init__().")
         return value
     if isinstance(value, type):

@@ -31,15 +31,31 @@ def load_tools(target: str | Path) -> list[Tool]:
         found = load_object(target)
         found = found if isinstance(found, Tool) else getattr(found, "tools", found)  # An agent.
         items = found.values() if isinstance(found, dict) else found if isinstance(found, list | tuple) else [found]
-        return as_tools(item() if _is_tool_class(item) else item for item in items)
+        tools = as_tools(item() if _is_tool_class(item) else item for item in items)
+        return _as_guarded(tools, [_import(place)])
     folder = Path(place).expanduser()
     if folder.is_dir():
-        tools = _tools_in([_import_file(file) for file in sorted(folder.iterdir()) if _is_tool_file(file)])
+        modules = [_import_file(file) for file in sorted(folder.iterdir()) if _is_tool_file(file)]
+        tools = _tools_in(modules)
     else:
-        module = _import(place)
-        tools = _tools_in([module]) or as_tools(_functions_in(module))
+        modules = [_import(place)]
+        tools = _tools_in(modules) or as_tools(_functions_in(modules[0]))
     if not tools:
         raise ConfigurationError(f"There is no tool in {place}. Put @tool above a function there.")
+    return _as_guarded(tools, modules)
+
+
+def _as_guarded(tools: list[Tool], modules: list[ModuleType]) -> list[Tool]:
+    """A tool that an agent in the same files has put under approval is taken with that rule."""
+    guarded: dict[str, Tool] = {}
+    for module in modules:
+        for value in list(vars(module).values()):
+            if hasattr(type(value), "with_options"):
+                agent_tools = [each for each in getattr(value, "tools", ()) if isinstance(each, Tool)]
+                guarded.update({each.name: each for each in agent_tools if each.needs_approval})
+    for index, tool in enumerate(tools):
+        if tool.name in guarded and not tool.needs_approval:
+            tools[index] = tool._guarded_by(guarded[tool.name]._approval_rule)
     return tools
 
 

@@ -19,6 +19,9 @@ else:  # Defaults need Python 3.13, and only a type checker reads them.
 
     ContextT, StateT = TypeVar("ContextT"), TypeVar("StateT")
 
+CONTEXT = "context"
+"""The name by which a tool `shares` the run's context."""
+
 
 def _discard(item: Any, /) -> None:
     """Nobody is listening."""
@@ -86,3 +89,13 @@ def read_config(config: Any) -> dict[str, Any]:
         raise ConfigurationError(f'config must be a dict such as {{"configurable": {{...}}}}, not {config!r:.80}.')
     own = {key: value for key, value in config.items() if key not in _CONFIG_KEYS and not str(key).startswith("_")}
     return {**config, "configurable": {**own, **inner}}
+
+
+def refuse_callbacks(config: object) -> None:
+    """An enclosing LangChain run hands its own down with the config, and goes on reporting to them itself."""
+    callbacks = config.get("callbacks") if isinstance(config, Mapping) else None
+    if getattr(callbacks, "handlers", callbacks) and not getattr(callbacks, "parent_run_id", None):
+        raise ConfigurationError(
+            'toolbind does not call LangChain callbacks. Take "callbacks" out of the config, and watch the run with '
+            "middleware, a stream or a trace."
+        )

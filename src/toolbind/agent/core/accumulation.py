@@ -9,6 +9,7 @@ import operator
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
+from toolbind.agent.core.state import Record
 from toolbind.agent.protocol import AgentState
 from toolbind.errors import ConfigurationError
 
@@ -27,18 +28,20 @@ def accumulated_keys(schemas: Iterable[type]) -> list[str]:
     return sorted(keys)
 
 
-def accumulate(keys: Collection[str], old: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
-    """The new values of the keys in `update`."""
-    values = dict(update)
-    for key in keys:
-        if key in old and key in update:
+def record_update(keys: Collection[str], old: Mapping[str, Any], update: Mapping[str, Any]) -> Record:
+    """What is added to a list or a text is recorded by itself, so that a thread grows in step with its turns."""
+    record: Record = {}
+    for key, value in update.items():
+        if key in keys and key in old:
+            if type(old[key]) in (list, str) and type(value) is type(old[key]):
+                record.setdefault("extend", {})[key] = value
+                continue
             try:
-                values[key] = old[key] + update[key]
+                value = old[key] + value
             except TypeError as error:
-                raise ConfigurationError(
-                    f"{update[key]!r:.80} cannot be added to the state's {key!r}: {error}"
-                ) from None
-    return values
+                raise ConfigurationError(f"{value!r:.80} cannot be added to the state's {key!r}: {error}") from None
+        record.setdefault("values", {})[key] = value
+    return record
 
 
 def _hints(schema: type, unknown: tuple[str, ...] = ()) -> dict[str, Any]:

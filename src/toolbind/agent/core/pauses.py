@@ -1,74 +1,105 @@
-"""What a person is asked about a call, and what they answer."""
+"""What a person is asked, and what they answer."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from toolbind.agent.core.state import ApprovalRequest, Progress, Verdict
+from toolbind.agent.core.state import ApprovalRequest, Pause, Progress, State, Verdict
 from toolbind.errors import ConfigurationError
-from toolbind.messages import ToolCall
 
-DECISIONS = ("approve", "edit", "reject", "respond")
-DESCRIPTION_PREFIX = "Tool execution requires approval"
 NOBODY_TO_ASK = "This call needs a person's approval and nobody can be asked, so it did not run."
 REJECTED = "The user rejected this call, so it did not run."
+
+_PAUSE_ID = re.compile(r"[0-9a-f]{16}-pause-.*", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """Goes on with a paused run: `Command(resume={"decisions": [{"type": "approve"}]})`."""
+    """Goes on with a paused run: `Command(resume={pause.id: {"decisions": [{"type": "approve"}]}})`."""
 
-    resume: Mapping[str, Any]
+    resume: Any
 
 
 @dataclass(frozen=True)
 class Interrupt:
-    """The calls that a paused run waits on, in `value["action_requests"]`."""
+    """What a paused run waits on. The calls to approve are in `value["action_requests"]`."""
 
-    value: dict[str, Any]
+    value: Any
     id: str
 
 
-def default_request(call: ToolCall, prefix: str = DESCRIPTION_PREFIX) -> ApprovalRequest:
+def pause_id(run: Progress, pause: Pause) -> str:
+    """Version 1 stored no id, and made this one."""
+    return pause.get("id") or f"{run.id}-pause-{pause['requests'][0]['id']}"
+
+
+def interrupts_of(run: Progress) -> tuple[Interrupt, ...]:
+    if run.phase != "paused":
+        return ()
+    return tuple(Interrupt(_shown(pause), pause_id(run, pause)) for pause in run.pauses)
+
+
+def _shown(pause: Pause) -> Any:
+    if "requests" not in pause:
+        return pause["value"]
     return {
-        "id": call["id"],
-        "name": call["name"],
-        "args": call["args"],
-        "description": f"{prefix}\n\nTool: {call['name']}\nArgs: {call['args']}",
-        "allowed_decisions": list(DECISIONS),
-    }
-
-
-def interrupt_of(run: Progress) -> Interrupt:
-    value = {
         "action_requests": [
             {"name": request["name"], "args": request["args"], "description": request["description"]}
-            for request in run.requests
+            for request in pause["requests"]
         ],
         "review_configs": [
             {"action_name": request["name"], "allowed_decisions": request["allowed_decisions"]}
-            for request in run.requests
+            for request in pause["requests"]
         ],
     }
-    return Interrupt(value, f"{run.id}-pause-{run.requests[0]['id']}")
 
 
-def read_decisions(run: Progress, resume: Any) -> dict[str, Verdict]:
-    """Check a whole answer before any of it counts, so that a mistake leaves the run paused."""
+def names_pauses(resume: Any) -> bool:
+    """Whether this is `{pause.id: answer}`, and not a bare answer."""
+    return isinstance(resume, Mapping) and any(_PAUSE_ID.fullmatch(str(key)) for key in resume)
+
+
+def read_answers(state: State, resume: Any) -> tuple[dict[str, Verdict], list[Pause]]:
+    """The verdicts that `resume` gives, and the pauses that it leaves open.
+
+    All of it is checked before any of it counts, so that a mistake leaves the run paused.
+    """
+    run = state.run
     if run.phase != "paused":
         raise ConfigurationError("No call is waiting for approval on this thread. Is the thread_id right?")
-    if isinstance(resume, Mapping):  # Keyed by the interrupt's id, an answer cannot reach a later pause.
-        resume = resume.get(interrupt_of(run).id, resume)
-    decisions = resume.get("decisions") if isinstance(resume, Mapping) else None
-    if not isinstance(decisions, list | tuple) or len(decisions) != len(run.requests):
-        names = ", ".join(request["name"] for request in run.requests)
+    waiting = {pause_id(run, pause): pause for pause in run.pauses}
+    if not names_pauses(resume):
+        if len(waiting) > 1:
+            raise ConfigurationError("The run waits on several pauses. Say which: Command(resume={pause.id: answer}).")
+        resume = dict.fromkeys(waiting, resume)
+    if waiting.keys().isdisjoint(resume):
         raise ConfigurationError(
-            f"The run waits on {len(run.requests)} call(s) ({names}). Give one decision for each, in order: "
-            'Command(resume={"decisions": [{"type": "approve"}, ...]}).'
+            f"This answer is for a pause that is over, so it does not count. The run waits on: {', '.join(waiting)}."
         )
-    return {request["id"]: read_verdict(request, given) for request, given in zip(run.requests, decisions, strict=True)}
+    verdicts: dict[str, Verdict] = {}
+    for key in [key for key in waiting if key in resume]:
+        pause, answer = waiting.pop(key), resume[key]
+        decided = _read_decisions(pause["requests"], answer) if "requests" in pause else {}
+        if call_id := pause.get("call"):  # The answer goes to the suspended call that asked.
+            earlier = verdicts.get(call_id) or state.verdicts[call_id]
+            verdicts[call_id] = {"answers": {**earlier.get("answers", {}), pause["key"]: answer}}
+        else:
+            verdicts.update(decided)
+    return verdicts, list(waiting.values())
+
+
+def _read_decisions(requests: list[ApprovalRequest], answer: Any) -> dict[str, Verdict]:
+    decisions = answer.get("decisions") if isinstance(answer, Mapping) else None
+    if not isinstance(decisions, list | tuple) or len(decisions) != len(requests):
+        names = ", ".join(request["name"] for request in requests)
+        raise ConfigurationError(
+            f"The run waits on {len(requests)} call(s) ({names}). Give one decision for each, in order: "
+            'Command(resume={pause.id: {"decisions": [{"type": "approve"}, ...]}}).'
+        )
+    return {request["id"]: read_verdict(request, given) for request, given in zip(requests, decisions, strict=True)}
 
 
 def read_verdict(request: ApprovalRequest, decision: Any) -> Verdict:
@@ -80,7 +111,8 @@ def read_verdict(request: ApprovalRequest, decision: Any) -> Verdict:
     if kind == "approve":
         return {"approved": True}
     if kind == "reject":
-        return {"refusal": f"{REJECTED} They said: {message}" if message else f"{REJECTED} Do not try it again."}
+        reason = f"They said: {message}" if message else "Do not try it again."
+        return {"refusal": f"{REJECTED} {reason}", "status": "rejected"}
     if kind == "respond":
         if not message:
             raise ConfigurationError('A "respond" decision needs the "message" to give the model.')

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from toolbind.agent.core.state import Record
+from toolbind.agent.core.stored_context import dump_changes, escaped, load_changes
 from toolbind.errors import StoreError
 from toolbind.messages import BaseMessage, as_message
 
-VERSION = 1
+VERSION = 2
 _MESSAGE_LISTS = ("replace", "add", "messages")
 
 
@@ -23,10 +24,11 @@ def encode(record: Mapping[str, Any]) -> str:
             data[part] = [dump_message(message) for message in data[part]]
     if "result" in record:
         data["result"] = dump_message(record["result"])
-    if "values" in record:
-        data["values"] = {key: _storable(value, f"The state's {key!r}") for key, value in record["values"].items()}
-    if "context" in record:  # An object put into the context lasts while the process does.
-        data["context"] = [change for change in record["context"] if is_json(change)]
+    for part in ("values", "extend"):
+        if part in data:
+            data[part] = {key: _storable_value(value, key) for key, value in data[part].items()}
+    if "context" in record:
+        data["context"] = dump_changes(record["context"])
     return json_text(data)
 
 
@@ -37,7 +39,10 @@ def json_text(data: Any) -> str:
 
 def decode(stored: Mapping[str, Any]) -> Record:
     data = dict(stored)
-    if (version := data.pop("v", None)) != VERSION:
+    version = data.pop("v", None)
+    if version == 1:
+        _upgrade_from_1(data)
+    elif version != VERSION:
         raise StoreError(
             f"This thread has records of format {version}, and this toolbind reads format {VERSION}. "
             "Upgrade toolbind to open it; nothing was changed."
@@ -47,7 +52,19 @@ def decode(stored: Mapping[str, Any]) -> Record:
             data[part] = [as_message(message) for message in data[part]]
     if "result" in data:
         data["result"] = as_message(data["result"])
+    if "context" in data:
+        data["context"] = load_changes(data["context"])
     return cast("Record", data)
+
+
+def _upgrade_from_1(data: dict[str, Any]) -> None:
+    """A run had at most one pause, with no id of its own, and the context's changes were plain JSON."""
+    if "requests" in data.get("run", ()):
+        run = data["run"] = dict(data["run"])
+        requests = run.pop("requests")
+        run["pauses"] = [{"requests": requests}] if requests else []
+    if "context" in data:
+        data["context"] = escaped(data["context"])
 
 
 def dump_message(message: BaseMessage) -> dict[str, Any]:
@@ -65,9 +82,16 @@ def _storable(value: Any, what: str) -> Any:
     return {"not_stored": kind}
 
 
+def _storable_value(value: Any, key: str) -> Any:
+    """A list stays one, since a later record may add to it."""
+    if type(value) is list and not is_json(value):
+        return [_storable(item, f"An item of the state's {key!r}") for item in value]
+    return _storable(value, f"The state's {key!r}")
+
+
 def is_json(value: Any) -> bool:
     try:
         json.dumps(value)
-    except (TypeError, ValueError, RecursionError):
+    except Exception:  # A subclass's own `items` or `__iter__` may raise anything.
         return False
     return True

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Literal, TypedDict
 
 from toolbind.messages import AIMessage, BaseMessage, InvalidToolCall, ToolCall, ToolMessage
+from toolbind.tools.run.results import CallStatus
 
 HookPhase = Literal["before_agent", "before_model", "after_model", "after_agent"]
 Phase = HookPhase | Literal["model", "review", "paused", "tools", "done"]
@@ -24,13 +26,31 @@ class ApprovalRequest(TypedDict):
     allowed_decisions: list[str]
 
 
+class Question(TypedDict, total=False):
+    """What a person is asked: to decide on calls, or anything else."""
+
+    requests: list[ApprovalRequest]
+    value: Any
+
+
+class Pause(Question, total=False):
+    """A question that the run waits on."""
+
+    id: str  # minted by the loop, and never used again
+    call: str  # the suspended call that asks, if it is not the loop itself
+    key: str  # that call's own name for the question
+
+
 class Verdict(TypedDict, total=False):
     """What was settled about a call before it ran."""
 
     approved: bool
     edited: dict[str, Any]  # the name and args to run instead
     refusal: str  # an error result, in place of running
+    status: CallStatus  # of that result
     response: str  # a result from a person, in place of running
+    memo: dict[str, Any]  # what the call kept when it was suspended
+    answers: dict[str, Any]  # to its questions, by key
 
 
 class Record(TypedDict, total=False):
@@ -41,8 +61,10 @@ class Record(TypedDict, total=False):
     replace: list[BaseMessage]
     add: list[BaseMessage]
     values: dict[str, Any]
-    verdicts: dict[str, Verdict]
+    extend: dict[str, Any]  # added to these values
+    verdicts: dict[str, Verdict]  # added to what is known of these calls
     started: list[str]  # calls, by id
+    suspended: str  # a started call that ended with questions, and will start again
     result: ToolMessage  # a finished call, held back until its round closes
     context: list[ContextChange]  # beside a result, held back with it
     close_round: bool  # move the results into the messages, in call order
@@ -60,7 +82,7 @@ class Progress:
     tool_rounds: int = 0
     bad_answers: int = 0
     reason: str = "answer"
-    requests: list[ApprovalRequest] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
 
 
 def last_reply(messages: list[BaseMessage]) -> tuple[AIMessage | None, list[BaseMessage]]:
@@ -75,6 +97,8 @@ class State:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.messages: list[BaseMessage] = []
         self.message_ids: set[str | None] = set()
+        self.used_ids: set[str | None] = set()
+        """Also those of messages that were removed."""
         self.values: dict[str, Any] = {}
         self.run = Progress()
         self.context_changes: list[ContextChange] = []
@@ -98,13 +122,18 @@ class State:
             self.messages = [replacements.get(message.id, message) for message in self.messages]
         for message in record.get("add", ()):
             self.messages.append(message)
-            self.message_ids.add(message.id)
+            self._note_id(message)
         self.values.update(record.get("values", ()))
-        self.verdicts.update(record.get("verdicts", ()))
+        for key, update in record.get("extend", {}).items():
+            self.values[key] = self.values[key] + update  # Not in place: callers hold the earlier value.
+        for call_id, verdict in record.get("verdicts", {}).items():
+            self.verdicts[call_id] = {**self.verdicts.get(call_id, {}), **verdict}
         self.started.update(record.get("started", ()))
+        if "suspended" in record:
+            self.started.discard(record["suspended"])
         if "result" in record:
             self.results[record["result"].tool_call_id] = record["result"], record.get("context", [])
-            self.message_ids.add(record["result"].id)
+            self._note_id(record["result"])
         else:
             self.context_changes += record.get("context", ())
         if record.get("close_round"):
@@ -123,6 +152,21 @@ class State:
         answered = {message.tool_call_id for message in later if isinstance(message, ToolMessage)}
         calls: list[ToolCall | InvalidToolCall] = [*reply.tool_calls, *reply.invalid_tool_calls]
         return {call["id"]: call for call in calls if call["id"] not in answered}
+
+    def finished_before(self, call_id: str) -> list[str]:
+        """The calls that come before this one in their reply, and have their results."""
+        if not self.results:
+            return []
+        return [other for other in takewhile(call_id.__ne__, self.open_calls()) if other in self.results]
+
+    def changes_before(self, call_id: str | None) -> list[ContextChange]:
+        """The changes to the context that a step sees. A call also sees those of the finished calls before it."""
+        earlier = [] if call_id is None else self.finished_before(call_id)
+        return self.context_changes + [change for other in earlier for change in self.results[other][1]]
+
+    def _note_id(self, message: BaseMessage) -> None:
+        self.message_ids.add(message.id)
+        self.used_ids.add(message.id)
 
     def _close_round(self) -> None:
         finished = [self.results[call_id] for call_id in self.open_calls() if call_id in self.results]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
-from toolbind.agent.core.state import ApprovalRequest, ContextChange, HookPhase, Verdict
+from toolbind.agent.core.state import ApprovalRequest, ContextChange, HookPhase, Question, Verdict
 from toolbind.messages import BaseMessage, ToolCall
 
 
@@ -29,6 +29,17 @@ class Plan:
     can_pause: bool = False
     accumulated: Sequence[str] = ()
     """State keys whose updates are added to them."""
+    shares: dict[str, list[str]] = field(default_factory=dict)
+    """What each tool shares with others."""
+    reads_context: Sequence[str] = ()
+    one_round: bool = False
+    """The run ends with its first results."""
+    version: int = 1
+    """Temporal replays a turn under the plan that it began with, and the loop must then decide as it did."""
+
+    def may_repeat(self, step: CallStep) -> bool:
+        """Whether a call whose outcome is unknown may run again. An answer that it was given counts only once."""
+        return step.call["name"] in self.idempotent and "answers" not in step.verdict
 
 
 class HookStep(NamedTuple):
@@ -61,3 +72,5 @@ class Outcome(TypedDict, total=False):
     jump_to: str
     verdicts: dict[str, Verdict]
     requests: list[ApprovalRequest]
+    questions: dict[str, Question]  # from a call that suspended, by key
+    memo: dict[str, Any]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncGenerator
+from functools import partial
 from typing import Any
 
 from toolbind._internal.threads import in_thread
@@ -13,7 +14,7 @@ from toolbind.errors import ThreadBusyError
 from toolbind.messages import AIMessageChunk
 
 # A stream that its reader walked away from is closed by the event loop, a moment later.
-_GRACE_SECONDS = 0.05
+_GRACE_SECONDS = (0.01, 0.04, 0.15)
 
 
 async def drive(run: Run) -> AsyncGenerator[Any, None]:
@@ -21,7 +22,7 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
     inbox: asyncio.Queue[asyncio.Task[Any] | AIMessageChunk] = asyncio.Queue()
     under_way: dict[asyncio.Task[Any], Step] = {}
     if "messages" in presenter.modes:
-        run.scope.on_chunk = _from_any_thread(inbox)
+        run.handle.on_chunk = _from_any_thread(inbox)
 
     async def store() -> None:
         if run.blocking and loop.records:
@@ -30,11 +31,7 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
             run.store()
 
     try:
-        try:
-            run.hold_thread()
-        except ThreadBusyError:
-            await asyncio.sleep(_GRACE_SECONDS)
-            run.hold_thread()
+        await _hold_thread(run)
         run.begin(await in_thread(run.load) if run.blocking else run.load())
         await store()
         for update in presenter.opening(loop):
@@ -42,7 +39,7 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
         while (steps := loop.next_steps()) or under_way:
             await store()
             for step in steps:
-                task = asyncio.create_task(run.executor.work(step, run.scope).arun(), context=run.contextvars.copy())
+                task = asyncio.create_task(run.work(step).arun(), context=run.contextvars.copy())
                 task.add_done_callback(inbox.put_nowait)
                 under_way[task] = step
             while isinstance(item := await inbox.get(), AIMessageChunk):
@@ -52,15 +49,28 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
             for update in () if loop.over else presenter.drain(loop):
                 yield update
         await store()
+        run.close(None)
     except BaseException as error:
         for task, step in under_way.items():  # A call that has finished keeps its result.
             if not task.cancel() and not task.cancelled() and not task.exception() and isinstance(step, CallStep):
                 run.keep(step, task.result())
-        run.close(error)
+        run.stop(error)
+        if run.blocking and asyncio._get_running_loop():  # The store may be slow, and other tasks must go on.
+            await in_thread(partial(run.close, error))
+        else:
+            run.close(error)
         raise
-    run.close(None)
-    for update in presenter.drain(loop):  # With the thread free, the caller can answer a pause at once.
+    for update in run.closing_items():
         yield update
+
+
+async def _hold_thread(run: Run) -> None:
+    for seconds in _GRACE_SECONDS:
+        try:
+            return run.hold_thread()
+        except ThreadBusyError:
+            await asyncio.sleep(seconds)
+    return run.hold_thread()
 
 
 def _from_any_thread(inbox: asyncio.Queue[Any]) -> Any:

@@ -19,7 +19,7 @@ def drive(run: Run) -> Generator[Any, None, None]:
     loop, presenter = run.loop, run.presenter
     inbox: SimpleQueue[_Finished | AIMessageChunk] = SimpleQueue()
     if "messages" in presenter.modes:
-        run.scope.on_chunk = inbox.put
+        run.handle.on_chunk = inbox.put
     under_way = 0
 
     def finished(step: Step, outcome: Any, error: BaseException | None) -> None:
@@ -33,8 +33,8 @@ def drive(run: Run) -> Generator[Any, None, None]:
         while (steps := loop.next_steps()) or under_way:
             run.store()
             for step in steps:
-                work = run.executor.work(step, run.scope)
-                if len(steps) == 1 and not under_way and (isinstance(step, CallStep) or not run.scope.on_chunk):
+                work = run.work(step)
+                if len(steps) == 1 and not under_way and (isinstance(step, CallStep) or not run.handle.on_chunk):
                     finished(step, run.contextvars.copy().run(work.run), None)  # Nothing to do meanwhile.
                 else:
                     run.contextvars.run(start_thread, work.run, partial(finished, step))
@@ -49,12 +49,15 @@ def drive(run: Run) -> Generator[Any, None, None]:
             if not loop.over:
                 yield from presenter.drain(loop)
         run.store()
+        run.close(None)
     except BaseException as error:
         while not inbox.empty():  # A call that has finished keeps its result.
             item = inbox.get()
             if isinstance(item, tuple) and isinstance(item[0], CallStep) and item[2] is None:
                 run.keep(item[0], item[1])
-        run.close(error)
+        try:
+            run.stop(error)
+        finally:
+            run.close(error)
         raise
-    run.close(None)
-    yield from presenter.drain(loop)  # With the thread free, the caller can answer a pause at once.
+    yield from run.closing_items()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from toolbind.agent.core.loop import Loop
-from toolbind.agent.core.pauses import Interrupt, interrupt_of
+from toolbind.agent.core.pauses import Interrupt, interrupts_of
 from toolbind.agent.core.state import State
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage
@@ -28,10 +28,16 @@ def snapshot(state: State, thread_id: str, present: Present) -> StateSnapshot:
     run = state.run
     return StateSnapshot(
         values=_public({"messages": state.messages, **state.values}, present) if run.id else {},
-        next=() if run.phase == "done" else ("tools",) if state.open_calls() else ("model",),
-        interrupts=(interrupt_of(run),) if run.phase == "paused" else (),
+        next=_next_nodes(state),
+        interrupts=interrupts_of(run),
         config={"configurable": {"thread_id": thread_id}},
     )
+
+
+def _next_nodes(state: State) -> tuple[str, ...]:
+    if state.run.phase == "done":
+        return ()
+    return ("tools",) if state.open_calls() else ("model",)
 
 
 def _public(values: dict[str, Any], present: Present) -> dict[str, Any]:
@@ -47,15 +53,19 @@ class Presenter:
         if unknown := [each for each in self.modes if each not in MODES]:
             raise ConfigurationError(f"There is no stream_mode {unknown[0]!r}. The modes are: {', '.join(MODES)}.")
         self._present = present
+        self._known: set[str | None] = set()
+        """The messages that the "messages" mode does not send, since the caller has them."""
 
     def result(self, loop: Loop) -> dict[str, Any]:
         state = loop.state
         result = _public({"messages": list(state.messages), **state.values}, self._present)
         if state.run.phase == "paused":
-            result["__interrupt__"] = [interrupt_of(state.run)]
+            result["__interrupt__"] = list(interrupts_of(state.run))
         return result
 
     def opening(self, loop: Loop) -> list[Any]:
+        if "messages" in self.modes:
+            self._known = set(loop.state.used_ids)
         return [self._item("values", self.result(loop))] if "values" in self.modes and not loop.over else []
 
     def message(self, loop: Loop, message: BaseMessage, node: str) -> Any:
@@ -74,14 +84,21 @@ class Presenter:
             if isinstance(update, dict):
                 update = _public(update, self._present) or None
             if "messages" in self.modes and isinstance(update, dict):
-                for message in update.get("messages", ()):
-                    if not (node == loop.plan.model_node and isinstance(message, AIMessage)):  # It came in chunks.
-                        items.append(self.message(loop, message, node))
+                items += self._new_messages(loop, node, update.get("messages", ()))
             if "updates" in self.modes and node:
                 items.append(self._item("updates", {node: update}))
             changed = changed or not node or (node != "tools" and update is not None)
         if changed and "values" in self.modes:
             items.append(self._item("values", self.result(loop)))
+        return items
+
+    def _new_messages(self, loop: Loop, node: str, messages: Sequence[BaseMessage]) -> list[Any]:
+        items = []
+        for message in messages:
+            came_in_chunks = node == loop.plan.model_node and isinstance(message, AIMessage)
+            if not (came_in_chunks or message.id in self._known):
+                items.append(self.message(loop, message, node))
+            self._known.add(message.id)
         return items
 
     def _item(self, mode: str, chunk: Any) -> Any:

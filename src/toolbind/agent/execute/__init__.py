@@ -1,1 +1,19 @@
-"""Carrying out one step: the I/O that the loop asks for."""
+"""Carrying out one step: the I/O that the loop leaves to its drivers."""
+
+from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, Step
+from toolbind.agent.definition import Definition
+from toolbind.agent.execute.call import CallWork, ReviewWork
+from toolbind.agent.execute.hook import HookWork
+from toolbind.agent.execute.model import ModelWork
+from toolbind.agent.execute.work import Work
+from toolbind.agent.handle import RunHandle
+
+
+def work_for(step: Step, definition: Definition, handle: RunHandle) -> Work:
+    if isinstance(step, ModelStep):
+        return ModelWork(definition, handle)
+    if isinstance(step, CallStep):
+        return CallWork(definition, handle, step)
+    if isinstance(step, HookStep):
+        return HookWork(definition, handle, step)
+    return ReviewWork(definition, handle, step)

@@ -11,6 +11,8 @@ from toolbind.models.structured import OutputSchema, json_object
 from toolbind.tools import error_message
 
 Answer = dict[str, Any]
+REMARK = "from_agent"
+"""In the metadata of a message in the user's role that the user did not write."""
 
 
 def read_answer(output: OutputSchema, reply: AIMessage) -> tuple[Answer | None, list[BaseMessage]]:
@@ -19,7 +21,8 @@ def read_answer(output: OutputSchema, reply: AIMessage) -> tuple[Answer | None, 
     if not calls:
         args = json_object(reply.text)
         if problem := "That answer is not in the required form." if args is None else _problem(output.parse, args):
-            return None, [HumanMessage(f"{problem} Give the final answer by calling {output.name}.")]
+            remark = f"{problem} Give the final answer by calling {output.name}."
+            return None, [HumanMessage(remark, response_metadata={REMARK: True})]
         return args, []
     answers = [call for call in reply.tool_calls if call["name"] == output.name]
     if not answers:

@@ -1,34 +1,33 @@
-"""A tool call, inside its `wrap_tool_call` hooks, with its timeout and retries."""
+"""A tool call: what a person must be asked about it, and running it inside its `wrap_tool_call` hooks."""
 
 from __future__ import annotations
 
 import copy
 import json
-import math
-import time
 from collections.abc import Iterable
-from functools import partial
-from typing import Any
 
-from toolbind._internal.threads import await_within, call_within, in_thread, run_blocking
+from toolbind._internal.threads import in_thread
 from toolbind.agent.core.pauses import NOBODY_TO_ASK
-from toolbind.agent.core.steps import CallStep, Outcome
+from toolbind.agent.core.state import ApprovalRequest
+from toolbind.agent.core.steps import CallStep, Outcome, ReviewStep
 from toolbind.agent.definition import Definition
-from toolbind.agent.execute.handle import Scope, Work
-from toolbind.agent.execute.hooks import Hook, Wrappers
-from toolbind.agent.protocol import ToolCallRequest
+from toolbind.agent.execute.work import Work
+from toolbind.agent.handle import CallSuspended, RunHandle, Suspension
+from toolbind.agent.hooks import Hook, Wrappers
+from toolbind.agent.protocol import Runtime, ToolCallRequest
 from toolbind.errors import ApprovalRequiredError, ConfigurationError, ToolArgumentError, ToolException
-from toolbind.events import Span
 from toolbind.messages import ToolMessage
-from toolbind.tools import Tool, ToolRuntime, error_message, log_call
+from toolbind.tools import ToolRuntime
+from toolbind.tools.run.executor import Execution, Limits
+from toolbind.tools.run.results import ToolResult, ToolTimeoutError, error_message, failure
+from toolbind.tools.run.tracing import CallTrace, log_fault
 
-_FIRST_RETRY_SECONDS = 0.1
-_LONGEST_RETRY_SECONDS = 5.0
 _MAX_NAMES_LISTED = 60
+_ENDS_A_CALL = (Exception, SystemExit, CallSuspended, BaseExceptionGroup)
 
 
-class ToolTimeoutError(ToolException, TimeoutError):
-    """The call passed its time limit, and may still be running."""
+class _UnknownToolError(Exception):
+    """No failure of a tool's, so a trace shows only its result."""
 
 
 def unknown_tool(name: str, names: Iterable[str]) -> str:
@@ -38,147 +37,157 @@ def unknown_tool(name: str, names: Iterable[str]) -> str:
     return f"There is no tool named {name[:100]!r}. {listed}"
 
 
+class ReviewWork(Work):
+    def __init__(self, definition: Definition, handle: RunHandle, step: ReviewStep) -> None:
+        super().__init__(definition, handle)
+        self._calls = step.calls
+
+    def _run(self) -> Outcome:
+        outcome: Outcome = {"requests": [], "verdicts": {}}
+        state, runtime = self.definition.view(self.handle.state), Runtime(self.context, self.handle.config)
+        direct = self.handle.direct
+        for call in self._calls:
+            tool = self.definition.tools[call["name"]]
+            try:
+                tool.checked_kwargs(call["args"])
+            except Exception as error:  # Nobody is asked about a call that could not run anyway.
+                if not isinstance(error, ToolException):  # A validator of the user's tripped over the arguments.
+                    log_fault(call, error, 0)
+                outcome["verdicts"][call["id"]] = {"refusal": error_message(call, error).text}
+                continue
+            rule = tool._approval_rule
+            if direct and direct.approved and "approve" in rule.allowed_decisions:
+                outcome["verdicts"][call["id"]] = {"approved": True}
+                continue
+            request = ApprovalRequest(
+                id=call["id"],
+                name=call["name"],
+                args=call["args"],
+                description=rule.describe(call, state, runtime),
+                allowed_decisions=list(rule.allowed_decisions),
+            )
+            outcome["requests"].append(request)
+        return self.with_context(outcome)
+
+    async def _arun(self) -> Outcome:
+        return await in_thread(self._run)
+
+
 class CallWork(Work):
-    def __init__(self, definition: Definition, scope: Scope, step: CallStep) -> None:
-        super().__init__(definition, scope)
+    def __init__(self, definition: Definition, handle: RunHandle, step: CallStep) -> None:
+        call_id = step.call["id"]
+        super().__init__(definition, handle, call_id)
         self._call, self._verdict = step
         self._failures: list[BaseException] = []
-        state, call_id = definition.view(scope.state), step.call["id"]
-        key = f"{scope.state.run.id}:{getattr(scope.state.last_reply()[0], 'id', '')}:{call_id}"
-        runtime = ToolRuntime(state, self.context, scope.config, call_id, scope.conversation_id, key)
-        call = copy.deepcopy(step.call) if definition.call_wrappers else step.call  # The history keeps the original.
-        self._request = ToolCallRequest(
-            tool_call=call, tool=definition.tools.get(call["name"]), state=state, runtime=runtime
-        )
+        if handle.can_pause:
+            self.suspension = Suspension(self._verdict.get("answers", {}), self._verdict.get("memo", {}))
+        state = definition.view(handle.state)
+        key = f"{handle.state.run.id}:{getattr(handle.state.last_reply()[0], 'id', '')}:{call_id}"
+        runtime = ToolRuntime(state, self.context, handle.config, call_id, handle.conversation_id, key)
+        # A wrapper may change the call, and a suspended one runs again. The history keeps the original.
+        call = copy.deepcopy(step.call) if definition.call_wrappers else step.call
+        tool = definition.tools.get(call["name"])
+        self._request = ToolCallRequest(tool_call=call, tool=tool, state=state, runtime=runtime)
+        self._description = tool.description if tool else ""
         self._wrappers = Wrappers(definition.call_wrappers, _result)
+        self._limits = Limits(definition.options.tool_timeout, handle.check_not_stopped)
 
-    def run(self) -> Outcome:
-        with self._open_span():
+    def _run(self) -> Outcome:
+        with CallTrace(self._call, self._description) as trace:
             try:
-                return self._finish(self._settled() or self._wrappers.call(self._handle, self._request))
-            except (Exception, SystemExit) as error:
-                return self._fail(error)
+                message = self._settled() or self._wrappers.call(self._execute, self._request)
+            except _ENDS_A_CALL as error:
+                return self._fail(error, trace)
+            return self._finish(message, trace)
 
-    async def arun(self) -> Outcome:
-        with self._open_span():
+    async def _arun(self) -> Outcome:
+        with CallTrace(self._call, self._description) as trace:
             try:
-                return self._finish(self._settled() or await self._wrappers.acall(self._ahandle, self._request))
-            except (Exception, SystemExit) as error:
-                return self._fail(error)
+                message = self._settled() or await self._wrappers.acall(self._aexecute, self._request)
+            except _ENDS_A_CALL as error:
+                return self._fail(error, trace)
+            return self._finish(message, trace)
 
-    def _handle(self, request: ToolCallRequest) -> ToolMessage:
-        if (tool := self._tool_for(request)) is None:
-            return self._unknown(request)
-        attempt = 0
-        while True:
-            self.check_not_stopped()
-            try:
-                seconds, late = self._time_limit(tool)
-                if tool.is_async:
-                    return call_within(lambda: run_blocking(self._aattempt(tool, request)), seconds, late)
-                return call_within(partial(tool.perform_call, **self._arguments(tool, request)), seconds, late)
-            except (Exception, SystemExit) as error:
-                attempt += 1
-                delay = self._retry_delay(tool, error, attempt)
-                if delay is None:
-                    return self._give_up(request, error)
-            time.sleep(delay)
-
-    async def _ahandle(self, request: ToolCallRequest) -> ToolMessage:
-        if (tool := self._tool_for(request)) is None:
-            return self._unknown(request)
-        attempt = 0
-        while True:
-            try:
-                return await self._aattempt(tool, request)
-            except (Exception, SystemExit) as error:
-                attempt += 1
-                delay = self._retry_delay(tool, error, attempt)
-                if delay is None:
-                    return self._give_up(request, error)
-            await in_thread(partial(time.sleep, delay))
-
-    async def _aattempt(self, tool: Tool, request: ToolCallRequest) -> ToolMessage:
-        import asyncio
-
+    def _execute(self, request: ToolCallRequest) -> ToolMessage:
         try:
-            return await await_within(tool.aperform_call(**self._arguments(tool, request)), *self._time_limit(tool))
-        except asyncio.CancelledError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            raise RuntimeError("Work that the tool waited for was cancelled.") from error  # The run was not.
+            return self._message(request, self._execution(request).run(self._limits))
+        except (Exception, SystemExit) as error:
+            return self._give_up(request, error)
 
-    def _tool_for(self, request: ToolCallRequest) -> Tool | None:
-        """A wrapper may swap the tool, or only rename the call."""
-        name = request.tool_call["name"]
-        if request.tool is self._request.tool and name != self._call["name"]:
-            return self.definition.tools.get(name)
-        return request.tool
+    async def _aexecute(self, request: ToolCallRequest) -> ToolMessage:
+        try:
+            return self._message(request, await self._execution(request).arun(self._limits))
+        except (Exception, SystemExit) as error:
+            return self._give_up(request, error)
 
-    def _arguments(self, tool: Tool, request: ToolCallRequest) -> dict[str, Any]:
+    def _execution(self, request: ToolCallRequest) -> Execution:
+        """A wrapper may have swapped the tool, or only renamed the call. An approval holds for neither."""
+        tools, tool, name = self.definition.tools, request.tool, request.tool_call["name"]
+        if tool is self._request.tool and name != self._call["name"]:
+            tool = tools.get(name)
+        if tool is None:
+            raise _UnknownToolError(unknown_tool(name, tools))
         approved = self._verdict.get("approved", False) and tool.name == self._call["name"]
-        if not approved and tool.name in self.definition.reviewers:  # A wrapper turned another call into this one.
+        if not approved and tools.get(tool.name, tool).needs_approval:
             raise ApprovalRequiredError(NOBODY_TO_ASK)
-        return {"call": request.tool_call, "runtime": request.runtime, "approved": approved}
+        return Execution(tool, request.tool_call["args"], request.runtime, approved)
 
-    def _time_limit(self, tool: Tool) -> tuple[float | None, Any]:
-        seconds = self.definition.options.tool_timeout if tool.timeout is None else tool.timeout
-        message = "{} timed out after {:g} s. Its outcome is unknown: it may still take effect."
-        return None if seconds == math.inf else seconds, lambda: ToolTimeoutError(message.format(tool.name, seconds))
-
-    def _retry_delay(self, tool: Tool, error: BaseException, attempt: int) -> float | None:
-        # A ToolException is the tool's considered answer, and a mistake in its definition will not pass.
-        is_final = isinstance(error, ToolException | ConfigurationError)
-        transient = tool.idempotent if isinstance(error, ToolTimeoutError) else not is_final  # It may still be running.
-        if attempt > tool.retries or not transient:
-            return None
-        self._span.emit("tool_retry", attempt=attempt, error=error)
-        return float(min(_FIRST_RETRY_SECONDS * 2 ** (attempt - 1), _LONGEST_RETRY_SECONDS))
+    def _message(self, request: ToolCallRequest, result: ToolResult) -> ToolMessage:
+        if result.error:
+            self._failures.append(result.error)
+        return result.message(request.tool_call)
 
     def _give_up(self, request: ToolCallRequest, error: BaseException) -> ToolMessage:
         """As in LangChain, wrappers get a result for the model's mistakes and an exception for the tool's."""
+        if isinstance(error, _UnknownToolError):
+            return error_message(request.tool_call, str(error))
         self._failures.append(error)
         if isinstance(error, ToolArgumentError):
             return error_message(request.tool_call, error)
         raise error
 
-    def _unknown(self, request: ToolCallRequest) -> ToolMessage:
-        return error_message(request.tool_call, unknown_tool(request.tool_call["name"], self.definition.tools))
-
     def _settled(self) -> ToolMessage | None:
-        if "refusal" in self._verdict:
-            return error_message(self._call, self._verdict["refusal"].removeprefix("Error: "))
-        if "response" in self._verdict:
-            return ToolMessage(self._verdict["response"], tool_call_id=self._call["id"])
+        verdict = self._verdict
+        if "refusal" in verdict:
+            refusal = failure(verdict["refusal"].removeprefix("Error: "), verdict.get("status", "error"))
+            return refusal.message(self._call)
+        if "response" in verdict:
+            return ToolMessage(verdict["response"], tool_call_id=self._call["id"])
         return None
 
-    def _open_span(self) -> Span:
-        call, tool = self._call, self._request.tool
-        description = tool.description if tool else ""
-        self._started = time.perf_counter()
-        self._span = Span("tool", name=call["name"], call_id=call["id"], args=call["args"], description=description)
-        return self._span
-
-    def _fail(self, error: BaseException) -> Outcome:
+    def _fail(self, error: BaseException, trace: CallTrace) -> Outcome:
+        if self.suspension and self.suspension.questions:
+            return self._suspend(self.suspension, trace)
         if error not in self._failures:
             if not isinstance(error, ToolException):
                 raise error  # A fault in middleware is the program's, and the model cannot mend it.
             self._failures.append(error)
-        return self._finish(error_message(self._call, error))
+        return self._finish(error_message(self._call, error), trace)
 
-    def _finish(self, result: ToolMessage) -> Outcome:
+    def _suspend(self, suspension: Suspension, trace: CallTrace) -> Outcome:
+        """Its changes to the context are dropped, since it will make them again."""
+        suspension.is_open = False
+        trace.message = ToolResult("Paused, to wait for a person.").message(self._call)
+        return {"questions": dict(suspension.questions), "memo": suspension.next_memo()}
+
+    def _finish(self, result: ToolMessage, trace: CallTrace) -> Outcome:
+        if self.suspension:
+            self.suspension.is_open = False
+            if self.suspension.questions:
+                return self._suspend(self.suspension, trace)
         call = self._call
         result = result.model_copy(update={"tool_call_id": call["id"], "name": result.name or call["name"]})
         if "edited" in self._verdict:
             edited = f"{call['name']} {json.dumps(call['args'], ensure_ascii=False, default=str)}"
             result.content = f"The user changed this call on purpose, to: {edited}. Its result:\n{result.text}"
+            result.response_metadata = {**result.response_metadata, "edited": self._verdict["edited"]}
         if (limit := self.definition.options.max_result_chars) is not None:
             result.response_metadata = {"max_chars": limit, **result.response_metadata}
-        error = self._failures[-1] if self._failures and result.status == "error" else None
-        log_call(call, result, error, time.perf_counter() - self._started)
-        self._span.end(error, message=result)
+        trace.message = result
+        if self._failures and result.status == "error":
+            trace.error = self._failures[-1]
         outcome: Outcome = {"messages": [result]}
-        if any(isinstance(failure, ToolTimeoutError) for failure in self._failures):
+        if any(isinstance(error, ToolTimeoutError) for error in self._failures):
             return outcome  # The abandoned call may still be writing to its context.
         return self.with_context(outcome)
 

@@ -8,7 +8,8 @@ from typing import Any
 from toolbind.agent.core.steps import HookStep, Outcome
 from toolbind.agent.definition import Definition
 from toolbind.agent.execute.answer import as_stored
-from toolbind.agent.execute.handle import Scope, Work
+from toolbind.agent.execute.work import Work
+from toolbind.agent.handle import RunHandle
 from toolbind.agent.protocol import Runtime
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
@@ -18,18 +19,18 @@ _JUMPS = ("end", "model", "tools")
 
 
 class HookWork(Work):
-    def __init__(self, definition: Definition, scope: Scope, step: HookStep) -> None:
-        super().__init__(definition, scope)
+    def __init__(self, definition: Definition, handle: RunHandle, step: HookStep) -> None:
+        super().__init__(definition, handle)
         self._hook = definition.hooks[step.phase][step.position]
-        self._arguments = definition.view(scope.state), Runtime(self.context, scope.config)
-        self._contents = [message.content for message in scope.state.messages]
-        self._reply = scope.state.last_reply()[0] if step.phase == "after_model" else None
+        self._arguments = definition.view(handle.state), Runtime(self.context, handle.config)
+        self._contents = [message.content for message in handle.state.messages]
+        self._reply = handle.state.last_reply()[0] if step.phase == "after_model" else None
         self._calls = copy_json(self._reply.tool_calls) if self._reply else []
 
-    def run(self) -> Outcome:
+    def _run(self) -> Outcome:
         return self._outcome(self._hook.call(*self._arguments))
 
-    async def arun(self) -> Outcome:
+    async def _arun(self) -> Outcome:
         return self._outcome(await self._hook.acall(*self._arguments))
 
     def _outcome(self, update: Any) -> Outcome:
@@ -39,7 +40,7 @@ class HookWork(Work):
             )
         values = dict(update or {})
         if "structured_response" in values:
-            known = self.scope.state.values.get("structured_response")
+            known = self.handle.state.values.get("structured_response")
             values["structured_response"] = as_stored(self.definition.output, values["structured_response"], known)
         outcome: Outcome = {"messages": self._edited() + as_messages(values.pop("messages", [])), "values": values}
         if (jump := values.pop("jump_to", None)) is not None:
@@ -52,6 +53,6 @@ class HookWork(Work):
         """Guardrails set a message's content, or a new reply's calls, in place. The stored thread must follow."""
         return [
             message
-            for message, content in zip(self.scope.state.messages, self._contents, strict=True)
+            for message, content in zip(self.handle.state.messages, self._contents, strict=True)
             if message.content is not content or (message is self._reply and self._reply.tool_calls != self._calls)
         ]

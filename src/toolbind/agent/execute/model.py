@@ -2,95 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
 from toolbind.agent.core.steps import Outcome
-from toolbind.agent.definition import Definition, as_model
-from toolbind.agent.execute.answer import as_stored, read_answer
+from toolbind.agent.definition import Definition
+from toolbind.agent.execute.answer import REMARK, as_stored, read_answer
 from toolbind.agent.execute.call import unknown_tool
-from toolbind.agent.execute.handle import Scope, Work
-from toolbind.agent.execute.hooks import Hook, Wrappers
+from toolbind.agent.execute.work import Work
+from toolbind.agent.handle import RunHandle
+from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ModelRequest, ModelResponse, Runtime
-from toolbind.errors import ConfigurationError
+from toolbind.errors import ConfigurationError, ContextLengthError
 from toolbind.events import logger
-from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, as_messages
 from toolbind.models.base import ChatModel
-from toolbind.tools import tool_spec
-
-_MAX_BINDINGS = 64
-
-
-class Binding(NamedTuple):
-    model: ChatModel
-    offered: list[str]
-    sources: tuple[object, ...]
-    """Kept alive, so that their ids are not reused."""
-
-
-class BoundModels:
-    """Binds each set of tools once, so that its schemas are not prepared again at every step."""
-
-    def __init__(self, definition: Definition) -> None:
-        self._output = definition.output
-        self._bindings: dict[tuple[object, ...], Binding] = {}
-        self.default = self.get(definition.model, list(definition.tools.values()), None).model
-
-    def get(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> Binding:
-        key = (id(model), repr(choice), *map(id, tools))
-        if (binding := self._bindings.get(key)) is None:
-            if self._output:
-                bound = as_model(model).bind_tools([*tools, self._output.spec], tool_choice=choice or "any")
-            else:
-                bound = as_model(model).bind_tools(tools, tool_choice=choice if tools else None)
-            if len(self._bindings) >= _MAX_BINDINGS:
-                self._bindings.clear()
-            binding = self._bindings[key] = Binding(bound, [tool_spec(tool)["name"] for tool in tools], (model, *tools))
-        return binding
 
 
 class ModelWork(Work):
-    def __init__(self, definition: Definition, scope: Scope, models: BoundModels) -> None:
-        super().__init__(definition, scope)
-        self._models = models
-        self._runtime = Runtime(self.context, scope.config)
-        self._on_chunk = self._pass_on if scope.on_chunk else None
+    def __init__(self, definition: Definition, handle: RunHandle) -> None:
+        super().__init__(definition, handle)
+        self._runtime = Runtime(self.context, handle.config)
+        self._on_chunk = self._pass_on if handle.on_chunk else None
         self._offered: list[str] | None = None
+        self._sent: list[BaseMessage] = []
+        self._turns_kept: int | None = None
+        """How many earlier turns go into the request, once all of them have proved too many."""
 
-    def run(self) -> Outcome:
-        if not self.definition.model_wrappers:
-            return self._outcome(ModelResponse([self._models.default.complete(self._plain_prompt(), self._on_chunk)]))
-        return self._outcome(Wrappers(self.definition.model_wrappers, _response).call(self._ask, self._request()))
+    def _run(self) -> Outcome:
+        while True:
+            try:
+                if self.definition.model_wrappers or self.handle.direct:
+                    response = Wrappers(self.definition.model_wrappers, _response).call(self._ask, self._request())
+                else:
+                    response = ModelResponse([self.definition.bound_model.complete(self._prompt(), self._on_chunk)])
+                return self._outcome(response)
+            except ContextLengthError:
+                if not self._keep_fewer_turns():
+                    raise
 
-    async def arun(self) -> Outcome:
-        if not self.definition.model_wrappers:
-            reply = await self._models.default.acomplete(self._plain_prompt(), self._on_chunk)
-            return self._outcome(ModelResponse([reply]))
-        wrappers = Wrappers(self.definition.model_wrappers, _response)
-        return self._outcome(await wrappers.acall(self._aask, self._request()))
+    async def _arun(self) -> Outcome:
+        while True:
+            try:
+                if self.definition.model_wrappers or self.handle.direct:
+                    wrappers = Wrappers(self.definition.model_wrappers, _response)
+                    return self._outcome(await wrappers.acall(self._aask, self._request()))
+                reply = await self.definition.bound_model.acomplete(self._prompt(), self._on_chunk)
+                return self._outcome(ModelResponse([reply]))
+            except ContextLengthError:
+                if not self._keep_fewer_turns():
+                    raise
 
-    def _plain_prompt(self) -> list[BaseMessage]:
-        system = self.definition.system_message
-        return [system, *self.scope.state.messages] if system else list(self.scope.state.messages)
+    def _keep_fewer_turns(self) -> bool:
+        """A thread only grows, so its caller cannot shorten it. One who sent the whole history gets the error."""
+        earlier_turns = len(_turn_starts(self._sent)) - 1
+        if earlier_turns < 1 or not self.handle.can_pause or self._runtime._streamed:
+            return False
+        self._turns_kept = earlier_turns // 2
+        logger.info("The thread is too long for the model. Trying with its last %d turn(s).", self._turns_kept + 1)
+        return True
+
+    def _prompt(self, request: ModelRequest | None = None) -> list[BaseMessage]:
+        if request is None:
+            system, messages = self.definition.system_message, self.handle.state.messages
+        else:
+            system, messages = request.system_message, as_messages(request.messages)
+        if self._turns_kept is not None:
+            messages = _last_turns(messages, self._turns_kept + 1)
+        self._sent = [system, *messages] if system else list(messages)
+        return self._sent
 
     def _request(self) -> ModelRequest:
         definition = self.definition
         return ModelRequest(
             model=definition.model,
-            messages=list(self.scope.state.messages),
+            messages=list(self.handle.state.messages),
             system_message=definition.system_message,
             tools=list(definition.tools.values()),
-            state=definition.view(self.scope.state),
+            state=definition.view(self.handle.state),
             runtime=self._runtime,
         )
 
     def _ask(self, request: ModelRequest) -> ModelResponse:
         model, prompt = self._prepare(request)
-        return self._for_wrappers(model.complete(prompt, self._on_chunk))
+        return self._direct_reply() or self._for_wrappers(model.complete(prompt, self._on_chunk))
 
     async def _aask(self, request: ModelRequest) -> ModelResponse:
         model, prompt = self._prepare(request)
-        return self._for_wrappers(await model.acomplete(prompt, self._on_chunk))
+        return self._direct_reply() or self._for_wrappers(await model.acomplete(prompt, self._on_chunk))
+
+    def _direct_reply(self) -> ModelResponse | None:
+        """The wrappers have had their say, since they may withhold the tool."""
+        direct = self.handle.direct
+        return ModelResponse([AIMessage(tool_calls=[direct.call])]) if direct else None
 
     def _for_wrappers(self, reply: AIMessage) -> ModelResponse:
         output = self.definition.output
@@ -99,18 +100,17 @@ class ModelWork(Work):
         return ModelResponse([reply])
 
     def _prepare(self, request: ModelRequest) -> tuple[ChatModel, list[BaseMessage]]:
-        self.check_not_stopped()
-        model, self._offered, _ = self._models.get(request.model, request.tools, request.tool_choice)
+        self.handle.check_not_stopped()
+        model, self._offered, _ = self.definition.bind_model(request.model, request.tools, request.tool_choice)
         if request.model_settings:
             model = model.bind(**request.model_settings)
-        system = [request.system_message] if request.system_message else []
-        return model, [*system, *as_messages(request.messages)]
+        return model, self._prompt(request)
 
     def _pass_on(self, chunk: AIMessageChunk) -> None:
-        self.check_not_stopped()
+        self.handle.check_not_stopped()
         self._runtime._streamed = True
-        if self.scope.on_chunk:
-            self.scope.on_chunk(chunk)
+        if self.handle.on_chunk:
+            self.handle.on_chunk(chunk)
 
     def _outcome(self, response: ModelResponse) -> Outcome:
         reply = next(message for message in reversed(response.result) if isinstance(message, AIMessage))
@@ -137,6 +137,19 @@ class ModelWork(Work):
                 if call["name"] in withheld
             }
         return self.with_context(outcome)
+
+
+def _turn_starts(messages: list[BaseMessage]) -> list[int]:
+    return [
+        index
+        for index, message in enumerate(messages)
+        if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK)
+    ]
+
+
+def _last_turns(messages: list[BaseMessage], count: int) -> list[BaseMessage]:
+    start = min(_turn_starts(messages)[-count:], default=0)
+    return [message for message in messages[:start] if isinstance(message, SystemMessage)] + messages[start:]
 
 
 def _response(hook: Hook, request: ModelRequest, result: object) -> ModelResponse:

@@ -57,18 +57,20 @@ def command(
     """
     from toolbind.store.traces import recorder
     from toolbind.tools import error_message
+    from toolbind.tools.run.executor import Limits
+    from toolbind.tools.run.invocation import Invocation
 
     sinks = [recorder()] if wants_trace(no_trace) else []
     words = [word.removeprefix(_SHIELD) for word in arguments or ()]
     with reserved_stdout() as out, open_tools(tools or [name], model=lambda: open_model(None)) as found:
         tool = _choose(found, name, words, name_is_target=not tools)
         args = _read_arguments(tool, ["".join(piped_lines())] if words == ["-"] else words)
-        if tool.needs_approval and not yes and decide(tool.name, args)["type"] != "approve":
-            raise ApprovalRequiredError(f"{tool.name} did not run. In a script, approve it with --yes.")
+        if tool.needs_approval:
+            _get_approval(tool, args, yes)
         call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}
         try:
             with listen(*sinks):
-                result = tool.invoke(call, approved=True)
+                result = Invocation(tool, call, None, None).run(approved=True, limits=Limits())
         except Exception as error:
             if not as_json:
                 raise
@@ -82,6 +84,13 @@ def command(
             print(plain(result.text), file=out)
     if result.status == "error":
         raise Exit(1)
+
+
+def _get_approval(tool: Tool, args: dict[str, Any], yes: bool) -> None:
+    if "approve" not in tool._approval_rule.allowed_decisions:
+        raise ApprovalRequiredError(f"{tool.name} did not run: its agent lets nobody approve a call to it as it is.")
+    if not yes and decide(tool.name, args)["type"] != "approve":
+        raise ApprovalRequiredError(f"{tool.name} did not run. In a script, approve it with --yes.")
 
 
 def _choose(found: list[Tool], name: str, words: list[str], *, name_is_target: bool) -> Tool:

@@ -20,7 +20,9 @@ from toolbind.integrations.langchain.outbound import ConvertedTool
 from toolbind.messages import new_call_id
 from toolbind.schema.nodes import Schema
 from toolbind.tools import Tool, ToolRuntime, result_text
-from toolbind.tools.calling import _is_placeholder
+from toolbind.tools.define.context_use import may_change_context
+from toolbind.tools.define.signatures import is_placeholder
+from toolbind.tools.runtime import CONTEXT
 
 _SHARED_OPTIONS = ("return_direct", "response_format", "tags", "metadata", "extras")
 _ONLY_KEY = "__arg1"
@@ -37,7 +39,8 @@ def from_langchain(tool: BaseTool) -> Tool:
     sync_body, async_body = _bodies(tool)
     if (body := sync_body or async_body) is None:
         raise ToolDefinitionError(f"The LangChain tool {tool.name!r} has nothing to run.")
-    adapter = _Adapter(tool, Injection(tool, body))
+    injection = Injection(tool, body)
+    adapter = _Adapter(tool, injection)
     on_invalid = tool.handle_validation_error
     converted = Tool(
         tool.name,
@@ -45,12 +48,13 @@ def from_langchain(tool: BaseTool) -> Tool:
         tool.description,
         coroutine=adapter.arun if async_body else None,
         args_schema=adapter.schema(),
+        shares=[CONTEXT] if injection.runtime_names and may_change_context(body, injection.runtime_names) else [],
         handle_tool_error=bool(tool.handle_tool_error or on_invalid),
         handle_validation_error=on_invalid if isinstance(on_invalid, str) else bool(on_invalid),
         **{key: getattr(tool, key) for key in _SHARED_OPTIONS},
     )
     if _takes_any_key(tool):
-        converted._definition.any_key = _ONLY_KEY
+        converted._interface.any_key = _ONLY_KEY
     code = getattr(inspect.unwrap(body), "__code__", None)
     converted.defined_at = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
     return converted
@@ -63,8 +67,8 @@ def _takes_any_key(tool: BaseTool) -> bool:
 def _bodies(tool: BaseTool) -> tuple[Callable[..., Any] | None, Callable[..., Any] | None]:
     if type(tool)._run in (StructuredTool._run, SingleInputTool._run):
         return getattr(tool, "func", None), getattr(tool, "coroutine", None)
-    has_async = type(tool)._arun is not BaseTool._arun and not _is_placeholder(tool._arun)
-    return None if _is_placeholder(tool._run) else tool._run, tool._arun if has_async else None
+    has_async = type(tool)._arun is not BaseTool._arun and not is_placeholder(tool._arun)
+    return None if is_placeholder(tool._run) else tool._run, tool._arun if has_async else None
 
 
 def _accepting_any_context(tool: BaseTool) -> BaseTool:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import re
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from toolbind._internal.threads import await_within
-from toolbind.agent.core.context import changed_copy
-from toolbind.errors import ToolException, needs_extra
-from toolbind.events import logger
-from toolbind.messages import BaseMessage, ToolMessage, new_call_id
+from toolbind._internal.as_text import json_text
+from toolbind.agent.core.context import copy_context
+from toolbind.errors import needs_extra
+from toolbind.messages import BaseMessage, new_call_id
 from toolbind.models.toolset import WireNames
-from toolbind.tools import Tool, ToolRuntime, as_tools, error_message
-from toolbind.tools.run.invocation import Invocation
+from toolbind.tools import Tool, ToolRuntime, as_tools, result_text
+from toolbind.tools.run.executor import aexecute
 
 with needs_extra("mcp"):
     from mcp import MCPError, types
@@ -51,19 +49,15 @@ class _Served:
         key = os.urandom(16).hex()
         # Stdio has one client. HTTP has many and no sessions, so there no two calls share a tool's memory.
         conversation_id = self._conversation_id if request.request is None else key
-        context = changed_copy(self._context, ())
+        context = copy_context(self._context)
         runtime = ToolRuntime(context=context, tool_call_id=str(call["id"]), conversation_id=conversation_id)
         runtime.idempotency_key = key
-        try:
-            message, value = await _run(tool, call, runtime)
-        except (Exception, SystemExit) as error:
-            if not isinstance(error, ToolException):
-                logger.error("The tool %r failed: %r", tool.name, error, exc_info=error)
-            message, value = error_message(call, error), None
+        outcome = await aexecute(tool, call, runtime)
+        message, value = outcome.message(call), outcome.value
         result = types.CallToolResult(
             content=[types.TextContent(text=message.text)], is_error=message.status == "error"
         )
-        if not result.is_error and (structured := _structured(value, message.text)) is not None:
+        if not result.is_error and (structured := _structured(value)) is not None:
             result.structured_content = structured
         return result
 
@@ -79,26 +73,12 @@ def _describe(name: str, tool: Tool) -> types.Tool:
     )
 
 
-async def _run(tool: Tool, call: dict[str, Any], runtime: ToolRuntime) -> tuple[ToolMessage, Any]:
-    """Like `tool.ainvoke`, with the tool's time limit, and giving the value beside its text."""
-
-    def late() -> Exception:
-        return ToolException(f"{tool.name} timed out after {seconds:g} s. Its outcome is unknown.")
-
-    seconds = None if tool.timeout == math.inf else tool.timeout
-    with Invocation(tool, call, None, runtime.context) as invocation:
-        outcome = await await_within(tool._aperform(call["args"], runtime, approved=False), seconds, late)
-        return invocation.finish(outcome), outcome.content
-    assert invocation.refusal
-    return invocation.refusal, None
-
-
-def _structured(value: Any, text: str) -> dict[str, Any] | None:
+def _structured(value: Any) -> dict[str, Any] | None:
     """Older clients take only an object, so another value is wrapped as the SDK's own server wraps it."""
     if isinstance(value, str | bytes | BaseMessage | None):
         return None
     try:
-        data = json.loads(text, parse_constant=lambda name: None)
+        data = json.loads(result_text(json_text(value, non_finite=lambda word: None)))
     except (ValueError, RecursionError):
         return None
     return data if isinstance(data, dict) else {"result": data}

@@ -12,14 +12,16 @@ from typing import Any
 from temporalio import activity
 from temporalio.common import RawValue
 
-from toolbind._internal.redaction import Redactor
-from toolbind._internal.threads import background_loop
+from toolbind._internal.event_loops import own_loop
+from toolbind._internal.redaction import redact_error
 from toolbind.agent.agent import Agent
 from toolbind.agent.core.context import make_context
-from toolbind.agent.core.loop import OUTCOME_UNKNOWN
-from toolbind.agent.core.records import encode, is_json, json_text
+from toolbind.agent.core.loop import UNKNOWN
+from toolbind.agent.core.records import VERSION, encode, json_text
 from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Step
-from toolbind.agent.execute.worker import Scope
+from toolbind.agent.core.stored_context import check_storable
+from toolbind.agent.execute import work_for
+from toolbind.agent.handle import RunHandle
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import listen, logger
 from toolbind.integrations.temporal import protocol
@@ -37,11 +39,9 @@ _STEPS = {name: kind for kind, name in protocol.STEP_ACTIVITIES.items()}
 
 class Activities:
     def __init__(self, agent: Agent) -> None:
-        self._executor = agent._executor
-        self._definition = agent._executor.definition
-        self._sinks = [agent._sink] if agent._sink else []
+        self._definition = agent._definition
+        self._sinks = [self._definition.sink] if self._definition.sink else []
         self._feeds = _FeedCache()
-        self._redact = Redactor()
 
     def all(self) -> list[Callable[..., Any]]:
         async def plan() -> RawValue:
@@ -59,10 +59,10 @@ class Activities:
         entries = about.get("entries") or await self._feeds.read(about["total"], about["size"])
         step = kind(**about["step"])
         if isinstance(step, CallStep) and about["once"] and not await _claim():
-            step = CallStep(step.call, {"refusal": OUTCOME_UNKNOWN})
+            step = CallStep(step.call, UNKNOWN)
         # On a loop of its own, an async tool that blocks cannot silence the heartbeats.
         work = asyncio.wrap_future(
-            asyncio.run_coroutine_threadsafe(self._result(step, about, entries), background_loop())
+            asyncio.run_coroutine_threadsafe(self._result(step, about, entries), own_loop("temporal steps"))
         )
         try:
             while not (await asyncio.wait([work], timeout=HEARTBEAT_SECONDS))[0]:
@@ -72,25 +72,27 @@ class Activities:
         return pack_text(work.result())
 
     async def _result(self, step: Step, about: dict[str, Any], entries: Entries) -> str:
-        """The outcome or the error as JSON, with no key in it."""
+        """The outcome as JSON, or the error with no key in it."""
         try:
-            return self._redact(_fitted(step, await self._carry_out(step, about, entries)))
+            return _fitted(step, await self._carry_out(step, about, entries))
         except (Exception, SystemExit) as error:
-            logger.warning("A step of %s failed: %s", activity.info().workflow_id, self._redact(repr(error)))
-            return self._redact(json_text({"v": protocol.VERSION, "error": dump_error(error)}))
+            logger.warning("A step of %s failed: %s", activity.info().workflow_id, redact_error(repr(error)))
+            dumped = dump_error(error)
+            return json_text({"v": VERSION, "error": {**dumped, "message": redact_error(dumped["message"])}})
 
     async def _carry_out(self, step: Step, about: dict[str, Any], entries: Entries) -> Outcome:
         if isinstance(step, HookStep):
             step = self._own_hook(step, about["hook"])
         state = state_of(entries)
-        turn = next(entry["turn"] for entry in reversed(entries) if "turn" in entry)
-        config = read_config(turn["config"])
-        scope = Scope(state, self._context(turn["context"]), config, turn["thread"] or state.run.id)
+        turn, plan = next((entry["turn"], entry["plan"]) for entry in reversed(entries) if "turn" in entry)
+        context, config = self._context(turn["context"]), read_config(turn["config"])
+        checkpointer = self._definition.options.checkpointer
+        handle = RunHandle(state, context, config, turn["thread"] or state.run.id, plan["can_pause"], checkpointer)
         try:
             with listen(*self._sinks):
-                return await self._executor.work(step, scope).arun()
+                return await work_for(step, self._definition, handle).arun()
         finally:
-            scope.stopped = True
+            handle.stopped = True
 
     def _own_hook(self, step: HookStep, name: str) -> HookStep:
         """A deploy may have moved the hook since the run began."""
@@ -123,10 +125,9 @@ async def _claim() -> bool:
 
 
 def _fitted(step: Step, outcome: Outcome) -> str:
-    if not is_json(outcome.get("context")):
-        raise ConfigurationError("A step put something into the context that is not JSON, as it must be on Temporal.")
+    check_storable(outcome.get("context", ()))
     text = encode(outcome)
-    if len(text.encode()) > MAX_PAYLOAD_BYTES and isinstance(step, CallStep):
+    if len(text.encode()) > MAX_PAYLOAD_BYTES and isinstance(step, CallStep) and "messages" in outcome:
         [result] = outcome["messages"]
         note = f"\n[Cut: a result and its artifact may take {MAX_PAYLOAD_BYTES:,} bytes on Temporal.]"
         logger.warning("The result of %s is too large for Temporal, and was cut.", result.name)

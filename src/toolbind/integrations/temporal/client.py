@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import TLSConfig
 
+from toolbind._internal.event_loops import own_loop
 from toolbind._internal.threads import run_blocking
 from toolbind.agent.agent import Config, StreamMode
-from toolbind.agent.core.inputs import Question, read_thread_id
-from toolbind.agent.core.pauses import Command
+from toolbind.agent.core.inputs import NewTurn, read_thread_id
+from toolbind.agent.core.pauses import Command, names_pauses
 from toolbind.agent.definition import output_schema, with_typed_answer
 from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.errors import ConfigurationError, StoreError
@@ -28,6 +29,8 @@ from toolbind.integrations.temporal.follower import Follower
 from toolbind.integrations.temporal.history import latest_turn
 from toolbind.integrations.temporal.protocol import DEFAULT_TASK_QUEUE
 from toolbind.integrations.temporal.turn import Turn, cancel_turn, thread_workflow_id
+
+T = TypeVar("T")
 
 _CANCEL_SECONDS = 5
 
@@ -83,7 +86,7 @@ class TemporalAgent:
 
     def start(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
         """Hand a run to the server and return at once. It goes on whatever becomes of this process."""
-        return run_blocking(self.astart(input, config, context=context))
+        return _wait(self.astart(input, config, context=context))
 
     async def astart(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
         turn = Turn(input, config, context, findable=True)
@@ -96,7 +99,7 @@ class TemporalAgent:
         return TemporalRun(self, run_id)
 
     def get_state(self, config: Config) -> StateSnapshot:
-        return run_blocking(self.aget_state(config))
+        return _wait(self.aget_state(config))
 
     async def aget_state(self, config: Config) -> StateSnapshot:
         thread_id = str(read_thread_id(config, required=True))
@@ -109,7 +112,7 @@ class TemporalAgent:
 
     def delete_thread(self, thread_id: str) -> None:
         """End a thread's workflow and remove its history."""
-        run_blocking(self._delete(thread_workflow_id(self._task_queue, thread_id)))
+        _wait(self._delete(thread_workflow_id(self._task_queue, thread_id)))
 
     def __repr__(self) -> str:
         return f"TemporalAgent(address={self._connection.address!r}, task_queue={self._task_queue!r})"
@@ -136,7 +139,7 @@ class TemporalRun:
 
     def result(self) -> dict[str, Any]:
         """Wait for the answer or the next pause. Leaving the wait does not stop the run."""
-        return run_blocking(self.aresult())
+        return _wait(self.aresult())
 
     async def aresult(self) -> dict[str, Any]:
         thread, follower = await self._find(())
@@ -156,7 +159,7 @@ class TemporalRun:
 
     def resume(self, command: Command) -> dict[str, Any]:
         """Answer the pause, and wait as `result` does."""
-        return run_blocking(self.aresume(command))
+        return _wait(self.aresume(command))
 
     async def aresume(self, command: Command) -> dict[str, Any]:
         if not isinstance(command, Command):
@@ -165,7 +168,9 @@ class TemporalRun:
         if not pauses:
             raise ConfigurationError("This run has ended, so no call is waiting for approval.")
         # Keyed by its pause, the answer cannot reach a later run on the same thread.
-        keyed = command.resume if pauses[0].id in command.resume else {pauses[0].id: command.resume}
+        keyed = command.resume
+        if len(pauses) == 1 and not names_pauses(keyed):
+            keyed = {pauses[0].id: keyed}
         turn = Turn(Command(resume=keyed), None, None, findable=True)
         thread, follower = await self._agent._thread(self.id.rpartition("#")[0]), self._follower(turn.id, ())
         await turn.send(thread)
@@ -175,7 +180,7 @@ class TemporalRun:
 
     def cancel(self) -> None:
         """Stop the run if it is under way. Whoever waits for it gets `RunCancelledError`."""
-        run_blocking(self.acancel())
+        _wait(self.acancel())
 
     async def acancel(self) -> None:
         thread, follower = await self._find(())
@@ -210,7 +215,7 @@ class _Attended:
             try:
                 yield from _blocking(self._items())
             finally:
-                run_blocking(self._leave())
+                _wait(self._leave())
 
     async def adrive(self) -> AsyncGenerator[Any, None]:
         with self._span():
@@ -239,7 +244,7 @@ class _Attended:
     def _span(self) -> Iterator[None]:
         """The steps are traced on their workers; this is the run's line in the caller's trace."""
         turn, failure = self._turn, None
-        messages = turn.input.messages if isinstance(turn.input, Question) else []
+        messages = turn.input.messages if isinstance(turn.input, NewTurn) else []
         span = Span("run", name=self._agent.name, thread_id=turn.label, messages=messages)
         try:
             yield
@@ -252,11 +257,16 @@ class _Attended:
             span.end(reported, reason=reason, messages=loop.state.messages if loop else messages)
 
 
+def _wait(awaitable: Awaitable[T]) -> T:
+    """Always on the same loop, since a stream's generator cannot move between them."""
+    return run_blocking(awaitable, loop=own_loop("temporal client"))
+
+
 def _blocking(items: AsyncGenerator[Any, None]) -> Generator[Any, None, None]:
     done = object()
-    while (item := run_blocking(anext(items, done))) is not done:
+    while (item := _wait(anext(items, done))) is not done:
         try:
             yield item
         except GeneratorExit:
-            run_blocking(items.aclose())
+            _wait(items.aclose())
             raise

@@ -11,7 +11,7 @@ from typing import Any
 from temporalio.api.enums.v1 import EventType
 
 from toolbind.agent.core.loop import Loop
-from toolbind.agent.core.pauses import interrupt_of
+from toolbind.agent.core.pauses import interrupts_of
 from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import Plan
@@ -102,7 +102,7 @@ class Follower:
 
     def _resolved(self, node: str, update: dict[str, Any] | None) -> Any:
         if node == "__interrupt__":
-            return (interrupt_of(self._state.run),)
+            return interrupts_of(self._state.run)
         if update and "messages" in update:
             return {**update, "messages": [self._messages[message_id] for message_id in update["messages"]]}
         return update

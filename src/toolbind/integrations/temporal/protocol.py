@@ -21,10 +21,9 @@ from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
 from toolbind import errors
-from toolbind.agent.core.records import json_text
+from toolbind.agent.core.records import VERSION, json_text
 from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, ReviewStep, Step
 
-VERSION = 1
 WORKFLOW = "toolbind.thread"
 TURN_SIGNAL = "turn"
 CANCEL_SIGNAL = "cancel"
@@ -58,7 +57,7 @@ def pack_text(text: str) -> RawValue:
 
 def unpack(value: RawValue | Payload) -> dict[str, Any]:
     data: dict[str, Any] = json.loads((value.payload if isinstance(value, RawValue) else value).data)
-    if data.get("v") != VERSION:
+    if data.get("v") not in range(1, VERSION + 1):
         raise errors.StoreError(
             f"This run speaks format {data.get('v')}, and this toolbind reads format {VERSION}. Upgrade toolbind here."
         )

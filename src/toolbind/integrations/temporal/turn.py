@@ -12,7 +12,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from toolbind.agent.core.context import fields_of
-from toolbind.agent.core.inputs import ONE_OFF, Input, Question, read_input, read_thread_id
+from toolbind.agent.core.inputs import ONE_OFF, Input, NewTurn, read_input, read_thread_id
 from toolbind.agent.core.records import dump_message, is_json
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.temporal.connection import NotFoundError, Thread, patiently
@@ -46,7 +46,7 @@ class Turn:
     def workflow_id(self, task_queue: str) -> str:
         if self.thread_id:
             return thread_workflow_id(task_queue, self.thread_id)
-        if not isinstance(self.input, Question):
+        if not isinstance(self.input, NewTurn):
             raise ConfigurationError('To resume, name the thread: config={"configurable": {"thread_id": "..."}}.')
         return f"{task_queue}/run/{self.id}"
 
@@ -78,7 +78,7 @@ async def cancel_turn(thread: Thread, turn_id: str) -> None:
 
 
 def _dump_input(input: Input) -> dict[str, Any]:
-    if isinstance(input, Question):
+    if isinstance(input, NewTurn):
         return {"question": {"messages": list(map(dump_message, input.messages)), **input.values}}
     return {"question": None} if input is None else {"resume": input.resume}
 

@@ -1,7 +1,7 @@
 """The Temporal driver: one workflow for each thread, which carries the loop's steps out as activities.
 
 Temporal replays this code over stored histories. A change that alters which commands it issues, here or in the loop,
-must sit behind `workflow.patched`.
+must depend on `Plan.version`, or sit behind `workflow.patched`.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from toolbind.agent.core.pauses import Command
 from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Plan, Step
-from toolbind.errors import RunCancelledError, RunLimitError, StoreError, ThreadBusyError, ToolbindError
+from toolbind.errors import RunCancelledError, StoreError, ThreadBusyError, ToolbindError
 from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.feed import Feed
 from toolbind.integrations.temporal.protocol import dump_error, load_error, pack, unpack
@@ -139,7 +139,7 @@ class ThreadWorkflow:
                     activity.add_done_callback(lambda done: done.cancelled() or done.exception())  # Nobody waits.
                     activity.cancel()
                 elif isinstance(step, CallStep):
-                    with suppress(RunLimitError, _StepError):
+                    with suppress(ToolbindError, _StepError):
                         loop.take(step, _outcome(activity))
             return error.error if isinstance(error, _StepError) else error
 
@@ -148,7 +148,7 @@ class ThreadWorkflow:
         about: dict[str, Any] = {"step": fields, "total": len(feed.entries), "size": feed.size}
         if isinstance(step, CallStep):
             summary = step.call["name"][:100]
-            about["once"] = step.call["name"] not in plan.idempotent
+            about["once"] = not plan.may_repeat(step)
         elif isinstance(step, HookStep):
             summary = about["hook"] = plan.hooks[step.phase][step.position]
         return workflow.start_activity(

@@ -1,10 +1,8 @@
 """Putting one case to the model."""
 
-import math
 import time
 from collections.abc import Sequence
 
-from toolbind._internal.threads import run_blocking
 from toolbind.errors import AuthenticationError, ModelError, QuotaError
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from toolbind.models.base import ChatModel
@@ -13,7 +11,8 @@ from toolbind.quality.cases.matching import describe, matches
 from toolbind.quality.evaluation.offer import Offer
 from toolbind.quality.evaluation.scoring import Verdict, calls_of, fault_finder, judge, pair_up
 from toolbind.quality.reports.results import CaseResult
-from toolbind.tools import Tool, ToolRuntime, error_message
+from toolbind.tools import Tool, ToolRuntime
+from toolbind.tools.run.executor import execute
 
 _TOOL_SECONDS = 120
 
@@ -96,8 +95,4 @@ class Attempt:
 
 def _execute(tool: Tool, call: ToolCall, history: Sequence[BaseMessage]) -> ToolMessage:
     runtime: ToolRuntime[object] = ToolRuntime({"messages": list(history)}, tool_call_id=call["id"])
-    seconds = tool.timeout or _TOOL_SECONDS
-    try:
-        return run_blocking(tool.aperform_call(call, runtime), timeout=seconds if seconds < math.inf else None)
-    except Exception as error:  # As in an agent, the model is told.
-        return error_message(call, error)
+    return execute(tool, call, runtime, timeout=_TOOL_SECONDS).message(call)

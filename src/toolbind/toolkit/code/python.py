@@ -20,6 +20,7 @@ class PythonREPLTool(ReadyTool):
         "network. Variables last through the conversation. Returns what was printed and the last expression."
     )
     idempotent = False
+    shares = "python"
     other_spellings: ClassVar = {"query": "code"}
 
     def __init__(

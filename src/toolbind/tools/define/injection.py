@@ -15,9 +15,14 @@ from toolbind.tools.runtime import ToolRuntime, read_config
 EMPTY = inspect.Parameter.empty
 Injector = Callable[[ToolRuntime], Any]
 
+
+def whole_runtime(runtime: ToolRuntime) -> ToolRuntime:
+    return runtime
+
+
 # By name, so that LangChain's own classes count too, and so do annotations that cannot be resolved.
 _INJECTORS: dict[str, Injector] = {
-    "ToolRuntime": lambda runtime: runtime,
+    "ToolRuntime": whole_runtime,
     "RunnableConfig": lambda runtime: read_config(runtime.config),
     "InjectedToolCallId": lambda runtime: runtime.tool_call_id,
     "InjectedState": lambda runtime: runtime.state,

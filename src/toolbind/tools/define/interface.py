@@ -11,7 +11,7 @@ from toolbind.errors import ToolArgumentError, ToolDefinitionError
 from toolbind.schema.nodes import Schema, is_property_map
 from toolbind.tools.define.arguments import Arguments, InferredArguments, RecordArguments, SchemaArguments
 from toolbind.tools.define.docstrings import parse_docstring
-from toolbind.tools.define.injection import FromContext
+from toolbind.tools.define.injection import FromContext, whole_runtime
 from toolbind.tools.define.options import warn
 from toolbind.tools.define.signatures import EMPTY, Parameter, Signature, is_field, is_method, read_signature
 from toolbind.tools.runtime import ToolRuntime
@@ -19,7 +19,7 @@ from toolbind.tools.runtime import ToolRuntime
 _RUNNER_METHODS = ("run", "arun", "invoke", "ainvoke")
 
 
-class Definition:
+class Interface:
     """A tool's description, its arguments, and a `Binding` for each of its bodies.
 
     `single_input` allows what LangChain's `Tool(name, func, description)` does: the function gets one value, by
@@ -49,7 +49,7 @@ class Definition:
                 f"args_schema offers the model {sorted(clash)}, which the model must not set. Remove that from it."
             )
 
-    def __deepcopy__(self, memo: object) -> Definition:
+    def __deepcopy__(self, memo: object) -> Interface:
         return self  # It never changes, and its validators cannot be copied.
 
     def bind(self, body: Callable[..., Any]) -> Binding:
@@ -95,6 +95,7 @@ class Binding:
         taken = (name for name in arguments.injected if name in signature.parameters or signature.takes_kwargs)
         self.injected = {name: arguments.injected[name] for name in taken} | signature.injected
         self.from_context = [name for name, injector in self.injected.items() if isinstance(injector, FromContext)]
+        self.runtime_names = [name for name, injector in self.injected.items() if injector is whole_runtime]
         self.reserved = signature.reserved if arguments.is_open else set()
         self.positional = dict(signature.positional_only)
         self.field_defaults = {

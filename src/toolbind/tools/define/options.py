@@ -10,6 +10,13 @@ from toolbind.errors import ToolDefinitionError
 
 _Rule = tuple[str, Callable[[Any], bool]]
 
+
+def _is_names(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(isinstance(name, str) for name in value)
+    return isinstance(value, str | None)
+
+
 _FLAG: _Rule = ("True or False", lambda value: isinstance(value, bool))
 _FUNCTION: _Rule = ("a function", lambda value: value is None or callable(value) or isinstance(value, classmethod))
 _HANDLER: _Rule = (
@@ -33,6 +40,7 @@ _RULES: dict[str, _Rule] = {
     ),
     "retries": ("a whole number, 0 or more", lambda value: type(value) is int and value >= 0),
     "max_result_chars": ("a positive whole number", lambda value: value is None or (type(value) is int and value > 0)),
+    "shares": ("a name or a list of names", _is_names),
     **dict.fromkeys(("return_direct", "idempotent", "needs_approval", "polling"), _FLAG),
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import opcode
 import sys
 import typing
 from collections.abc import Callable
@@ -83,6 +84,17 @@ def is_async(function: object) -> bool:
         function = function.func
     bodies = (function, type(function).__call__)
     return any(inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body) for body in bodies)
+
+
+def never_awaits(function: object) -> bool:
+    """Whether this async function only blocks, and so has no use for the event loop that others share."""
+    code = getattr(function, "__code__", None)
+    return code is not None and opcode.opmap["SEND"] not in code.co_code[::2] and "asyncio" not in code.co_names
+
+
+def is_placeholder(method: Any) -> bool:
+    """Tutorials write an `_arun` that only raises NotImplementedError. The other body should run in its place."""
+    return getattr(getattr(method, "__code__", None), "co_names", None) == ("NotImplementedError",)
 
 
 def is_field(value: object) -> bool:

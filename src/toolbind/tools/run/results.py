@@ -1,19 +1,71 @@
-"""What becomes of a tool's result: its check, its text for the model, and its line in the log."""
+"""How a call ended, and the message that tells a model so."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import Any, get_origin
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from toolbind._internal.as_text import as_text, json_text, within_limit
-from toolbind.errors import ToolDefinitionError, ToolException
-from toolbind.events import logger
-from toolbind.messages import BaseMessage, ToolMessage
-from toolbind.schema.refusals import Refusal, shown
-from toolbind.tools.define.signatures import is_async
+from toolbind._internal.as_text import as_text
+from toolbind._internal.redaction import redact_error
+from toolbind.errors import ApprovalRequiredError, ToolException
+from toolbind.messages import BaseMessage, Content, ToolMessage
+
+CallStatus = Literal["success", "error", "rejected", "unknown"]
 
 _BLANK = "(the tool returned no text)"
+
+
+class ToolTimeoutError(ToolException, TimeoutError):
+    """The call passed its time limit, and may still be running."""
+
+
+@dataclass(slots=True)
+class ToolResult:
+    content: Content = ""
+    status: CallStatus = "success"
+    artifact: Any = None
+    value: Any = None
+    """What the function returned, from which the content is made."""
+    error: BaseException | None = None
+    max_chars: int | None = None
+
+    def message(self, call: Mapping[str, Any]) -> ToolMessage:
+        """Providers and LangChain know two statuses, so "rejected" and "unknown" go into the metadata."""
+        message = ToolMessage(self.content, tool_call_id=call.get("id") or "", name=call.get("name"))
+        message.artifact = self.artifact
+        if self.status != "success":
+            message.status = "error"
+            if self.status != "error":
+                message.response_metadata["outcome"] = self.status
+        if self.max_chars:
+            message.response_metadata["max_chars"] = self.max_chars
+        return message
+
+
+def failure(error: BaseException | str, status: CallStatus = "error") -> ToolResult:
+    """The result that tells the model why its call failed, with no key in it."""
+    text = str(error) if isinstance(error, str) else describe_error(error)
+    if isinstance(error, ApprovalRequiredError):
+        status = "rejected"
+    elif isinstance(error, ToolTimeoutError):
+        status = "unknown"
+    content = result_text(redact_error(f"Error: {text}"))
+    return ToolResult(content, status, error=None if isinstance(error, str) else error)
+
+
+def error_message(call: Mapping[str, Any], error: BaseException | str) -> ToolMessage:
+    return failure(error).message(call)
+
+
+def describe_error(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:  # Its own `__str__` failed.
+        text = ""
+    if isinstance(error, ToolException) and text:
+        return text
+    return f"{type(error).__name__}: {text}".removesuffix(": ")
 
 
 def result_text(value: Any) -> str:
@@ -24,100 +76,3 @@ def result_text(value: Any) -> str:
     if not text or text.isspace():
         return _BLANK
     return text if text.isascii() else text.encode(errors="replace").decode()  # A lone surrogate cannot be sent.
-
-
-def error_message(call: Mapping[str, Any], error: BaseException | str) -> ToolMessage:
-    """The error result that tells the model why its call failed."""
-    text = str(error)
-    if not isinstance(error, str | ToolException) or not text:
-        text = f"{type(error).__name__}: {text}".removesuffix(": ")
-    content = result_text(f"Error: {text}")
-    return ToolMessage(content, tool_call_id=call.get("id") or "", name=call.get("name"), status="error")
-
-
-def log_call(
-    call: Mapping[str, Any],
-    message: ToolMessage | None,
-    error: BaseException | None,
-    seconds: float,
-    *,
-    raised: bool = False,
-) -> None:
-    """Log one line for a call, without its arguments or result, which may be private.
-
-    An unexpected exception is an error with its traceback, unless it is `raised` to the caller anyway.
-    """
-    unexpected = isinstance(error, Exception) and not isinstance(error, ToolException) and not raised
-    level = logging.ERROR if unexpected else logging.INFO
-    if logger.isEnabledFor(level):
-        failed = error is not None or (message is not None and message.status == "error")
-        outcome = f"failed with {type(error).__name__}" if error else "failed" if failed else "succeeded"
-        line = "Tool %.80r (call %.80r) %s in %.3f s"
-        logger.log(
-            level, line, call.get("name"), call.get("id"), outcome, seconds, exc_info=error if unexpected else None
-        )
-
-
-async def settle(pending: Awaitable[Any] | AsyncIterator[Any]) -> Any:
-    """The value of a coroutine, or the items of an async generator."""
-    value: Any = pending
-    while isinstance(value, Awaitable):
-        value = await value
-    if not isinstance(value, AsyncIterator):
-        return value
-    items = []
-    async for item in value:
-        items.append(item)
-        within_limit(items)
-    return items
-
-
-def result_checker(check: Any) -> Callable[[Any], str | None]:
-    """Turn a `check_result` option into a function that says what is wrong with a result, if anything."""
-    if isinstance(check, type) or get_origin(check) is not None or type(check).__module__.startswith("typing"):
-        return _type_checker(check)
-    if not callable(check) or is_async(check):
-        raise ToolDefinitionError(f"check_result is a type or a plain function of the result, not {check!r:.80}.")
-
-    def problem(value: Any) -> str | None:
-        try:
-            verdict = check(value)
-        except Exception as error:  # A check that trips over a result has not passed it.
-            return f"{type(error).__name__}: {error}".removesuffix(": ")
-        if isinstance(verdict, str) and verdict:
-            return verdict
-        # A `def` that only asserts returns None. From a lambda, None is a failed `re.match` or `.get`.
-        name = getattr(check, "__name__", "<lambda>")
-        if verdict or (verdict is None and name != "<lambda>"):
-            return None
-        return f"{'the check' if name == '<lambda>' else name} refused {shown(value)}"
-
-    return problem
-
-
-def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
-    from pydantic import PydanticUserError, ValidationError
-
-    from toolbind.schema.python_types import type_adapter
-
-    try:
-        adapter = type_adapter(annotation)
-    except (PydanticUserError, NameError) as error:
-        if not isinstance(annotation, type):
-            raise ToolDefinitionError(f"check_result cannot check for {annotation!r:.80}. Give a function.") from error
-        name = annotation.__name__
-        return lambda value: None if isinstance(value, annotation) else f"expected {name}, got {shown(value)}"
-
-    def problem(value: Any) -> str | None:
-        try:
-            adapter.validate_python(value, strict=True)
-        except ValidationError:
-            try:  # As the model would read it: a dict may stand for a dataclass, but "3" not for a number.
-                adapter.validate_json(json_text(value), strict=True)
-            except ValidationError as error:
-                refusal = Refusal({})
-                refusal.add_pydantic(error, {"result": value}, ("result",))
-                return str(refusal)
-        return None
-
-    return problem

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.agent.core.pauses import DESCRIPTION_PREFIX, Interrupt
+from toolbind.agent.core.pauses import Interrupt
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from toolbind.tools.approval import DESCRIPTION_PREFIX
 
 _TITLE_CHARACTERS = 80
 

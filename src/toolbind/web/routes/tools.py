@@ -9,6 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from toolbind._internal.threads import in_thread
+from toolbind.agent.agent import Agent
+from toolbind.agent.handle import DirectCall
+from toolbind.messages import ToolMessage, new_call_id
 from toolbind.quality import lint
 from toolbind.tools import Tool, tool_spec
 from toolbind.web.bodies import json_response, read_object
@@ -16,7 +19,6 @@ from toolbind.web.callers import Caller
 from toolbind.web.failures import RequestError, not_found
 from toolbind.web.routes.thread_views import message_view
 from toolbind.web.service import Service
-from toolbind.web.trial import try_call
 
 
 async def describe_agent(service: Service, caller: Caller, request: Request) -> Response:
@@ -50,8 +52,24 @@ async def try_tool(service: Service, caller: Caller, request: Request) -> Respon
     body = await read_object(request)
     if not isinstance(body.get("args"), dict):
         raise RequestError("'args' must be a JSON object of the tool's arguments.", param="args")
-    result = await try_call(service.local, caller, tool, body["args"], approved=body.get("approved") is True)
+    result = await _try_call(service.local, caller, tool, body["args"], approved=body.get("approved") is True)
     return json_response({"needs_approval": result is None, "result": result and message_view(result)})
+
+
+async def _try_call(
+    agent: Agent, caller: Caller, tool: Tool, args: dict[str, Any], *, approved: bool
+) -> ToolMessage | None:
+    """The call's result, or None if it needs an approval that was not given."""
+    direct = DirectCall({"name": tool.name, "args": args, "id": new_call_id()}, approved)
+    result = await agent._call_directly(direct, caller.new_thread("try"), caller.context)
+    if pauses := result.get("__interrupt__"):
+        if "approve" not in pauses[0].value["review_configs"][0]["allowed_decisions"]:
+            raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
+        return None
+    for message in result["messages"]:
+        if isinstance(message, ToolMessage):
+            return message
+    raise RequestError("The agent's middleware ended the run before the call.", status=403, code="refused")
 
 
 def _tools(service: Service) -> list[Tool]:

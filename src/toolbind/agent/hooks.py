@@ -31,6 +31,11 @@ class Hook:
     def __bool__(self) -> bool:
         return bool(self._sync or self._async)
 
+    def may_change_context(self) -> bool:
+        from toolbind.tools.define.context_use import may_change_context
+
+        return any(may_change_context(function) for function in (self._sync, self._async) if function)
+
     def call(self, *arguments: Any) -> Any:
         result = (self._sync or self._async)(*arguments)
         return run_blocking(result) if isawaitable(result) else result
