@@ -60,10 +60,7 @@ class BaseMessage:
         """The content's text, without images or other blocks."""
         if isinstance(self.content, str):
             return self.content
-        return "".join(
-            block if isinstance(block, str) else block.get("text", "") if block.get("type") == "text" else ""
-            for block in self.content
-        )
+        return "".join(map(_text_of, self.content))
 
     @property
     def content_blocks(self) -> list[dict[str, Any]]:
@@ -267,6 +264,12 @@ def as_message(value: Any) -> BaseMessage:
     if reasoning := value.get("reasoning_content"):
         fields["additional_kwargs"] = {**fields.get("additional_kwargs", {}), "reasoning_content": reasoning}
     return cls(value.get("content"), **fields)
+
+
+def _text_of(block: str | dict[str, Any]) -> str:
+    if isinstance(block, str):
+        return block
+    return str(block.get("text", "")) if block.get("type") == "text" else ""
 
 
 def _is_content(value: object) -> bool:

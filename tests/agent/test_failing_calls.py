@@ -10,7 +10,7 @@ import pytest
 from tests.support.runs import add, call, new_thread, results, texts
 from toolbind import InMemorySaver, ToolException, create_agent, tool
 from toolbind.testing import ScriptedModel
-from toolbind.tools.run import abandoned
+from toolbind.tools.run import executor
 
 KEY = "9f3c2a7be41d4c08a1"
 
@@ -82,8 +82,8 @@ def test_a_number_that_json_lacks_becomes_text():
 
 
 def test_only_so_many_calls_to_one_tool_may_hang(local, monkeypatch):
-    monkeypatch.setattr(abandoned, "MAX_ABANDONED", 2)
-    monkeypatch.setattr(abandoned, "_abandoned", {})
+    monkeypatch.setattr(executor, "MAX_ABANDONED", 2)
+    monkeypatch.setattr(executor, "_abandoned", {})
     freed, started = threading.Event(), []
 
     @tool(timeout=0.02)

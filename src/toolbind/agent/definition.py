@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from toolbind.agent.core.accumulation import accumulated_keys
 from toolbind.agent.core.records import VERSION
 from toolbind.agent.core.state import HookPhase, State
 from toolbind.agent.core.steps import Plan
+from toolbind.agent.core.updates import accumulated_keys
 from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
 from toolbind.errors import ConfigurationError

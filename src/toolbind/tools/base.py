@@ -15,8 +15,7 @@ from toolbind.schema.nodes import Schema, copy_json
 from toolbind.tools.approval import ApprovalRule
 from toolbind.tools.define import fields
 from toolbind.tools.define.interface import Binding, Interface
-from toolbind.tools.define.options import check_option, warn
-from toolbind.tools.define.result_checks import result_checker
+from toolbind.tools.define.options import check_option, result_checker, warn
 from toolbind.tools.define.signatures import is_async, is_method, is_placeholder
 from toolbind.tools.run.invocation import Invocation, as_args
 from toolbind.tools.runtime import CONTEXT

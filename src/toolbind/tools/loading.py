@@ -28,10 +28,7 @@ def load_tools(target: str | Path) -> list[Tool]:
     """
     place, name = _split(target)
     if name:
-        found = load_object(target)
-        found = found if isinstance(found, Tool) else getattr(found, "tools", found)  # An agent.
-        items = found.values() if isinstance(found, dict) else found if isinstance(found, list | tuple) else [found]
-        tools = as_tools(item() if _is_tool_class(item) else item for item in items)
+        tools = as_tools(item() if _is_tool_class(item) else item for item in _items_of(load_object(target)))
         return _as_guarded(tools, [_import(place)])
     folder = Path(place).expanduser()
     if folder.is_dir():
@@ -43,6 +40,14 @@ def load_tools(target: str | Path) -> list[Tool]:
     if not tools:
         raise ConfigurationError(f"There is no tool in {place}. Put @tool above a function there.")
     return _as_guarded(tools, modules)
+
+
+def _items_of(found: Any) -> list[Any]:
+    if not isinstance(found, Tool):
+        found = getattr(found, "tools", found)  # An agent.
+    if isinstance(found, dict):
+        return list(found.values())
+    return list(found) if isinstance(found, list | tuple) else [found]
 
 
 def _as_guarded(tools: list[Tool], modules: list[ModuleType]) -> list[Tool]:

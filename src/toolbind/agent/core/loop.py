@@ -13,15 +13,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NoReturn, cast
 
-from toolbind.agent.core.accumulation import record_update
-from toolbind.agent.core.history import merge, with_ids, without_resent
 from toolbind.agent.core.inputs import Input, NewTurn
-from toolbind.agent.core.order import check_no_clash, unblocked_calls
 from toolbind.agent.core.pauses import NOBODY_TO_ASK, REJECTED, interrupts_of, read_answers
-from toolbind.agent.core.repeats import RepeatWatch
+from toolbind.agent.core.rounds import RepeatWatch, check_no_clash, unblocked_calls
 from toolbind.agent.core.state import ContextChange, HookPhase, Pause, Phase, Record, State, Verdict
 from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, Outcome, Plan, ReviewStep, Step
 from toolbind.agent.core.stored_context import check_storable
+from toolbind.agent.core.updates import merge, record_update, with_ids, without_resent
 from toolbind.errors import ConfigurationError, RunCancelledError, RunLimitError, StructuredOutputError
 from toolbind.messages import BaseMessage, InvalidToolCall, ToolCall, ToolMessage
 from toolbind.tools.run.results import CallStatus, ToolResult

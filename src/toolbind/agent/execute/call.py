@@ -19,8 +19,7 @@ from toolbind.errors import ApprovalRequiredError, ConfigurationError, ToolArgum
 from toolbind.messages import ToolMessage
 from toolbind.tools import ToolRuntime
 from toolbind.tools.run.executor import Execution, Limits
-from toolbind.tools.run.results import ToolResult, ToolTimeoutError, error_message, failure
-from toolbind.tools.run.tracing import CallTrace, log_fault
+from toolbind.tools.run.results import CallTrace, ToolResult, ToolTimeoutError, error_message, failure, log_fault
 
 _MAX_NAMES_LISTED = 60
 _ENDS_A_CALL = (Exception, SystemExit, CallSuspended, BaseExceptionGroup)
@@ -84,8 +83,7 @@ class CallWork(Work):
         state = definition.view(handle.state)
         key = f"{handle.state.run.id}:{getattr(handle.state.last_reply()[0], 'id', '')}:{call_id}"
         runtime = ToolRuntime(state, self.context, handle.config, call_id, handle.conversation_id, key)
-        # A wrapper may change the call, and a suspended one runs again. The history keeps the original.
-        call = copy.deepcopy(step.call) if definition.call_wrappers else step.call
+        call = copy.deepcopy(step.call) if definition.call_wrappers else step.call  # The history keeps the original.
         tool = definition.tools.get(call["name"])
         self._request = ToolCallRequest(tool_call=call, tool=tool, state=state, runtime=runtime)
         self._description = tool.description if tool else ""

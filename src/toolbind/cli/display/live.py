@@ -17,7 +17,7 @@ from toolbind.messages import AIMessage, BaseMessage
 
 def _is_not_shown(record: logging.LogRecord) -> bool:
     """The log's line for a call would repeat the view's. It stays for someone who asked for the whole log."""
-    return record.module != "tracing" or logger.isEnabledFor(logging.DEBUG)
+    return record.module != "results" or logger.isEnabledFor(logging.DEBUG)
 
 
 class LiveView:

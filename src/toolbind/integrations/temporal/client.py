@@ -253,8 +253,10 @@ class _Attended:
             raise
         finally:
             loop, reported = self.follower.loop, failure if isinstance(failure, Exception) else None
-            reason = loop.reason(failure) if loop else "error" if reported else "cancelled"
-            span.end(reported, reason=reason, messages=loop.state.messages if loop else messages)
+            if loop:
+                span.end(reported, reason=loop.reason(failure), messages=loop.state.messages)
+            else:
+                span.end(reported, reason="error" if reported else "cancelled", messages=messages)
 
 
 def _wait(awaitable: Awaitable[T]) -> T:

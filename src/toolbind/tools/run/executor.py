@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from types import GeneratorType
@@ -24,17 +24,19 @@ from toolbind.events import emit
 from toolbind.messages import ToolMessage
 from toolbind.schema.nodes import JSON_TYPES
 from toolbind.tools.define.signatures import never_awaits
-from toolbind.tools.run.abandoned import Occupancy
-from toolbind.tools.run.results import ToolResult, ToolTimeoutError, describe_error, failure, result_text
-from toolbind.tools.run.tracing import CallTrace
+from toolbind.tools.run.results import CallTrace, ToolResult, ToolTimeoutError, describe_error, failure, result_text
 from toolbind.tools.runtime import ToolRuntime
 
 if TYPE_CHECKING:
     from toolbind.tools.base import Tool
 
+MAX_ABANDONED = 100
+"""How many calls to one tool may hang on threads, which cannot be stopped, after their callers have left."""
 _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 5.0
 _UNCOUNTED = nullcontext()
+
+_abandoned: dict[Hashable, set[Occupancy]] = {}
 
 
 class Limits(NamedTuple):
@@ -245,6 +247,35 @@ class Execution:
             )
         result.content = text if result.status == "success" else redact_error(text)
         return result
+
+
+class Occupancy:
+    """One attempt's hold on a thread. The block that it wraps is the work on that thread."""
+
+    __slots__ = ("_is_working", "_tool")
+
+    def __init__(self, name: str, defined_at: Hashable) -> None:
+        self._tool = name, defined_at  # A program may make the same tool anew for each request.
+        self._is_working = False
+        if len(_abandoned.get(self._tool, ())) >= MAX_ABANDONED:
+            raise ToolException(
+                f"{name} did not run, because {MAX_ABANDONED} earlier calls to it hang. It can be used when they end."
+            )
+
+    def __enter__(self) -> None:
+        self._is_working = True
+
+    def __exit__(self, *error: object) -> None:
+        self._is_working = False
+        if self._tool in _abandoned:
+            _abandoned[self._tool].discard(self)
+
+    def abandon(self) -> None:
+        """Count the work, if it still goes on."""
+        if self._is_working:
+            _abandoned.setdefault(self._tool, set()).add(self)
+            if not self._is_working:  # It ended meanwhile.
+                _abandoned[self._tool].discard(self)
 
 
 def _is_pending(value: Any) -> bool:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from toolbind.errors import ApprovalRequiredError
 from toolbind.messages import new_call_id
 from toolbind.tools.run.executor import Execution, Limits
-from toolbind.tools.run.results import ToolResult, failure
-from toolbind.tools.run.tracing import CallTrace
+from toolbind.tools.run.results import CallTrace, ToolResult, failure
 from toolbind.tools.runtime import ToolRuntime, refuse_callbacks
 
 if TYPE_CHECKING:

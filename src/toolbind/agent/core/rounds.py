@@ -1,15 +1,45 @@
-"""The order among one reply's calls. Those that share something take turns, and the rest run together."""
+"""A round is the calls of one reply: which of them take turns, and whether they bring anything new."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from toolbind.agent.core.state import ContextChange, State
 from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.stored_context import describe_path
 from toolbind.errors import ConfigurationError
-from toolbind.messages import InvalidToolCall, ToolCall
+from toolbind.messages import InvalidToolCall, ToolCall, ToolMessage
 from toolbind.tools.runtime import CONTEXT
+
+WARNING = (
+    "\n\nWarning: you have repeated this call and got the same result. Do not call it again: "
+    "answer with what you have, or try something else."
+)
+
+
+class RepeatWatch:
+    """Counts the rounds in a row that brought nothing new, which also catches two calls that take turns."""
+
+    def __init__(self) -> None:
+        self.stale_rounds = 0
+        self._seen: set[tuple[str, str, str]] = set()
+        self._this_round: set[tuple[str, str, str]] = set()
+
+    def watch(self, call: Mapping[str, Any], result: ToolMessage) -> ToolMessage:
+        """Note a result, and add a warning to it from the second stale round on."""
+        key = (call["name"], json.dumps(call["args"], sort_keys=True, default=repr), result.text)
+        self._this_round.add(key)
+        if self.stale_rounds and key in self._seen and isinstance(result.content, str):
+            return result.model_copy(update={"content": result.content + WARNING})
+        return result
+
+    def close_round(self) -> None:
+        stale = bool(self._this_round) and self._this_round <= self._seen
+        self.stale_rounds = self.stale_rounds + 1 if stale else 0
+        self._seen |= self._this_round
+        self._this_round = set()
 
 
 def unblocked_calls(plan: Plan, state: State) -> Iterator[ToolCall | InvalidToolCall]:
