@@ -21,7 +21,8 @@ for _name in list(os.environ):
         _name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or _name.startswith(("TOOLBIND_", "LANGSMITH_"))
     ):
         del os.environ[_name]
-os.environ.pop("HF_TOKEN", None)
+for _name in ("HF_TOKEN", "MODELSCOPE_API_TOKEN", "MODELSCOPE_ENDPOINT", "AZURE_OPENAI_ENDPOINT"):
+    os.environ.pop(_name, None)
 
 # A job in the background inherits SIG_IGN, and would pass it on to the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -31,7 +31,9 @@ def model_file(name: str) -> Path:
 def _default_model() -> Path:
     if path := _remembered(DEFAULT):
         return path
-    refusal = cache_folder("names") / digest("refused", os.environ.get("HF_ENDPOINT"))
+    refusal = cache_folder("names") / digest(
+        "refused", *map(os.environ.get, ("HF_ENDPOINT", "TOOLBIND_MODEL_HUB", "MODELSCOPE_ENDPOINT"))
+    )
     if not (refusal.exists() and _remembered(FALLBACK)):
         try:
             return _named_model(DEFAULT)

@@ -59,19 +59,17 @@ def _description(name: str) -> dict[str, Any]:
 
 
 def _download(repo: str, files: list[str]) -> str:
-    from huggingface_hub import snapshot_download
+    from toolbind.models.local.downloads.hubs import Hub, chosen_hubs, from_a_hub
 
-    patterns = [*files, "*config.json", "tokenizer.json", "special_tokens_map.json"]
-    with suppress(OSError):
-        folder = snapshot_download(repo, allow_patterns=patterns, local_files_only=True)
-        if all(Path(folder, file).is_file() for file in (*files, "tokenizer.json", "tokenizer_config.json")):
-            return folder
-    try:
-        return snapshot_download(repo, allow_patterns=patterns)
-    except Exception as error:  # The client raises its own errors, its HTTP library's and its transfer library's.
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        reason = type(error.__cause__ or error).__name__ if response is None else f"HTTP {response.status_code}"
-        raise ModelError(
-            f"Cannot download the embedding model {repo} ({reason}). Where huggingface.co is blocked, as in mainland "
-            "China, set HF_ENDPOINT to a mirror such as https://hf-mirror.com."
-        ) from error
+    needed = ["tokenizer.json", "tokenizer_config.json", *files]
+
+    def fetch(hub: Hub) -> Path:
+        optional = [file for file in hub.list_files(repo) if file in ("config.json", "special_tokens_map.json")]
+        paths = {file: hub.fetch(repo, file) for file in (*optional, *needed)}
+        return paths["tokenizer.json"]
+
+    for hub in chosen_hubs():
+        cached = [hub.cached(repo, file) for file in needed]
+        if cached[0] and all(cached):
+            return str(cached[0].parent)
+    return str(from_a_hub(repo, fetch).parent)

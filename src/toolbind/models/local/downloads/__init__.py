@@ -1,0 +1,1 @@
+"""Model files from Hugging Face, a mirror of it, or ModelScope."""
