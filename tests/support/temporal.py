@@ -50,13 +50,13 @@ class DevServer:
 def working(agent, address, task_queue=None):
     """Starts a worker for `agent`, and gives the client for it."""
     from toolbind.integrations.temporal import TemporalAgent
-    from toolbind.integrations.temporal.connection import Connection
+    from toolbind.integrations.temporal.connection import TemporalConnection
     from toolbind.integrations.temporal.worker import create_worker
 
     task_queue = task_queue or uuid.uuid4().hex
 
     async def start():
-        client = await Connection(address).client()
+        client = await TemporalConnection(address).client()
         return await create_worker(agent, client, task_queue=task_queue, slots=20, grace_seconds=0).__aenter__()
 
     worker = run_blocking(start())

@@ -15,7 +15,7 @@ from toolbind.toolkit import (
     WikipediaAPIWrapper,
     WikipediaQueryRun,
 )
-from toolbind.toolkit.service import Service
+from toolbind.toolkit.service import OutsideService
 
 NETWORK_TOOLS = {
     "weather": (WeatherTool, {"city": "Paris"}),
@@ -54,20 +54,20 @@ def test_a_trickle_does_not_outlast_the_deadline(services):
     stop = threading.Event()
     services.overrides["/"] = Reply(iter(lambda: b"" if stop.wait(0.01) else b" ", b""))
     with pytest.raises(ToolException, match="timed out"):
-        Service("S", services.url, 0.1).read("/")
+        OutsideService("S", services.url, 0.1).read("/")
     stop.set()
 
 
 def test_the_cap_counts_unpacked_bytes(services):
     services.overrides["/"] = Reply(gzip.compress(b" " * 5_000_000), headers={"Content-Encoding": "gzip"})
     with pytest.raises(ToolException, match="more than 2 MB"):
-        Service("S", services.url, 10).read("/")
+        OutsideService("S", services.url, 10).read("/")
 
 
 def test_a_short_retry_after_is_waited_for_once(services):
     throttled = Reply({}, 429, {"Retry-After": "0"})
     services.overrides["/"] = [throttled, Reply(b"fine"), throttled, throttled, Reply(b"too late")]
-    service = Service("S", services.url, 10)
+    service = OutsideService("S", services.url, 10)
     assert service.read("/") == b"fine"
     with pytest.raises(ToolException, match="rate limit"):
         service.read("/")
@@ -77,7 +77,7 @@ def test_a_redirect_to_another_server_does_not_get_the_key(services):
     with tool_services() as other:
         services.overrides["/"] = Reply(b"", 302, {"Location": f"{other.url}/moved"})
         other.overrides["/moved"] = Reply(b"here")
-        assert Service("S", services.url, 10, api_key="secret").read("/") == b"here"
+        assert OutsideService("S", services.url, 10, api_key="secret").read("/") == b"here"
     assert services.requests[0].headers["Authorization"] == "Bearer secret"
     assert other.requests[0].headers["Authorization"] is None
 
@@ -85,19 +85,19 @@ def test_a_redirect_to_another_server_does_not_get_the_key(services):
 def test_endless_redirects_end(services):
     services.overrides["/"] = Reply(b"", 302, {"Location": "/again"})
     with pytest.raises(ToolException, match="keeps redirecting"):
-        Service("S", services.url, 10).read("/")
+        OutsideService("S", services.url, 10).read("/")
 
 
 def test_a_broken_connection_is_a_message(services):
     services.overrides["/"] = Reply(b"half", headers={"Content-Length": "100"})
     with pytest.raises(ToolException, match="cannot be reached"):
-        Service("S", services.url, 10).read("/")
+        OutsideService("S", services.url, 10).read("/")
 
 
 @pytest.mark.parametrize("key", ["sec\nret", "密钥secret"])
 def test_a_key_that_fits_no_header_is_not_quoted(services, key):
     with pytest.raises(ToolException, match="Check its base URL and key") as caught:
-        Service("S", services.url, 10, api_key=key).read("/")
+        OutsideService("S", services.url, 10, api_key=key).read("/")
     assert "sec" not in str(caught.value)
 
 
@@ -108,9 +108,9 @@ def test_a_proxy_is_used_except_for_this_machine(services, monkeypatch):
     with tool_services() as proxy:
         proxy.overrides["/"] = Reply(b"proxied")
         monkeypatch.setenv("http_proxy", proxy.url)
-        assert Service("S", services.url, 10).read("/") == b"direct"
-        assert Service("S", "http://service.invalid", 10).read("/") == b"proxied"
+        assert OutsideService("S", services.url, 10).read("/") == b"direct"
+        assert OutsideService("S", "http://service.invalid", 10).read("/") == b"proxied"
     monkeypatch.setenv("http_proxy", "socks://user:secret@127.0.0.1")
     with pytest.raises(ToolException, match=r"proxy .* cannot be used") as caught:
-        Service("S", "http://service.invalid", 10).read("/")
+        OutsideService("S", "http://service.invalid", 10).read("/")
     assert "secret" not in str(caught.value)

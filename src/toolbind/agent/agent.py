@@ -20,13 +20,13 @@ from toolbind.agent.handle import DirectCall
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
+from toolbind.models.batching import Config
 
 if TYPE_CHECKING:
     from os import PathLike
 
     from toolbind.models.base import ChatModel
 
-Config = Mapping[str, Any] | None
 StreamMode = str | Sequence[str]
 
 

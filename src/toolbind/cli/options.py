@@ -29,9 +29,9 @@ Tools = Annotated[
         help="A Python file, a folder, a module, toolkit names or an MCP server. May be repeated.",
     ),
 ]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 System = Annotated[str | None, Option("--system", "-s", metavar="TEXT", help="The system prompt.")]
-Thread = Annotated[str | None, Option("--thread", metavar="NAME", help="Keep the conversation, or go on with it.")]
+ThreadName = Annotated[str | None, Option("--thread", metavar="NAME", help="Keep the conversation, or go on with it.")]
 MaxSteps = Annotated[int, Option("--max-steps", metavar="N", min=1, help="The most model calls for one question.")]
 NoTrace = Annotated[bool, Option("--no-trace", help="Record no trace. TOOLBIND_TRACE=0 does the same.")]
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from toolbind.recovery.calls import MAX_CALLS, MAX_DEPTH, Incomplete, Refusal, TooDeep
+from toolbind.recovery.calls import MAX_CALLS, MAX_DEPTH, CallRefused, Incomplete, TooDeep
 from toolbind.recovery.loose_json import OPEN_ARRAY, OPEN_OBJECT, Reader, read_whole
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.shapes import Shape
@@ -58,9 +58,9 @@ def _objects(raw: Any, name: str, offered: Offered, kinds: list[str], depth: int
         kinds.append("wrapped_arguments")
         values = raw
     else:
-        raise Refusal("its arguments are not a JSON object")
+        raise CallRefused("its arguments are not a JSON object")
     if len(values) > MAX_CALLS:
-        raise Refusal(f"it holds more than {MAX_CALLS:,} sets of arguments")
+        raise CallRefused(f"it holds more than {MAX_CALLS:,} sets of arguments")
     if len(values) > 1:
         kinds.append("glued_objects")
     return [found for value in values for found in _objects(value, name, offered, kinds, depth + 1)]
@@ -81,7 +81,7 @@ def _read_values(text: str, shape: Shape, kinds: list[str]) -> list[Any]:
         return _read_loosely(text, shape, kinds)
     except Incomplete:
         raise
-    except Refusal:
+    except CallRefused:
         if (whole := _after_false_starts(text)) is not None:
             kinds.append("resent_arguments")
             return [whole]
@@ -94,14 +94,14 @@ def _read_loosely(text: str, shape: Shape, kinds: list[str]) -> list[Any]:
     if text.lstrip().startswith(('"', "'")):
         try:
             return [read_whole(text)]
-        except Refusal:
+        except CallRefused:
             # Quotes around the object, with nothing inside them escaped.
             if not (quoted := re.fullmatch(r"\s*([\"'])(\{.*\})\1\s*", text, re.DOTALL)):
                 raise
             text = quoted[2]
     start = _START.search(text)
     if not start:
-        raise Refusal("its arguments are not a JSON object")
+        raise CallRefused("its arguments are not a JSON object")
     reader = Reader(text, start.start())
     values = [reader.read()]
     end = reader.position
@@ -118,7 +118,7 @@ def _read_loosely(text: str, shape: Shape, kinds: list[str]) -> list[Any]:
     labels = _LABEL.findall(f"{before}\n{after}")
     sets_another = any(name not in values[0] for name in shape.properties.keys() & labels)
     if sets_another or _PIECE.search(before) or (after.strip("}], \t\r\n") and _PIECE.search(after)):
-        raise Refusal("text that may belong to its arguments stands outside their braces", end)
+        raise CallRefused("text that may belong to its arguments stands outside their braces", end)
     if len(values) == 1:
         kinds.append("surrounding_text" if text[: start.start()].strip() or text[end:].strip() else "malformed_json")
     return values
@@ -157,7 +157,7 @@ def _wrapper_key(value: dict[str, Any], name: str, offered: Offered) -> str | No
     if not (isinstance(inner, dict | None) or (isinstance(inner, str) and inner.lstrip()[:1] in ("{", ""))):
         return None
     if "name" in value and offered.match(str(value["name"])) != name:
-        raise Refusal(f"its arguments are wrapped in a call to {str(value['name'])[:80]!r}")
+        raise CallRefused(f"its arguments are wrapped in a call to {str(value['name'])[:80]!r}")
     return None if value.keys() & LABEL_KEYS & shape.properties.keys() else key
 
 
@@ -170,4 +170,4 @@ def _check_separate_calls(objects: list[dict[str, Any]], name: str, offered: Off
         or any(other.fits(found) for other in others for found in objects)
         or any(earlier < later for index, later in enumerate(members) for earlier in members[:index])
     ):
-        raise Refusal("it holds several sets of arguments, and it is unclear which calls they are meant for")
+        raise CallRefused("it holds several sets of arguments, and it is unclear which calls they are meant for")

@@ -30,7 +30,7 @@ class Recovered(NamedTuple):
     """The thinking had no opening tag, so a stream could not tell it from an answer."""
 
 
-class Refusal(Exception):
+class CallRefused(Exception):
     """A call must not run. The message is for the model, and `position` is where reading stopped."""
 
     def __init__(
@@ -41,22 +41,22 @@ class Refusal(Exception):
         self.position = position
 
 
-class Incomplete(Refusal):
+class Incomplete(CallRefused):
     """The text ends before the call does."""
 
     def __init__(self, position: int = 0) -> None:
         super().__init__("its arguments stop before their end", position)
 
 
-class Unclear(Refusal):
+class Unclear(CallRefused):
     """Markup is left over after the call, so what was read as calls may be the text of one value."""
 
 
-class TooDeep(Refusal):
+class TooDeep(CallRefused):
     def __init__(self, position: int = 0) -> None:
         super().__init__(f"its arguments are nested more than {MAX_DEPTH} levels deep", position)
 
 
-class TooLong(Refusal):
+class TooLong(CallRefused):
     def __init__(self, position: int = 0) -> None:
         super().__init__(f"it is longer than {MAX_CHARS:,} characters", position)

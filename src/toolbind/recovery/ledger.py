@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import Any
 
 from toolbind.messages import InvalidToolCall, ToolCall, new_call_id
-from toolbind.recovery.calls import Incomplete, RawCall, Recovered, Refusal, TooDeep
+from toolbind.recovery.calls import CallRefused, Incomplete, RawCall, Recovered, TooDeep
 from toolbind.recovery.strict_json import fingerprint, same
 
 # A call that was found in text or inside another one. It had no id, and giving it one is no repair.
@@ -28,7 +28,7 @@ class Ledger:
             self._by_wire_id[str(call.id)] = self.valid[-1]
         return call_id
 
-    def refuse(self, name: str, original: Any, refusal: Refusal, call: RawCall = FOUND) -> str:
+    def refuse(self, name: str, original: Any, refusal: CallRefused, call: RawCall = FOUND) -> str:
         if self.cut_off and isinstance(refusal, Incomplete):
             reason = "the reply hit the length limit before the call was complete. Send it again, shorter or in parts."
         else:

@@ -7,7 +7,7 @@ refusal. Repair libraries close cut-off text, which is why none is used.
 import re
 from typing import Any
 
-from toolbind.recovery.calls import MAX_DEPTH, Incomplete, Refusal, TooDeep
+from toolbind.recovery.calls import MAX_DEPTH, CallRefused, Incomplete, TooDeep
 from toolbind.recovery.strict_json import finite, read_strict, same
 from toolbind.recovery.strings import QUOTES, StringReader
 
@@ -73,11 +73,11 @@ class Reader:
             return self.text[self.position : self.position + 1]
         return char
 
-    def unexpected(self) -> Refusal:
+    def unexpected(self) -> CallRefused:
         if _LAST_TOKEN.match(self.text, self.position):
             return Incomplete(len(self.text))
         found = self.text[self.position : self.position + 20]
-        return Refusal(f"its arguments are not valid JSON at {found!r}", self.position)
+        return CallRefused(f"its arguments are not valid JSON at {found!r}", self.position)
 
     def _value(self, depth: int) -> Any:
         char = self.peek()
@@ -89,7 +89,7 @@ class Reader:
             try:
                 value = finite(number[0]) if number.lastindex else int(number[0])
             except ValueError:
-                raise Refusal("its arguments hold a number that is too large", number.end()) from None
+                raise CallRefused("its arguments hold a number that is too large", number.end()) from None
             self.position = number.end()
             return value
         word = _WORD.match(self.text, self.position)
@@ -159,5 +159,5 @@ class Reader:
 
 def put(members: dict[str, Any], key: str, value: Any, position: int) -> None:
     if key in members and not same(members[key], value):
-        raise Refusal(f"it gives {key[:80]!r} twice, with different values", position)
+        raise CallRefused(f"it gives {key[:80]!r} twice, with different values", position)
     members[key] = value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
-from toolbind.recovery.calls import MAX_CHARS, Incomplete, RawCall, Recovered, Refusal, TooLong
+from toolbind.recovery.calls import MAX_CHARS, CallRefused, Incomplete, RawCall, Recovered, TooLong
 from toolbind.recovery.ledger import Ledger
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.strict_json import check_depth, read_strict
@@ -89,9 +89,9 @@ class Recovery:
         kinds: list[str] = []
         try:
             if not name.strip():
-                raise Refusal("it names no tool")
+                raise CallRefused("it names no tool")
             found = self._read_arguments(call.arguments, name, kinds, ledger.cut_off, is_last)
-        except Refusal as refusal:
+        except CallRefused as refusal:
             ledger.refuse(name, call.arguments, refusal, call)
             return
         if self._enabled and call.id and (earlier := ledger.find_resent(call.id, name, found[0])) and len(found) == 1:
@@ -129,7 +129,7 @@ class Recovery:
                 return [args]
         elif not self._enabled:
             if raw or may_be_unsent:
-                raise Incomplete if cut_off else Refusal("its arguments are not a valid JSON object")
+                raise Incomplete if cut_off else CallRefused("its arguments are not a valid JSON object")
             return [{}]
 
         from toolbind.recovery.arguments import repair

@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from toolbind.recovery.calls import MAX_DEPTH, Refusal, TooDeep
+from toolbind.recovery.calls import MAX_DEPTH, CallRefused, TooDeep
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -100,7 +100,7 @@ class Shape:
             value = read_whole(text)
             if type(value) is str and str not in self.types:
                 value = read_whole(value)
-        except Refusal:
+        except CallRefused:
             return text
         return value if type(value) is not str and self._allows(value) else text
 

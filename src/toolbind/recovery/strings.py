@@ -3,7 +3,7 @@
 import json
 import re
 
-from toolbind.recovery.calls import Incomplete, Refusal
+from toolbind.recovery.calls import CallRefused, Incomplete
 
 QUOTES = {'"': '"', "'": "'", "＂": "＂", "“": "”", "”": "”", "‘": "’"}
 
@@ -72,7 +72,7 @@ class StringReader:
             return body[0] + body[1:].replace("\\\\", "\\")  # A network path opens with two.
         elif any(code in _CONTROLS or code == "\\" for code in meanings):
             # In `\frac{\pi}{2}`, nothing shows whether `\f` is a form feed.
-            raise Refusal("a string in it escapes some backslashes and not others; write each as \\\\", end)
+            raise CallRefused("a string in it escapes some backslashes and not others; write each as \\\\", end)
         text = _ESCAPE.sub(lambda escape: meanings[escape[1]] or escape[0], body)
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")  # Joins surrogate pairs.
 

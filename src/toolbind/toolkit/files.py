@@ -18,14 +18,14 @@ PAGE_ENTRIES = 200
 MAX_WRITE_CHARS = 10_000_000
 _SAMPLE_BYTES = 1_000_000
 
-Folder = str | os.PathLike[str] | None
+FolderPath = str | os.PathLike[str] | None
 
 
 class _FileTool(ReadyTool):
     shares = "files"  # Whatever their roots, which may lie inside each other.
 
     def __init__(
-        self, *, base_path: Folder = None, root_dir: Folder = None, encoding: str = "utf-8", **options: Any
+        self, *, base_path: FolderPath = None, root_dir: FolderPath = None, encoding: str = "utf-8", **options: Any
     ) -> None:
         super().__init__(**options)
         root = either(base_path=base_path, root_dir=root_dir)

@@ -41,7 +41,7 @@ def reading_reply(service: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Service:
+class OutsideService:
     name: str
     base_url: str = field(repr=False)
     timeout: float

@@ -18,9 +18,9 @@ from toolbind.web.page import PageGuard, static_file
 from toolbind.web.routes import openai, runs, threads, tools
 from toolbind.web.service import Service
 
-Handler = Callable[[Service, Caller, Request], Awaitable[Response]]
+RouteHandler = Callable[[Service, Caller, Request], Awaitable[Response]]
 
-ROUTES: tuple[tuple[str, str, Handler], ...] = (
+ROUTES: tuple[tuple[str, str, RouteHandler], ...] = (
     ("POST", "/v1/chat/completions", openai.chat_completions),
     ("GET", "/v1/models", openai.list_models),
     ("GET", "/v1/models/{name:path}", openai.get_model),
@@ -48,7 +48,7 @@ def create_app(
 ) -> ASGIApp:
     """`app_id` keeps this application's threads and runs apart from others' in the same data folder."""
 
-    def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(handler: RouteHandler) -> Callable[[Request], Awaitable[Response]]:
         async def handle(request: Request) -> Response:
             return await handler(service, await identify(request, context, app_id), request)
 

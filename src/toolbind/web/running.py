@@ -54,7 +54,7 @@ class Running:
             task.cancel()
 
 
-class EventStream(Response):
+class EventStreamResponse(Response):
     """Ends with `[DONE]`, or with an error as its last event, as OpenAI's streams do."""
 
     def __init__(self, events: AsyncGenerator[Any], running: Running) -> None:

@@ -9,10 +9,10 @@ from typing import Any, Literal
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
 from toolbind.web.service import Servable
 
-Step = tuple[Literal["text", "reasoning", "message", "structured", "pause"], Any]
+TurnPart = tuple[Literal["text", "reasoning", "message", "structured", "pause"], Any]
 
 
-async def follow(agent: Servable, input: Any, config: Any, context: Any) -> AsyncGenerator[Step]:
+async def follow(agent: Servable, input: Any, config: Any, context: Any) -> AsyncGenerator[TurnPart]:
     """Pieces of a reply come before its whole message. A remote agent or a middleware may send only the latter."""
     async with aclosing(agent.astream(input, config, context=context, stream_mode=["messages", "updates"])) as stream:
         async for mode, item in stream:
@@ -20,7 +20,7 @@ async def follow(agent: Servable, input: Any, config: Any, context: Any) -> Asyn
                 yield step
 
 
-def _pieces(chunk: BaseMessage) -> Iterator[Step]:
+def _pieces(chunk: BaseMessage) -> Iterator[TurnPart]:
     if isinstance(chunk, AIMessageChunk):
         if reasoning := chunk.additional_kwargs.get("reasoning_content"):
             yield "reasoning", reasoning
@@ -28,7 +28,7 @@ def _pieces(chunk: BaseMessage) -> Iterator[Step]:
             yield "text", chunk.text
 
 
-def _updates(updates: Mapping[str, Any]) -> Iterator[Step]:
+def _updates(updates: Mapping[str, Any]) -> Iterator[TurnPart]:
     for node, update in updates.items():
         if node == "__interrupt__":
             yield "pause", update[0]

@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from toolbind.cli.approval import decide
 from toolbind.cli.display.terminal import plain, print_json, reserved_stdout, say
-from toolbind.cli.options import Json, NoTrace, Tools, open_model, wants_trace
+from toolbind.cli.options import AsJson, NoTrace, Tools, open_model, wants_trace
 from toolbind.cli.stdin import piped_lines
 from toolbind.cli.targets import open_tools
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
@@ -46,7 +46,7 @@ def command(
     ] = None,
     tools: Tools = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Approve the call, if the tool needs approval.")] = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
     no_trace: NoTrace = False,
 ) -> None:
     """Run one tool and print the result that a model would get.

@@ -10,7 +10,7 @@ from typer import Exit
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
 from toolbind.cli.display.terminal import one_line, say, say_error
-from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
+from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, Tools
 from toolbind.cli.stdin import ask, has_person, piped_lines
 from toolbind.errors import ToolbindError
 
@@ -24,9 +24,9 @@ def command(
     base_url: BaseUrl = None,
     tools: Tools = None,
     system: System = None,
-    thread: Thread = None,
+    thread: ThreadName = None,
     max_steps: MaxSteps = 50,
-    as_json: Json = False,
+    as_json: AsJson = False,
     no_trace: NoTrace = False,
 ) -> None:
     """Hold a conversation, one question a line. With --json, each answer is one line of JSON.

@@ -10,7 +10,7 @@ from typer import BadParameter, Exit, Option
 
 from toolbind._internal.user_files import read_json
 from toolbind.cli.display.terminal import print_json, reserved_stdout, say
-from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
+from toolbind.cli.options import AsJson, BaseUrl, Model, System, Tools, open_model
 from toolbind.cli.quality_options import PROVIDER_FAILED, CasesFile, Concurrency, Fresh, open_definitions, resumable
 from toolbind.errors import ConfigurationError
 
@@ -52,7 +52,7 @@ def command(
     html: Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also write the report as HTML.")] = None,
     concurrency: Concurrency = None,
     fresh: Fresh = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Measure how often a model makes the right call. No tool is run unless you give --execute or --world.
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from toolbind.cli.display.terminal import one_line, print_json
-from toolbind.cli.options import Json, Tools
+from toolbind.cli.options import AsJson, Tools
 from toolbind.cli.quality_options import counted, open_definitions, place
 
 
@@ -21,7 +21,7 @@ def command(
     ignore: Annotated[
         list[str] | None, Option(metavar="RULE", help="Silence RULE or TOOL:RULE. May be repeated.")
     ] = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find mistakes in tool definitions, with no model. Exits with 1 if there are any."""
     from toolbind.quality import lint

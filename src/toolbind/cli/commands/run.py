@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from toolbind.cli.conversation import open_conversation
-from toolbind.cli.options import BaseUrl, Json, MaxSteps, Model, NoTrace, System, Thread, Tools
+from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, Tools
 from toolbind.cli.stdin import piped_lines
 from toolbind.errors import ConfigurationError
 
@@ -18,9 +18,9 @@ def command(
     base_url: BaseUrl = None,
     tools: Tools = None,
     system: System = None,
-    thread: Thread = None,
+    thread: ThreadName = None,
     max_steps: MaxSteps = 50,
-    as_json: Json = False,
+    as_json: AsJson = False,
     no_trace: NoTrace = False,
 ) -> None:
     """Answer one question. The answer goes to stdout, and calls to stderr as they happen.

@@ -13,7 +13,7 @@ from toolbind.cli.options import BaseUrl, Model, NoTrace, System, Tools, open_mo
 from toolbind.cli.targets import open_tools
 from toolbind.errors import ConfigurationError, needs_extra
 
-Target = Annotated[
+ServedTarget = Annotated[
     str | None, Argument(metavar="[TARGET]", help="An agent, as in app.py:agent. Or give --tools and --model.")
 ]
 Host = Annotated[str, Option(metavar="ADDRESS", help="Where to listen. 0.0.0.0 opens the server to the network.")]
@@ -28,7 +28,7 @@ AllowedHosts = Annotated[
 
 
 def command(
-    target: Target = None,
+    target: ServedTarget = None,
     tools: Tools = None,
     model: Model = None,
     base_url: BaseUrl = None,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument
 
 from toolbind.cli.display.terminal import console, plain, print_json, say
-from toolbind.cli.options import Json, Tools, open_model
+from toolbind.cli.options import AsJson, Tools, open_model
 from toolbind.cli.targets import open_tools
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def command(
         list[str] | None, Argument(metavar="TARGET", help="Anything that --tools takes. Default: those of `run`.")
     ] = None,
     tools: Tools = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show each tool's name, description and parameters, as the model will see them."""
     from toolbind.toolkit.catalog import NAMES

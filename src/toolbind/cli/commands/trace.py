@@ -9,12 +9,12 @@ from typer import Argument, BadParameter, Context, Option, Typer
 
 from toolbind.cli.display.terminal import console, plain, print_json, say
 from toolbind.cli.display.trace_views import model_spans, run_table, run_tree, stats_table
-from toolbind.cli.options import Json
+from toolbind.cli.options import AsJson
 from toolbind.errors import ConfigurationError
 from toolbind.store.traces import TraceStore
 
 app = Typer()
-File = Annotated[
+TraceFile = Annotated[
     Path | None,
     Option("--file", metavar="PATH", exists=True, dir_okay=False, help="A trace file other than the user's own."),
 ]
@@ -27,8 +27,8 @@ def list_runs(
     failed: Annotated[bool, Option("--failed", help="Only runs in which something failed.")] = False,
     thread: Annotated[str | None, Option(metavar="NAME", help="Only runs on this thread.")] = None,
     limit: Annotated[int, Option("--limit", "-n", min=1, max=1_000_000, help="How many to list.")] = 20,
-    as_json: Json = False,
-    file: File = None,
+    as_json: AsJson = False,
+    file: TraceFile = None,
 ) -> None:
     """List recorded runs, newest first."""
     if context.invoked_subcommand:
@@ -52,8 +52,8 @@ def show(
     ] = None,
     full: Annotated[bool, Option("--full", help="Whole texts, tool schemas, raw replies and tracebacks.")] = False,
     request: Annotated[int | None, Option(metavar="N", min=1, help="Print the Nth model call's exact request.")] = None,
-    as_json: Json = False,
-    file: File = None,
+    as_json: AsJson = False,
+    file: TraceFile = None,
 ) -> None:
     """Draw one run as a tree."""
     store = TraceStore(file)
@@ -71,7 +71,7 @@ def show(
 
 
 @app.command()
-def stats(as_json: Json = False, file: File = None) -> None:
+def stats(as_json: AsJson = False, file: TraceFile = None) -> None:
     """Count calls, errors, repairs and latency for each tool."""
     rows = TraceStore(file).stats()
     if as_json:
@@ -88,7 +88,7 @@ def prune(
     keep: Annotated[int | None, Option(metavar="N", min=0, max=10**12, help="Keep the newest N runs.")] = None,
     thread: Annotated[str | None, Option(metavar="NAME", help="Delete the runs of this thread.")] = None,
     everything: Annotated[bool, Option("--all", help="Delete every run.")] = False,
-    file: File = None,
+    file: TraceFile = None,
 ) -> None:
     """Delete recorded runs, and give their space back."""
     by_age = older_than is not None or keep is not None

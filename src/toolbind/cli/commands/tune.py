@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from toolbind.cli.display.terminal import print_json
-from toolbind.cli.options import BaseUrl, Json, Model, System, Tools, open_model
+from toolbind.cli.options import AsJson, BaseUrl, Model, System, Tools, open_model
 from toolbind.cli.quality_options import CasesFile, Concurrency, Fresh, open_definitions, resumable
 
 
@@ -24,7 +24,7 @@ def command(
     concurrency: Concurrency = None,
     fresh: Fresh = False,
     check: Annotated[bool, Option("--check", help="Exit with 1 if a better description was found.")] = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Have a model rewrite descriptions from its failures, and test each rewrite. No file is changed.
 

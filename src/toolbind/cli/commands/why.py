@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from toolbind.cli.display.terminal import print_json, say
-from toolbind.cli.options import BaseUrl, Json, Model, NoTrace, System, Tools, open_model, wants_trace
+from toolbind.cli.options import AsJson, BaseUrl, Model, NoTrace, System, Tools, open_model, wants_trace
 from toolbind.cli.quality_options import PROVIDER_FAILED, open_definitions
 from toolbind.cli.targets import DEFAULT_TOOLS
 
@@ -25,7 +25,7 @@ def command(
     base_url: BaseUrl = None,
     system: System = None,
     no_trace: NoTrace = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Ask one question, and explain why the expected tool was not called. No tool is run.
 

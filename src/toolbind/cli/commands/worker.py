@@ -14,7 +14,7 @@ from toolbind.errors import ConfigurationError, needs_extra
 if TYPE_CHECKING:
     from temporalio.worker import Worker
 
-Target = Annotated[str, Argument(metavar="TARGET", help="An agent, as in app.py:agent.")]
+WorkerTarget = Annotated[str, Argument(metavar="TARGET", help="An agent, as in app.py:agent.")]
 Address = Annotated[str | None, Option(metavar="HOST:PORT", help="Default: TEMPORAL_ADDRESS, else localhost:7233.")]
 Namespace = Annotated[str | None, Option(metavar="NAME", help="Default: TEMPORAL_NAMESPACE, else default.")]
 TaskQueue = Annotated[str, Option(metavar="NAME", help="One for each agent.")]
@@ -25,7 +25,7 @@ Grace = Annotated[float, Option(metavar="SECONDS", min=0, help="How long steps m
 
 
 def command(
-    target: Target,
+    target: WorkerTarget,
     address: Address = None,
     namespace: Namespace = None,
     task_queue: TaskQueue = "toolbind",
@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Carry out the steps of an agent's runs for a Temporal server. Start as many workers as you like."""
     with needs_extra("temporal"):
-        from toolbind.integrations.temporal.connection import Connection
+        from toolbind.integrations.temporal.connection import TemporalConnection
         from toolbind.integrations.temporal.worker import create_worker
     from toolbind.agent.agent import Agent
     from toolbind.tools.loading import load_object
@@ -46,7 +46,7 @@ def command(
         raise ConfigurationError(f"{target} is a {type(agent).__name__}. Name what create_agent(...) returns.")
 
     async def work() -> None:
-        client = await Connection(address, namespace, tls, api_key).client()
+        client = await TemporalConnection(address, namespace, tls, api_key).client()
         worker = create_worker(agent, client, task_queue=task_queue, slots=slots, grace_seconds=grace)
         say(f"Working for the task queue {task_queue} at {client.service_client.config.target_host}. Ctrl-C stops.")
         await _until_stopped(worker)

@@ -11,7 +11,7 @@ from typing import Self
 from toolbind._internal.threads import run_blocking
 from toolbind.errors import ConfigurationError, needs_extra
 from toolbind.events import logger
-from toolbind.integrations.mcp.config import ServerConfig, Target, read_target
+from toolbind.integrations.mcp.config import ServerConfig, ServerTarget, read_target
 from toolbind.tools import Tool
 
 with needs_extra("mcp"):
@@ -42,7 +42,7 @@ class ServerTools(list[Tool]):
         self.close()
 
 
-def connect(*servers: Target, timeout: float | None = None, tool_name_prefix: bool = False) -> ServerTools:
+def connect(*servers: ServerTarget, timeout: float | None = None, tool_name_prefix: bool = False) -> ServerTools:
     """The tools of MCP servers, each given as a command, a URL, an `mcpServers` file or its content.
 
     `timeout` is the seconds that a server may take to start or to answer a call. `tool_name_prefix` puts the server's
@@ -52,7 +52,7 @@ def connect(*servers: Target, timeout: float | None = None, tool_name_prefix: bo
 
 
 def connect_beside(
-    taken: Collection[str], servers: Iterable[Target], *, timeout: float | None = None, prefix: bool = False
+    taken: Collection[str], servers: Iterable[ServerTarget], *, timeout: float | None = None, prefix: bool = False
 ) -> ServerTools:
     """`taken` are the names of other tools, which the servers' must not have."""
     groups = [_connections(configs, timeout) for configs in _read(servers, timeout)]
@@ -66,7 +66,9 @@ def connect_beside(
 class MultiServerMCPClient:
     """`connect` for async code, under the name that it has in langchain-mcp-adapters."""
 
-    def __init__(self, connections: Target, *, timeout: float | None = None, tool_name_prefix: bool = False) -> None:
+    def __init__(
+        self, connections: ServerTarget, *, timeout: float | None = None, tool_name_prefix: bool = False
+    ) -> None:
         [self._configs] = _read([connections], timeout)
         self._timeout, self._prefix = timeout, tool_name_prefix
         self._opened: dict[str | None, ServerTools] = {}
@@ -95,7 +97,7 @@ class MultiServerMCPClient:
         await self.aclose()
 
 
-def _read(servers: Iterable[Target], timeout: float | None) -> list[list[ServerConfig]]:
+def _read(servers: Iterable[ServerTarget], timeout: float | None) -> list[list[ServerConfig]]:
     if timeout is not None and not (type(timeout) in (int, float) and 0 < timeout < math.inf):
         raise ConfigurationError(f"timeout must be a positive number of seconds, not {timeout!r:.80}.")
     if not (groups := list(map(read_target, servers))):

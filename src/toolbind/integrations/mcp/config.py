@@ -18,7 +18,7 @@ from toolbind._internal.redaction import bare_url
 from toolbind._internal.user_files import json_values, read_json, read_text
 from toolbind.errors import ConfigurationError
 
-Target = str | os.PathLike[str] | Mapping[str, Any]
+ServerTarget = str | os.PathLike[str] | Mapping[str, Any]
 
 _SECTIONS = ("mcpservers", "servers")
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
@@ -43,7 +43,7 @@ class ServerConfig:
         return self.name or (bare_url(self.url) if self.url else Path(self.command[0]).name)
 
 
-def read_target(target: Target) -> list[ServerConfig]:
+def read_target(target: ServerTarget) -> list[ServerConfig]:
     if isinstance(target, Mapping):
         if any(isinstance(target.get(key), str) for key in ("command", "url")):
             return [_read_entry(None, target)]

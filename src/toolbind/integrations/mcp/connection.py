@@ -14,7 +14,7 @@ from toolbind.errors import ConfigurationError, ToolException
 from toolbind.events import logger
 from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.keeper import TOO_LONG
-from toolbind.integrations.mcp.session import Session, reason
+from toolbind.integrations.mcp.session import McpSession, reason
 
 MAX_TOOLS = 10_000
 _UNKNOWN = "Its outcome is unknown: it may have taken effect."
@@ -23,7 +23,7 @@ _UNKNOWN = "Its outcome is unknown: it may have taken effect."
 class Connection:
     """Its coroutines run on `session_loop`."""
 
-    _session: Session | None
+    _session: McpSession | None
     _replacing: asyncio.Lock
 
     def __init__(self, config: ServerConfig, timeout: float) -> None:
@@ -94,7 +94,7 @@ class Connection:
                 raise ToolException(f"{subject} failed the call: {reason(error)}. {status}".strip()) from error
             raise ToolException(f"{subject} gave no usable answer ({reason(error)}). {_UNKNOWN}") from error
 
-    async def _current(self) -> Session:
+    async def _current(self) -> McpSession:
         """The open session, or a new one in place of one that has died or hangs."""
         if self._process_id != os.getpid():
             self._reset()
@@ -105,7 +105,7 @@ class Connection:
                 session = None
             if self._closed:
                 raise ToolException(f"The connection to the MCP server {self.config.label!r} has been closed.")
-            self._session = session = session or Session(self.config)
+            self._session = session = session or McpSession(self.config)
             return session
 
     def _reset(self) -> None:

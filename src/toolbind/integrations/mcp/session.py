@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _PROBE_SECONDS = 10
 _loop_lock = threading.Lock()
-_open_sessions: set[Session] = set()
+_open_sessions: set[McpSession] = set()
 
 
 def session_loop() -> asyncio.AbstractEventLoop:
@@ -57,7 +57,7 @@ def _close_at_exit() -> None:
         run_blocking(close_all(), loop=session_loop())
 
 
-class Session:
+class McpSession:
     """Used only on `session_loop`. One task holds the SDK's client open, as it must be left where it was entered."""
 
     client: Client

@@ -16,19 +16,26 @@ from temporalio.service import TLSConfig
 
 from toolbind._internal.event_loops import own_loop
 from toolbind._internal.threads import run_blocking
-from toolbind.agent.agent import Config, StreamMode
+from toolbind.agent.agent import StreamMode
 from toolbind.agent.core.inputs import NewTurn, read_thread_id
 from toolbind.agent.core.pauses import Command, names_pauses
 from toolbind.agent.definition import output_schema, with_typed_answer
 from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import Span
-from toolbind.integrations.temporal.connection import Connection, NotFoundError, Thread, patiently, read_feed
+from toolbind.integrations.temporal.connection import (
+    NotFoundError,
+    TemporalConnection,
+    ThreadHandle,
+    patiently,
+    read_feed,
+)
 from toolbind.integrations.temporal.feed import Entries, state_of
 from toolbind.integrations.temporal.follower import Follower
 from toolbind.integrations.temporal.history import latest_turn
 from toolbind.integrations.temporal.protocol import DEFAULT_TASK_QUEUE
-from toolbind.integrations.temporal.turn import Turn, cancel_turn, thread_workflow_id
+from toolbind.integrations.temporal.turn import TemporalTurn, cancel_turn, thread_workflow_id
+from toolbind.models.batching import Config
 
 T = TypeVar("T")
 
@@ -59,17 +66,17 @@ class TemporalAgent:
         response_format: Any = None,
     ) -> None:
         self.name = self._task_queue = task_queue
-        self._connection = Connection(address, namespace, tls, api_key)
+        self._connection = TemporalConnection(address, namespace, tls, api_key)
         self._present = partial(with_typed_answer, output_schema(response_format, {}))
 
     def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
         """Run to an answer or a pause. As with a local agent, Ctrl-C or cancelling stops the run."""
-        attended = _Attended(self, Turn(input, config, context, findable=False), ())
+        attended = _Attended(self, TemporalTurn(input, config, context, findable=False), ())
         deque(attended.drive(), maxlen=0)
         return attended.follower.result()
 
     async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
-        attended = _Attended(self, Turn(input, config, context, findable=False), ())
+        attended = _Attended(self, TemporalTurn(input, config, context, findable=False), ())
         async for _ in attended.adrive():
             pass
         return attended.follower.result()
@@ -77,19 +84,19 @@ class TemporalAgent:
     def stream(
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> Generator[Any, None, None]:
-        return _Attended(self, Turn(input, config, context, findable=False), stream_mode).drive()
+        return _Attended(self, TemporalTurn(input, config, context, findable=False), stream_mode).drive()
 
     def astream(
         self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
     ) -> AsyncGenerator[Any, None]:
-        return _Attended(self, Turn(input, config, context, findable=False), stream_mode).adrive()
+        return _Attended(self, TemporalTurn(input, config, context, findable=False), stream_mode).adrive()
 
     def start(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
         """Hand a run to the server and return at once. It goes on whatever becomes of this process."""
         return _wait(self.astart(input, config, context=context))
 
     async def astart(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
-        turn = Turn(input, config, context, findable=True)
+        turn = TemporalTurn(input, config, context, findable=True)
         workflow_id = turn.workflow_id(self._task_queue)
         await turn.open(await self._connection.client(), self._task_queue)
         return self.get_run(f"{workflow_id}#{turn.id}")
@@ -126,7 +133,7 @@ class TemporalAgent:
             request = DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution)
             await patiently(lambda: client.workflow_service.delete_workflow_execution(request))
 
-    async def _thread(self, workflow_id: str) -> Thread:
+    async def _thread(self, workflow_id: str) -> ThreadHandle:
         return (await self._connection.client()).get_workflow_handle(workflow_id)
 
 
@@ -171,7 +178,7 @@ class TemporalRun:
         keyed = command.resume
         if len(pauses) == 1 and not names_pauses(keyed):
             keyed = {pauses[0].id: keyed}
-        turn = Turn(Command(resume=keyed), None, None, findable=True)
+        turn = TemporalTurn(Command(resume=keyed), None, None, findable=True)
         thread, follower = await self._agent._thread(self.id.rpartition("#")[0]), self._follower(turn.id, ())
         await turn.send(thread)
         async for _ in follower.follow(thread):
@@ -189,7 +196,7 @@ class TemporalRun:
     def __repr__(self) -> str:
         return f"TemporalRun({self.id!r})"
 
-    async def _find(self, stream_mode: StreamMode) -> tuple[Thread, Follower]:
+    async def _find(self, stream_mode: StreamMode) -> tuple[ThreadHandle, Follower]:
         workflow_id, _, first_turn = self.id.rpartition("#")
         thread = await self._agent._thread(workflow_id)
         with suppress(NotFoundError):
@@ -204,7 +211,7 @@ class TemporalRun:
 class _Attended:
     """A turn whose caller waits for it, and which stops if the caller leaves."""
 
-    def __init__(self, agent: TemporalAgent, turn: Turn, stream_mode: StreamMode) -> None:
+    def __init__(self, agent: TemporalAgent, turn: TemporalTurn, stream_mode: StreamMode) -> None:
         self._agent, self._turn = agent, turn
         self._workflow_id = turn.workflow_id(agent._task_queue)
         self._sent = False

@@ -19,7 +19,7 @@ from toolbind.events import logger
 from toolbind.integrations.temporal.protocol import FEED_QUERY, unpack
 
 T = TypeVar("T")
-Thread = WorkflowHandle[Any, Any]
+ThreadHandle = WorkflowHandle[Any, Any]
 
 PATIENCE_SECONDS = 600
 _WARN_SECONDS = 10
@@ -36,7 +36,7 @@ _PASSING = (
 
 
 @dataclass
-class Connection:
+class TemporalConnection:
     """What is left at None comes from Temporal's own variables, such as TEMPORAL_ADDRESS and TEMPORAL_API_KEY."""
 
     address: str | None = None
@@ -88,7 +88,7 @@ async def patiently(request: Callable[[], Awaitable[T]]) -> T:
         await asyncio.sleep(0.5)
 
 
-async def read_feed(thread: Thread, entries: list[dict[str, Any]]) -> int:
+async def read_feed(thread: ThreadHandle, entries: list[dict[str, Any]]) -> int:
     """Bring `entries` up to date. Returns how many events the history had when the feed last grew."""
     while True:
         start = len(entries)

@@ -18,7 +18,7 @@ from toolbind.agent.core.steps import Plan
 from toolbind.agent.drivers.presenter import Presenter
 from toolbind.errors import RunCancelledError
 from toolbind.events import logger
-from toolbind.integrations.temporal.connection import Thread, read_feed
+from toolbind.integrations.temporal.connection import ThreadHandle, read_feed
 from toolbind.integrations.temporal.history import CLOSING, events, final_feed, turn_ended, turn_sent
 from toolbind.integrations.temporal.protocol import load_error
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
@@ -42,7 +42,7 @@ class Follower:
         self._messages: dict[str | None, BaseMessage] = {}
         self._entries: list[dict[str, Any]] = []
 
-    async def follow(self, thread: Thread) -> AsyncGenerator[Any, None]:
+    async def follow(self, thread: ThreadHandle) -> AsyncGenerator[Any, None]:
         """The turn's stream items. Raises what ended it."""
         read = 0
         async with aclosing(self._growth(thread)) as growth:
@@ -60,7 +60,7 @@ class Follower:
         assert self.loop
         return self._presenter.result(self.loop)
 
-    async def _growth(self, thread: Thread) -> AsyncGenerator[None, None]:
+    async def _growth(self, thread: ThreadHandle) -> AsyncGenerator[None, None]:
         """Reads the feed whenever the history shows that there is reason to."""
         sent, fed_at = False, 0
         warning = asyncio.get_running_loop().call_later(_NO_WORKER_SECONDS, _warn_of_no_worker)

@@ -8,7 +8,7 @@ from typing import Any
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import HistoryEvent
 
-from toolbind.integrations.temporal.connection import Thread, patiently
+from toolbind.integrations.temporal.connection import ThreadHandle, patiently
 from toolbind.integrations.temporal.protocol import ENDED_MEMO, TURN_SIGNAL, unpack
 
 CLOSING = (
@@ -20,7 +20,7 @@ CLOSING = (
 )
 
 
-async def events(thread: Thread, *, wait: bool) -> AsyncIterator[HistoryEvent]:
+async def events(thread: ThreadHandle, *, wait: bool) -> AsyncIterator[HistoryEvent]:
     """Each event once, from the first. With `wait`, new ones follow until the workflow closes."""
     pages = thread.fetch_history_events(wait_new_event=wait)
     while event := await patiently(lambda: anext(pages, None)):  # A failed page is asked for again.
@@ -43,7 +43,7 @@ def final_feed(event: HistoryEvent) -> list[dict[str, Any]] | None:
     return unpack(result[0]).get("entries") if result else None
 
 
-async def latest_turn(thread: Thread, run_id: str) -> str | None:
+async def latest_turn(thread: ThreadHandle, run_id: str) -> str | None:
     """A run is a question, and the turns that went on with it. None if the thread has no such run."""
     sent: dict[str, bool] = {}
     async for event in events(thread, wait=False):

@@ -15,7 +15,7 @@ from toolbind.agent.core.context import fields_of
 from toolbind.agent.core.inputs import ONE_OFF, Input, NewTurn, read_input, read_thread_id
 from toolbind.agent.core.records import dump_message, is_json
 from toolbind.errors import ConfigurationError
-from toolbind.integrations.temporal.connection import NotFoundError, Thread, patiently
+from toolbind.integrations.temporal.connection import NotFoundError, ThreadHandle, patiently
 from toolbind.integrations.temporal.protocol import CANCEL_SIGNAL, MAX_PAYLOAD_BYTES, TURN_SIGNAL, WORKFLOW, pack
 
 
@@ -24,7 +24,7 @@ def thread_workflow_id(task_queue: str, thread_id: str) -> str:
     return f"{task_queue}/thread/{thread_id}"
 
 
-class Turn:
+class TemporalTurn:
     """`findable` says whether the caller keeps a way back to a run that has no thread, so that it may pause."""
 
     def __init__(self, input: Any, config: Mapping[str, Any] | None, context: Any, *, findable: bool) -> None:
@@ -65,14 +65,14 @@ class Turn:
                 )
             )
 
-    async def send(self, thread: Thread) -> None:
+    async def send(self, thread: ThreadHandle) -> None:
         try:
             await patiently(lambda: thread.signal(TURN_SIGNAL, self._payload))
         except NotFoundError:
             raise ConfigurationError("This run has ended, so no call is waiting for approval.") from None
 
 
-async def cancel_turn(thread: Thread, turn_id: str) -> None:
+async def cancel_turn(thread: ThreadHandle, turn_id: str) -> None:
     with suppress(NotFoundError):  # It has ended by itself.
         await patiently(lambda: thread.signal(CANCEL_SIGNAL, turn_id))
 

@@ -39,7 +39,7 @@ _RESULT_BYTES = 200_000
 MAX_EVENTS = 40_000
 MAX_HISTORY_BYTES = 25_000_000
 
-Turn = dict[str, Any]
+TurnData = dict[str, Any]
 Activity = workflow.ActivityHandle[RawValue]
 
 
@@ -48,7 +48,7 @@ class ThreadWorkflow:
     def __init__(self) -> None:
         self._state = State()
         self._feed = Feed()
-        self._turns: list[Turn] = []
+        self._turns: list[TurnData] = []
         """The turn under way, then the one that follows its cancellation."""
         self._known: set[str] = set()
         self._cancelled: set[str] = set()
@@ -89,7 +89,7 @@ class ThreadWorkflow:
     def read_feed(self, start: int) -> RawValue:
         return self._feed.page(start, fed_at=self._fed_at)
 
-    async def _take_turn(self, turn: Turn) -> tuple[Exception | None, bool]:
+    async def _take_turn(self, turn: TurnData) -> tuple[Exception | None, bool]:
         """Its error, and whether that came before it changed anything."""
         try:
             loop = await self._begin(turn)
@@ -100,7 +100,7 @@ class ThreadWorkflow:
         self._publish(loop)
         return failure, False
 
-    async def _begin(self, turn: Turn) -> Loop:
+    async def _begin(self, turn: TurnData) -> Loop:
         _check_room()
         agent = unpack(
             await workflow.execute_local_activity(
@@ -118,7 +118,7 @@ class ThreadWorkflow:
         self._feed.add(turn={"id": turn["id"], **setting}, plan=asdict(loop.plan))
         return loop
 
-    async def _drive(self, loop: Loop, turn: Turn) -> Exception | None:
+    async def _drive(self, loop: Loop, turn: TurnData) -> Exception | None:
         under_way: dict[Activity, Step] = {}
         try:
             while turn["id"] not in self._cancelled:
@@ -166,7 +166,7 @@ class ThreadWorkflow:
         self._feed.add_updates(loop)
         self._fed_at = workflow.info().get_current_history_length()
 
-    def _end(self, turn: Turn, error: Exception | None, *, refused: bool, announce: bool = True) -> None:
+    def _end(self, turn: TurnData, error: Exception | None, *, refused: bool, announce: bool = True) -> None:
         self._feed.add(end=turn["id"], error=error and dump_error(error))
         if announce:  # The memo leaves an event in the history, which clients wait for without troubling a worker.
             workflow.upsert_memo({protocol.ENDED_MEMO: pack(turn=turn["id"], refused=refused)})

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from toolbind.errors import ContextLengthError
 from toolbind.messages import AIMessage, BaseMessage
-from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.plan import RequestPlan
 
 # No tokenizer makes fewer tokens than there are of these.
 _PIECE = re.compile(r"[\u3040-\u9fff]{1,2}|\d{1,3}|[^\W\d\u3040-\u9fff]{1,16}")
@@ -16,7 +16,7 @@ _SMALLEST_CONTEXT = 2048
 _CUT_SIZES = frozenset(size for power in range(11, 21) for size in (2**power, 2**power - 1, 2 ** (power - 1) + 2))
 
 
-def check_whole_prompt(plan: Plan, messages: Sequence[BaseMessage], tokens_read: int) -> int:
+def check_whole_prompt(plan: RequestPlan, messages: Sequence[BaseMessage], tokens_read: int) -> int:
     """Raise if the server read too few tokens. Returns the prompt's pieces, which the next check builds on."""
     pieces = sum(_pieces(f"{tool['name']} {tool['description']}") for tool in plan.tools)
     known_tokens = known_pieces = 0
@@ -37,7 +37,7 @@ def check_whole_prompt(plan: Plan, messages: Sequence[BaseMessage], tokens_read:
     return pieces
 
 
-def _tokens_before(reply: AIMessage, plan: Plan, pieces: int) -> int:
+def _tokens_before(reply: AIMessage, plan: RequestPlan, pieces: int) -> int:
     """The size of the prompt that this reply answered, if the conversation up to it is still the same."""
     is_same = reply.additional_kwargs.get("replay", {}).get("prompt_pieces") == [plan.model, pieces]
     return int((reply.usage_metadata or {}).get("input_tokens", 0)) if is_same else 0

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolbind.errors import ModelError
-from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.plan import RequestPlan
 from toolbind.models.remote.wire.format import Format
 
 _REFUSED: dict[str, dict[str, Any]] = {
@@ -70,7 +70,7 @@ def _about_fields(format: Format, text: str) -> Iterator[dict[str, Any]]:
             yield {"replayed": kept}
 
 
-def _about_content(plan: Plan, text: str) -> Iterator[dict[str, Any]]:
+def _about_content(plan: RequestPlan, text: str) -> Iterator[dict[str, Any]]:
     if plan.tools and _BAD_SCHEMA.search(text):
         yield _PLAINEST_SCHEMAS
     is_text_only = _TEXT_ONLY.search(text)

@@ -14,7 +14,7 @@ from toolbind.models.base import ChatModel
 from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
 from toolbind.models.remote.endpoint import Endpoint
 from toolbind.models.remote.http.exchange import Exchange, Route
-from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.plan import RequestPlan
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.schema.dialects import in_dialect
 
@@ -141,7 +141,7 @@ class RemoteModel(ChatModel):
         endpoint = self._endpoint
         provider = endpoint.provider._replace(**amendments)
         format_class = getattr(import_module(f"toolbind.models.remote.wire.{provider.wire}"), _FORMATS[provider.wire])
-        format = format_class(Plan(provider, self.model_name, endpoint.origin, request))
+        format = format_class(RequestPlan(provider, self.model_name, endpoint.origin, request))
         headers = {**_HEADERS, **endpoint.authorization(), **format.headers, **request.options.get("extra_headers", {})}
         headers = {name.title(): value.strip() for name, value in headers.items()}
         timeout = request.options.get("timeout", _TIMEOUT)
@@ -229,7 +229,7 @@ def _own_client(client: Any, class_name: str) -> Any:
     return ClientTransport(client) if class_name == "Client" else AsyncClientTransport(client)
 
 
-def _noted(reply: Reply, plan: Plan, request: Request, note: dict[str, Any]) -> Reply:
+def _noted(reply: Reply, plan: RequestPlan, request: Request, note: dict[str, Any]) -> Reply:
     """Add where the reply came from, and undo what was done to the tools' schemas."""
     if plan.provider.cuts_prompts and reply.usage:
         from toolbind.models.remote.cut_prompts import check_whole_prompt

@@ -13,7 +13,7 @@ from toolbind.events import logger
 from toolbind.models.codec import encode
 from toolbind.models.remote.providers import Provider
 from toolbind.models.request import Request
-from toolbind.recovery.calls import RawCall, Refusal
+from toolbind.recovery.calls import CallRefused, RawCall
 from toolbind.schema.dialects import in_dialect
 from toolbind.schema.mending import mended
 from toolbind.schema.renaming import Renaming
@@ -22,7 +22,7 @@ _NOT_IN_BODY = ("strict", "parallel_tool_calls", "extra_body", "extra_headers", 
 _NOT_IN_RESPONSES = ("stop", "seed", "frequency_penalty", "presence_penalty")
 
 
-class Plan:
+class RequestPlan:
     def __init__(self, provider: Provider, model: str, origin: str, request: Request) -> None:
         options = request.options
         self.model = model
@@ -71,7 +71,7 @@ class Plan:
         is_text = isinstance(call.arguments, str)
         try:
             given = read_whole(call.arguments) if is_text and (renaming or schema) else call.arguments
-        except Refusal:
+        except CallRefused:
             return call
         args = without_added_nulls(given, schema) if schema else given
         args = renaming.from_wire(args) if renaming else args

@@ -9,7 +9,7 @@ from toolbind.models.base import ChatModel
 from toolbind.quality.cases.case import Case, ExpectedCall
 from toolbind.quality.cases.matching import describe, matches
 from toolbind.quality.evaluation.offer import Offer
-from toolbind.quality.evaluation.scoring import Verdict, calls_of, fault_finder, judge, pair_up
+from toolbind.quality.evaluation.scoring import Judgement, calls_of, fault_finder, judge, pair_up
 from toolbind.quality.reports.results import CaseResult
 from toolbind.tools import Tool, ToolRuntime
 from toolbind.tools.run.executor import execute
@@ -50,7 +50,7 @@ class Attempt:
         result.pairs += [pair for pair in verdict.pairs if any(pair) or not result.pairs]
         return result
 
-    def _converse(self) -> Verdict:
+    def _converse(self) -> Judgement:
         """Each reply must make some of the calls that are due, so the conversation cannot go on for ever."""
         pending = sorted(self._case.calls, key=lambda call: call.step)
         while True:
@@ -65,14 +65,14 @@ class Attempt:
                 self._result.pairs.append((call["name"], call["name"]))
                 pending.remove(due[paired[index]])
             if not pending and self._case.answer is None:
-                return Verdict(None)
+                return Judgement(None)
         if calls:  # The calls that it has not come to yet are not the fault.
             met, called = [due[index] for index in paired.values()], {call["name"] for call in calls}
             due = sorted(due, key=lambda call: (call not in met, call.name not in called))[: len(calls)]
         verdict = judge(due, calls, self._faults)
         if verdict.failure or self._case.answer is None or matches(self._case.answer, reply.text):
             return verdict
-        return Verdict("wrong_answer", f"the answer is not a {describe(self._case.answer)}", verdict.pairs)
+        return Judgement("wrong_answer", f"the answer is not a {describe(self._case.answer)}", verdict.pairs)
 
     def _ask(self) -> AIMessage:
         started = time.perf_counter()

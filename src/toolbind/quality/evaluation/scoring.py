@@ -14,7 +14,7 @@ Faults = Callable[[ExpectedCall, Call], list[str]]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     """`failure` is None for a right reply. `pairs` sets each expected tool beside the one called; None is no call."""
 
     failure: Failure | None
@@ -65,7 +65,7 @@ def pair_up(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Fau
     return paired
 
 
-def judge(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Faults) -> Verdict:
+def judge(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Faults) -> Judgement:
     """Name the most basic thing that went wrong: the choice of tools comes before their arguments."""
     paired = pair_up(expected, calls, faults)
     pairs: list[tuple[str | None, str | None]] = [(calls[index]["name"],) * 2 for index in sorted(paired)]
@@ -86,14 +86,14 @@ def judge(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Fault
     pairs += [(name, None) for name in missing[len(swapped) :]] + [(None, name) for name in needless[len(swapped) :]]
 
     if swapped:
-        return Verdict("wrong_tool", "; ".join(f"called {got} in place of {name}" for name, got in swapped), pairs)
+        return Judgement("wrong_tool", "; ".join(f"called {got} in place of {name}" for name, got in swapped), pairs)
     if missing:
-        return Verdict("not_called", _miscount(missing[0], expected, calls), pairs)
+        return Judgement("not_called", _miscount(missing[0], expected, calls), pairs)
     if needless:
-        return Verdict("needless_call", _miscount(needless[0], expected, calls), pairs)
+        return Judgement("needless_call", _miscount(needless[0], expected, calls), pairs)
     if wrong_arguments:
-        return Verdict("wrong_arguments", "; ".join(wrong_arguments), pairs)
-    return Verdict(None, pairs=pairs or [(None, None)])
+        return Judgement("wrong_arguments", "; ".join(wrong_arguments), pairs)
+    return Judgement(None, pairs=pairs or [(None, None)])
 
 
 def _miscount(name: str, expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> str:

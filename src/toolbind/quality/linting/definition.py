@@ -14,14 +14,14 @@ from toolbind.tools import as_tool, tool_spec
 from toolbind.tools.search.words import IDEOGRAPH
 
 
-class Problem(NamedTuple):
+class Flaw(NamedTuple):
     rule: str
     message: str
     fix: str
 
 
 @dataclass(frozen=True)
-class Definition:
+class LintedTool:
     name: str
     description: str
     schema: Any
@@ -49,14 +49,14 @@ class Definition:
         return estimate_tokens(json.dumps(spec, ensure_ascii=False, separators=(",", ":"), default=str))
 
 
-def define(tool: Any) -> Definition:
+def define(tool: Any) -> LintedTool:
     if isinstance(tool, Mapping) and not {"name", "function"}.isdisjoint(tool):
         spec = unwrap(tool)
         source = tool.defined_at if isinstance(tool, FileSchema) else None
-        return Definition(str(spec["name"]), str(spec["description"]).strip(), spec["parameters"], source)
+        return LintedTool(str(spec["name"]), str(spec["description"]).strip(), spec["parameters"], source)
     if isinstance(tool, type | Mapping):
         spec = tool_spec(tool)
-        return Definition(spec["name"], spec.get("description", "").strip(), spec["parameters"])
+        return LintedTool(spec["name"], spec.get("description", "").strip(), spec["parameters"])
     if isinstance(tool, str):
         raise ConfigurationError(f"Give tools, functions or schemas, not the text {tool!r:.60}.")
     tool = as_tool(tool)
@@ -71,7 +71,7 @@ def define(tool: Any) -> Definition:
     ):
         signature = None  # As for an MCP server's tool: the function only relays, so a fix belongs in the schema.
     documented = tuple(tool.documented_parameters)
-    return Definition(tool.name, tool.description.strip(), tool.parameters, tool.defined_at, documented, signature)
+    return LintedTool(tool.name, tool.description.strip(), tool.parameters, tool.defined_at, documented, signature)
 
 
 def estimate_tokens(text: str) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from toolbind.quality.linting.definition import Definition, Problem, estimate_tokens
+from toolbind.quality.linting.definition import Flaw, LintedTool, estimate_tokens
 from toolbind.quality.linting.parameters import is_explained, is_mentioned
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, sentences, topics
 from toolbind.tools.search.thesaurus import ACTIONS, SUBJECTS
@@ -65,36 +65,36 @@ _SELECTORS = frozenset({"action", "operation", "op", "command", "cmd", "mode", "
 _PAYLOADS = frozenset({"data", "payload", "params", "args", "kwargs", "arguments", "parameters"})
 
 
-def check_description(tool: Definition) -> Iterator[Problem]:
+def check_description(tool: LintedTool) -> Iterator[Flaw]:
     said = f'"{tool.description}"' if len(tool.description) < 80 else "The description"
     if not tokens(tool.description):
-        yield Problem("missing-description", "There is no description, so the model has only the name.", _outline(tool))
+        yield Flaw("missing-description", "There is no description, so the model has only the name.", _outline(tool))
     elif _repeats_name(tool):
-        yield Problem("description-repeats-name", f"{said} only says the name again.", _outline(tool))
+        yield Flaw("description-repeats-name", f"{said} only says the name again.", _outline(tool))
     elif _is_vague(tool):
-        yield Problem("vague-description", f"{said} does not say what the tool is for.", _outline(tool))
+        yield Flaw("vague-description", f"{said} does not say what the tool is for.", _outline(tool))
     elif _hides_result(tool):
         example = "返回订单号和当前状态。" if is_chinese(tool.description) else "Returns the order's id and status."
-        yield Problem(
+        yield Flaw(
             "missing-returns",
             "The description does not say what comes back.",
             f'Add a sentence on the result, in the manner of "{example}"',
         )
     if (size := estimate_tokens(tool.description)) > MAX_DESCRIPTION_TOKENS:
-        yield Problem(
+        yield Flaw(
             "long-description",
             f"The description takes about {size} tokens of every request; the limit is {MAX_DESCRIPTION_TOKENS}.",
             "Keep the purpose, when to use it and the result. Move notes for programmers into comments.",
         )
     if reason := _does_everything(tool):
-        yield Problem(
+        yield Flaw(
             "do-everything",
             f"The tool {reason}, so it competes for every question.",
             "Split it into one tool for each job, with its own name and typed parameters.",
         )
 
 
-def _outline(tool: Definition) -> str:
+def _outline(tool: LintedTool) -> str:
     if is_chinese(tool.description):
         given = f"根据 {'、'.join(tool.parameters)} " if tool.parameters else ""
         outline = f"{given}<做什么>，返回<什么结果>。当用户<问什么>时使用。"
@@ -104,7 +104,7 @@ def _outline(tool: Definition) -> str:
     return f'Give the purpose, the arguments and the result: "{outline}"'
 
 
-def _repeats_name(tool: Definition) -> bool:
+def _repeats_name(tool: LintedTool) -> bool:
     if tokens(tool.description) == tokens(tool.name):
         return True
     said = set(topics(tool.description))
@@ -122,7 +122,7 @@ def _repeats_name(tool: Definition) -> bool:
     return not all(is_explained(tool, name) for name in tool.parameters)
 
 
-def _is_vague(tool: Definition) -> bool:
+def _is_vague(tool: LintedTool) -> bool:
     said, named = set(topics(tool.description)), set(topics(tool.name))
     if said <= _WEAK_TOPICS - named - set(topics(" ".join(tool.parameters))):
         return True
@@ -135,7 +135,7 @@ def _is_vague(tool: Definition) -> bool:
     )
 
 
-def _hides_result(tool: Definition) -> bool:
+def _hides_result(tool: LintedTool) -> bool:
     """ "Get the price" names its result by itself. "Cancel an order" and "Search the wiki" do not."""
     returns_nothing = tool.signature is not None and tool.signature.return_annotation in (None, "None")
     if returns_nothing or _NAMES_A_RESULT.search(tool.description) or _COMPUTES.search(tool.description):
@@ -153,7 +153,7 @@ def _hides_result(tool: Definition) -> bool:
     return verb in _CHANGE_VERBS
 
 
-def _does_everything(tool: Definition) -> str | None:
+def _does_everything(tool: LintedTool) -> str | None:
     claims = [sentence for sentence in sentences(tool.description) if not _NEGATION.search(sentence)]
     if {"everything", "anything"} & set(tokens(tool.name)) or any(map(_CLAIMS_EVERYTHING.search, claims)):
         return "claims to do everything"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolbind.quality.linting.definition import Definition, define
+from toolbind.quality.linting.definition import LintedTool, define
 from toolbind.quality.linting.descriptions import check_description
 from toolbind.quality.linting.parameters import check_parameters
 from toolbind.quality.linting.providers import check_portability
@@ -36,7 +36,7 @@ def lint(tools: Iterable[Any], *, ignore: Iterable[str] = ()) -> list[Finding]:
     return findings_of([define(tool) for tool in ([tools] if single else tools)], ignore)
 
 
-def findings_of(definitions: Sequence[Definition], ignore: Iterable[str] = ()) -> list[Finding]:
+def findings_of(definitions: Sequence[LintedTool], ignore: Iterable[str] = ()) -> list[Finding]:
     silencer = Silencer(ignore)
     problems = {id(tool): [problem for check in _CHECKS for problem in check(tool)] for tool in definitions}
     for tool, problem in check_toolset(definitions):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolbind.quality.linting.definition import Definition, Problem
+from toolbind.quality.linting.definition import Flaw, LintedTool
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, topics, unknown_chinese
 from toolbind.tools.search.words import chinese_for, meanings, stem, tokens, words
 
@@ -54,36 +54,36 @@ _DIRECTIONS = {
 _DIRECTIONS |= {"start": _DIRECTIONS["origin"], "end": _DIRECTIONS["destination"]}
 
 
-def check_parameters(tool: Definition) -> Iterator[Problem]:
+def check_parameters(tool: LintedTool) -> Iterator[Flaw]:
     for name, schema in tool.parameters.items():
         if _is_untyped(tool, name, schema):
             fix = f"Annotate it, as in `{name}: str`." if tool.signature else f'Give {name} a "type".'
-            yield Problem("untyped-parameter", f"{name} has no type, so any value gets through.", fix)
+            yield Flaw("untyped-parameter", f"{name} has no type, so any value gets through.", fix)
         if not is_explained(tool, name):
             place = f'Add "{name}: ..." under "Args:" in the docstring' if tool.signature else 'Give it a "description"'
-            yield Problem("unexplained-parameter", f"{name} is explained nowhere.", f"{place}, with an example value.")
+            yield Flaw("unexplained-parameter", f"{name} is explained nowhere.", f"{place}, with an example value.")
     known = {*tool.parameters, *(tool.signature.parameters if tool.signature else ())}
     for name in tool.documented:
         if name.lstrip("*") not in known:
             near = difflib.get_close_matches(name, tool.parameters, n=1, cutoff=0.5)
             fix = f"Rename it to {near[0]} in the docstring." if near else "Remove it from the docstring."
-            yield Problem("unknown-parameter", f"The docstring explains {name}, which is not a parameter.", fix)
+            yield Flaw("unknown-parameter", f"The docstring explains {name}, which is not a parameter.", fix)
     if len(tool.parameters) > MAX_PARAMETERS:
-        yield Problem(
+        yield Flaw(
             "too-many-parameters",
             f"It has {len(tool.parameters)} parameters; the limit is {MAX_PARAMETERS}.",
             "Split the tool, or set in code the parameters that a user never asks about.",
         )
 
 
-def _is_untyped(tool: Definition, name: str, schema: Mapping[str, Any]) -> bool:
+def _is_untyped(tool: LintedTool, name: str, schema: Mapping[str, Any]) -> bool:
     if not _TYPE_KEYWORDS.isdisjoint(schema):
         return False
     declared = tool.signature.parameters.get(name) if tool.signature else None
     return declared is None or declared.annotation is inspect.Parameter.empty  # `Any` is a choice.
 
 
-def is_explained(tool: Definition, name: str) -> bool:
+def is_explained(tool: LintedTool, name: str) -> bool:
     if tool.declares(name, "description", "enum", "const", "examples", "properties"):
         return True
     if is_mentioned(name, tool.description):

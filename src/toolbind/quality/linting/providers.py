@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toolbind.quality.linting.definition import Definition, Problem
+from toolbind.quality.linting.definition import Flaw, LintedTool
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -12,16 +12,16 @@ _PYTHON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "
 _PYTHON_TYPES |= dict.fromkeys(("list", "tuple", "set"), "array")
 
 
-def check_portability(tool: Definition) -> Iterator[Problem]:
+def check_portability(tool: LintedTool) -> Iterator[Flaw]:
     if not _PORTABLE_NAME.fullmatch(tool.name):
         portable = re.sub(r"[^A-Za-z0-9_-]+", "_", tool.name).lstrip("0123456789_-").rstrip("_")[:64]
-        yield Problem(
+        yield Flaw(
             "invalid-name",
             "Providers take a name of up to 64 ASCII letters, digits, _ and -, and some need a letter first.",
             f"Rename it to {portable}." if portable else "Name it in English, such as get_weather.",
         )
     for message, fix in list(_known_refusals(tool.schema)) or _standard_faults(tool.schema):
-        yield Problem("invalid-schema", message, fix)
+        yield Flaw("invalid-schema", message, fix)
 
 
 def _known_refusals(root: Any) -> Iterator[tuple[str, str]]:

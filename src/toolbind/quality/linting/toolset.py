@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from toolbind.quality.linting.definition import Definition, Problem
+from toolbind.quality.linting.definition import Flaw, LintedTool
 from toolbind.quality.linting.reading import terms
 from toolbind.tools.search.words import stem, synonym, tokens
 
@@ -11,7 +11,7 @@ MAX_TOOLS = 128
 
 
 class _Profile:
-    def __init__(self, tool: Definition) -> None:
+    def __init__(self, tool: LintedTool) -> None:
         self.tool = tool
         self.name_order = [idea for idea in terms(tool.name) if not idea.isdigit()]
         self.name = set(self.name_order)
@@ -23,16 +23,16 @@ class _Profile:
         self.stressed = named & described
 
 
-def check_toolset(tools: Sequence[Definition]) -> Iterator[tuple[Definition, Problem]]:
+def check_toolset(tools: Sequence[LintedTool]) -> Iterator[tuple[LintedTool, Flaw]]:
     profiles = [_Profile(tool) for tool in tools]
     names: set[str] = set()
     for position, profile in enumerate(profiles):
         tool = profile.tool
         if tool.name in names:
-            yield tool, Problem("duplicate-name", "An earlier tool has the same name.", "Rename or remove one of them.")
+            yield tool, Flaw("duplicate-name", "An earlier tool has the same name.", "Rename or remove one of them.")
         elif twin := next((other.tool for other in profiles[:position] if _alike(profile, other)), None):
             fix = f'Merge them, or say in each when to use the other: "For ..., use {twin.name}."'
-            yield tool, Problem("similar-tools", f"{tool.name} and {twin.name} are hard to tell apart.", fix)
+            yield tool, Flaw("similar-tools", f"{tool.name} and {twin.name} are hard to tell apart.", fix)
         names.add(tool.name)
 
     total = sum(tool.tokens for tool in tools)
@@ -41,7 +41,7 @@ def check_toolset(tools: Sequence[Definition]) -> Iterator[tuple[Definition, Pro
         limit = f"OpenAI takes {MAX_TOOLS} tools" if len(tools) > MAX_TOOLS else f"the limit is {MAX_TOOLSET_TOKENS:,}"
         message = f"The {len(tools)} tools take about {total:,} tokens of every request; {limit}."
         fix = f"Offer only the best few with ToolSearchMiddleware, or shorten them: {largest.name} is the largest."
-        yield largest, Problem("large-toolset", message, fix)
+        yield largest, Flaw("large-toolset", message, fix)
 
 
 def _alike(one: _Profile, other: _Profile) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from toolbind.quality.linting.definition import Definition, Problem
+from toolbind.quality.linting.definition import Flaw, LintedTool
 from toolbind.quality.linting.parameters import is_mentioned
 from toolbind.quality.linting.reading import before_result, sentences
 from toolbind.tools.search.words import tokens
@@ -44,14 +44,14 @@ _SHOWS_A_VALUE = re.compile(
 _LISTS_VALUES = re.compile(r"\bor\b|\w ?[/|] ?\w|[或、]|[,，].+[,，]|[:：(（].+[,，]")
 
 
-def check_values(tool: Definition) -> Iterator[Problem]:
+def check_values(tool: LintedTool) -> Iterator[Flaw]:
     for name in tool.parameters:
         is_text = tool.declares(name, "type") in ("string", ["string", "null"])
         if is_text and not tool.declares(name, "enum", "const", "format", "pattern", "examples", "default"):
             yield from _check_text(tool, name)
 
 
-def _check_text(tool: Definition, name: str) -> Iterator[Problem]:
+def _check_text(tool: LintedTool, name: str) -> Iterator[Flaw]:
     own = str(tool.declares(name, "description") or "")
     if _SHOWS_A_VALUE.search(own) or _SHOWS_A_FORMAT.search(own):
         return
@@ -65,14 +65,14 @@ def _check_text(tool: Definition, name: str) -> Iterator[Problem]:
     elsewhere = " ".join(map(before_result, about)) if own else tool.description
     if form or (_MENTIONS_A_FORMAT.search(own) and not is_choice):
         if not _SHOWS_A_FORMAT.search(tool.description) and (form or not _SHOWS_A_VALUE.search(elsewhere)):
-            yield Problem(
+            yield Flaw(
                 "missing-format",
                 f"{name} has to be written in some format, and nothing shows which.",
                 "State the format in its description" + (f': "{form}".' if form else ", with one example value."),
             )
     elif is_choice and not _SHOWS_A_VALUE.search(elsewhere) and not any(map(_LISTS_VALUES.search, (own, elsewhere))):
         fix = f'Annotate it as `{name}: Literal["...", "..."]`' if tool.signature else 'Give it an "enum"'
-        yield Problem(
+        yield Flaw(
             "missing-choices",
             f"{name} looks like a choice among a few values, and nothing lists them.",
             f"{fix}, or give examples in its description.",

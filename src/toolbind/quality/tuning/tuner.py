@@ -21,7 +21,7 @@ from toolbind.quality.tuning.rewriting import rewrite
 
 MIN_HELD_OUT = 4
 
-Outcome = Literal["improved", "shortened", "no_gain", "no_failures", "too_few_cases"]
+TuningOutcome = Literal["improved", "shortened", "no_gain", "no_failures", "too_few_cases"]
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Rewrite:
 class Tuning:
     """`held_out` compares the old descriptions with the kept ones, on the cases that the rewriting never saw."""
 
-    outcome: Outcome
+    outcome: TuningOutcome
     summary: str
     rewrites: list[Rewrite] = field(default_factory=list)
     held_out: Comparison | None = field(default=None, repr=False)
@@ -179,7 +179,7 @@ def _select(proposed: Mapping[str, Rewrite], runner: Runner, offer: Offer, held_
     return compare(trial(none), trial(kept))
 
 
-def _conclusion(comparison: Comparison, changed: bool) -> tuple[Outcome, str]:
+def _conclusion(comparison: Comparison, changed: bool) -> tuple[TuningOutcome, str]:
     before, after, total = comparison.baseline.passed, comparison.candidate.passed, len(comparison.pairs)
     if not changed:
         return (

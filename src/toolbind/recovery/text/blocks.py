@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from toolbind.recovery.calls import MAX_CALLS, MAX_CHARS, Incomplete, Refusal, TooLong, Unclear
+from toolbind.recovery.calls import MAX_CALLS, MAX_CHARS, CallRefused, Incomplete, TooLong, Unclear
 from toolbind.recovery.loose_json import Reader, put
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.shapes import Shape
@@ -55,7 +55,7 @@ class Block:
         self._name = ""
         self._read()
 
-    def refuse(self, refusal: Refusal) -> None:
+    def refuse(self, refusal: CallRefused) -> None:
         self.calls = [call._replace(refusal=call.refusal or refusal) for call in self.calls]
 
     def _read(self) -> None:
@@ -67,7 +67,7 @@ class Block:
                 position = _BETWEEN_CALLS.match(self._text, end).end()  # type: ignore[union-attr]
                 if not self._goes_on(position):
                     break
-        except Refusal as refusal:
+        except CallRefused as refusal:
             self._give_up(position, refusal)
             return
         self.is_marked |= self._take(_CLOSERS)
@@ -116,7 +116,7 @@ class Block:
                 self.is_marked = True
                 raise Incomplete(len(text))
             if self.is_marked:
-                raise Refusal("its markup does not name a tool", position)
+                raise CallRefused("its markup does not name a tool", position)
             return None
         start = skip_space(text, head.end())
         if not (self.is_marked or self._arguments_follow(syntax, head, start)):
@@ -174,7 +174,7 @@ class Block:
     def _read_json(self, start: int) -> int:
         try:
             value, end = self._read_value(start)
-        except Refusal as refusal:
+        except CallRefused as refusal:
             named = _NAME_IN_JSON.search(self._text, start, refusal.position)
             self._name = named[1] if named else ""
             raise
@@ -194,7 +194,7 @@ class Block:
             positional, args = reader.read_python_arguments()
             parameters = list(self._shape().properties)
             if len(positional) > len(parameters):
-                raise Refusal("its arguments have no names", reader.position)
+                raise CallRefused("its arguments have no names", reader.position)
             for key, value in zip(parameters, positional, strict=False):
                 put(args, key, value, reader.position)
             found.append((self._name, args))
@@ -214,10 +214,10 @@ class Block:
         reader = Reader(self._text, start)
         value = reader.read()
         if leftover := _LEFTOVER.match(self._text, reader.position):
-            raise Refusal("text that may belong to its arguments stands outside their braces", leftover.end())
+            raise CallRefused("text that may belong to its arguments stands outside their braces", leftover.end())
         return value, reader.position
 
-    def _give_up(self, start: int, refusal: Refusal) -> None:
+    def _give_up(self, start: int, refusal: CallRefused) -> None:
         """Record a broken call. Reading goes on after it only where its end is plain to see."""
         text = self._text
         self.read_to = max(refusal.position, start)

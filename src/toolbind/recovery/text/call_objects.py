@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from toolbind.recovery.arguments import ARGUMENT_KEYS, LABEL_KEYS
-from toolbind.recovery.calls import Refusal
+from toolbind.recovery.calls import CallRefused
 from toolbind.recovery.offered import Offered
 
 _USUAL_KEYS = ("arguments", "parameters")
@@ -14,7 +14,7 @@ class TextCall(NamedTuple):
     arguments: Any
     source: str
     id: str | None = None
-    refusal: Refusal | None = None
+    refusal: CallRefused | None = None
     is_exact: bool = True  # It has a name, arguments under a usual key, and nothing else.
 
 
@@ -24,7 +24,7 @@ def call_from_object(value: Any, source: str, offered: Offered) -> TextCall:
     if isinstance(value, dict) and "name" not in value:
         return _with_another_name(value, source, offered)
     if not isinstance(value, dict) or not isinstance(name := value.get("name"), str):
-        return TextCall("", None, source, refusal=Refusal("it names no tool"), is_exact=False)
+        return TextCall("", None, source, refusal=CallRefused("it names no tool"), is_exact=False)
     rest = {key: item for key, item in value.items() if key != "name"}
     parameters = offered.shape(offered.match(name)).properties
     key = next((key for key in ARGUMENT_KEYS if key in rest and (key in _USUAL_KEYS or key not in parameters)), None)
@@ -38,7 +38,7 @@ def call_from_object(value: Any, source: str, offered: Offered) -> TextCall:
         rest[key],
         source,
         id=rest["id"] if isinstance(rest.get("id"), str) else None,
-        refusal=Refusal(f"some of its arguments stand outside {key!r}") if is_split else None,
+        refusal=CallRefused(f"some of its arguments stand outside {key!r}") if is_split else None,
         is_exact=key in _USUAL_KEYS and others <= LABEL_KEYS and rest.get("type", "function") == "function",
     )
 

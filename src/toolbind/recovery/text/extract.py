@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from toolbind.messages import ToolCall
 from toolbind.recovery.arguments import repair
-from toolbind.recovery.calls import RawCall, Recovered, Refusal
+from toolbind.recovery.calls import CallRefused, RawCall, Recovered
 from toolbind.recovery.ledger import FOUND, Ledger
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.strict_json import read_strict, same
 from toolbind.recovery.text.blocks import Block
 from toolbind.recovery.text.call_objects import TextCall
 from toolbind.recovery.text.formats import RESULTS
-from toolbind.recovery.text.scan import Scan, Span
+from toolbind.recovery.text.scan import Scan, TextSpan
 from toolbind.recovery.text.tokens import any_of
 
 _RESULT = re.compile(any_of(RESULTS))
@@ -78,7 +78,9 @@ def _refuse_after_invented_result(text: str, blocks: list[Block]) -> None:
     for before, block in pairwise(blocks):
         is_invented = is_invented or bool(_RESULT.search(text, before.end, block.start))
         if is_invented:
-            refusal = Refusal("it follows a result that no tool gave", advice="Use the real result, and send it again.")
+            refusal = CallRefused(
+                "it follows a result that no tool gave", advice="Use the real result, and send it again."
+            )
             block.refuse(refusal)
 
 
@@ -86,7 +88,7 @@ def _is_json_answer(text: str) -> bool:
     """Then any marker is inside one of its strings."""
     try:
         read_strict(text.strip())
-    except (ValueError, Refusal):
+    except (ValueError, CallRefused):
         return False
     return True
 
@@ -117,18 +119,18 @@ def _add(call: TextCall, original: str, offered: Offered, ledger: Ledger, native
         if call.refusal:
             raise call.refusal
         if name is None:
-            raise Refusal(f"no tool is named {call.name[:80]!r}", advice="Use one of the tools on offer.")
+            raise CallRefused(f"no tool is named {call.name[:80]!r}", advice="Use one of the tools on offer.")
         found = repair(call.arguments, name, offered, [])
         if native is not None:
             # It may be a second call or a garbled echo of the first. Only the model knows.
             if not all(any(c["name"] == name and same(c["args"], args) for c in native) for args in found):
-                raise Refusal(
+                raise CallRefused(
                     "it was written in the text, beside other tool calls",
                     advice="If it is still needed, send it as a tool call.",
                 )
             ledger.note("repeated_call", None, original)
             return
-    except Refusal as refusal:
+    except CallRefused as refusal:
         ledger.note("text_call", ledger.refuse(name or call.name[:200], original, refusal), original)
         return
     for args in found:
@@ -137,7 +139,7 @@ def _add(call: TextCall, original: str, offered: Offered, ledger: Ledger, native
         original = ""
 
 
-def _without(text: str, spans: list[Span]) -> str:
+def _without(text: str, spans: list[TextSpan]) -> str:
     ends = [end for _, end in spans]
     starts = [start for start, _ in spans[1:]]
     later = [text[end:start].strip() for end, start in zip(ends, [*starts, len(text)], strict=True)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from toolbind.recovery.calls import MAX_CALLS, Incomplete, Refusal, Unclear
+from toolbind.recovery.calls import MAX_CALLS, CallRefused, Incomplete, Unclear
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.text.blocks import Block
 from toolbind.recovery.text.call_objects import TextCall
@@ -13,7 +13,7 @@ from toolbind.recovery.text.quoting import ends_inside_a_value, is_mention, is_t
 from toolbind.recovery.text.thinking import FRAME, LONE_CLOSER, closer_or_call, closer_pattern, thinking_at
 from toolbind.recovery.text.tokens import skip_space
 
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 
 _ARGUMENTS_KEY = re.compile(r"""["'](?:arguments|parameters)["']|\A\[\s*[\w.-]+\(""")
 _NOTHING_MORE = re.compile(rf"(?:[\s;]++|</s>|</answer>|{FRAME.pattern})*+\Z")
@@ -23,8 +23,8 @@ _IN_A_VALUE = "it may be text inside the arguments of another call"
 class Scan:
     def __init__(self, text: str, offered: Offered, cut_off: bool, is_asked_for: Callable[[str], bool]) -> None:
         self.blocks: list[Block] = []  # The markup that is meant as calls.
-        self.stray: list[Span] = []  # Call tags that hold nothing.
-        self.removed: list[Span] = []  # Thinking and frames.
+        self.stray: list[TextSpan] = []  # Call tags that hold nothing.
+        self.removed: list[TextSpan] = []  # Thinking and frames.
         self.thoughts: list[str] = []
         self.opened_in_prompt = False
         self._text, self._offered, self._cut_off, self._is_asked_for = text, offered, cut_off, is_asked_for
@@ -152,7 +152,7 @@ class Scan:
     def _keep(self, block: Block) -> None:
         self._check_prose(block.start)
         if self._in_a_value:
-            block.refuse(Refusal(_IN_A_VALUE, advice="If it is needed, send it alone."))
+            block.refuse(CallRefused(_IN_A_VALUE, advice="If it is needed, send it alone."))
         self.blocks.append(block)
         self._count += len(block.calls) or 1
         self._prose_start = block.end
@@ -177,7 +177,7 @@ class Scan:
     def _refuse_all(self) -> None:
         first = self.blocks[0]
         first.end = len(self._text)
-        refusal = Refusal(f"the reply holds more than {MAX_CALLS:,} calls")
+        refusal = CallRefused(f"the reply holds more than {MAX_CALLS:,} calls")
         first.calls = [TextCall("", None, self._text[first.start :], refusal=refusal)]
         self.blocks = [first]
         self.stray = [span for span in self.stray if span[0] < first.start]
@@ -196,6 +196,6 @@ def _is_bare_call(call: TextCall, offered: Offered) -> bool:
     shape = offered.shape(name)
     try:
         args = shape.convert(call.arguments)
-    except Refusal:
+    except CallRefused:
         return False
     return isinstance(args, dict) and shape.fits(args)

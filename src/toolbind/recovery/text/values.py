@@ -6,7 +6,7 @@ Values are not escaped, so a closing tag ends one only where the call's markup g
 import re
 from typing import Any
 
-from toolbind.recovery.calls import MAX_DEPTH, Incomplete, Refusal, TooDeep, Unclear
+from toolbind.recovery.calls import MAX_DEPTH, CallRefused, Incomplete, TooDeep, Unclear
 from toolbind.recovery.loose_json import Reader, put, read_whole
 from toolbind.recovery.shapes import Shape
 from toolbind.recovery.text.formats import BRACE_QUOTES
@@ -110,10 +110,10 @@ class Elements:
             raise self._broken_at(tag.start())
         return _assembled(children, inner, shape, closer.end()), closer.end()
 
-    def _broken_at(self, position: int) -> Refusal:
+    def _broken_at(self, position: int) -> CallRefused:
         if _UNFINISHED.match(self._text, position):
             return Incomplete(len(self._text))
-        return Refusal(f"its markup breaks off at {self._text[position : position + 20]!r}", position)
+        return CallRefused(f"its markup breaks off at {self._text[position : position + 20]!r}", position)
 
 
 def _assembled(children: list[tuple[str, Any]], inner: str, shape: Shape, position: int) -> Any:
@@ -136,7 +136,7 @@ def _typed(value: str, declared: str | None, shape: Shape) -> Any:
         return value
     try:
         decoded = read_whole(value)
-    except Refusal:
+    except CallRefused:
         return value
     # Where only a string will do, `1.50` stays as it was written.
     return value if str in shape.types and decoded is not None and type(decoded) not in shape.types else decoded
@@ -154,7 +154,7 @@ class Braces(Reader):
         self.position = bare.end()
         try:
             return read_whole(bare[0].strip())
-        except Refusal:
+        except CallRefused:
             return bare[0].strip()
 
     def _key(self) -> str:

@@ -9,7 +9,7 @@ from toolbind.errors import ConfigurationError, MissingExtraError, ToolException
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout
 from toolbind.toolkit.service import DEFAULT_TIMEOUT, setting
 
-Tables = Mapping[str, Sequence[str] | str | None] | Sequence[str] | str
+AllowedTables = Mapping[str, Sequence[str] | str | None] | Sequence[str] | str
 
 _PURPOSE = "Use to look up records in the database, read-only. Returns the matching rows."
 _TABLE = r"\s*([^,()]*[^,()\s])\s*(?:\(([^()]*)\)\s*)?(?:,|$)"
@@ -48,7 +48,7 @@ class DatabaseTool(_DatabaseSearch):
     def __init__(
         self,
         url: Any = None,
-        tables: Tables | None = None,
+        tables: AllowedTables | None = None,
         *,
         max_rows: int = 100,
         timeout: float = DEFAULT_TIMEOUT,
@@ -60,10 +60,10 @@ class DatabaseTool(_DatabaseSearch):
                 "TOOLBIND_DATABASE_TABLES, such as users(id,name),orders. In code: DatabaseTool(url, tables)."
             )
 
-        from toolbind.toolkit.data.sql import Database
+        from toolbind.toolkit.data.sql import ReadOnlyDatabase
 
         allowed = _allow_list(setting(None, "TOOLBIND_DATABASE_TABLES") if tables is None else tables)
-        database = Database(url, allowed, check_timeout(timeout))
+        database = ReadOnlyDatabase(url, allowed, check_timeout(timeout))
         description = options.pop("description", _PURPOSE)
         super().__init__(description=f"{description} Tables: {database.describe()}", **options)
         self.max_rows = check_count("max_rows", max_rows)
@@ -88,7 +88,7 @@ def _connected(url: str, tables: str) -> DatabaseTool:
     return DatabaseTool(url, tables)
 
 
-def _allow_list(tables: Tables) -> dict[str, Sequence[str] | None]:
+def _allow_list(tables: AllowedTables) -> dict[str, Sequence[str] | None]:
     if isinstance(tables, str):
         text = tables.translate(str.maketrans("，（）", ",()"))
         if not re.fullmatch(f"(?:{_TABLE})*", text):

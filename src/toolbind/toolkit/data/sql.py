@@ -32,7 +32,7 @@ class Selection(NamedTuple):
     notes: list[str]
 
 
-class Database:
+class ReadOnlyDatabase:
     def __init__(self, url: Any, allowed: Mapping[str, Sequence[str] | None], timeout: float) -> None:
         """`allowed` maps a table to its columns, or to None for all of them. The table "*" stands for every table."""
         self._timeout = timeout

@@ -26,7 +26,7 @@ class File(NamedTuple):
     document: Document
 
 
-class Listing(NamedTuple):
+class FolderListing(NamedTuple):
     paths: dict[str, Path]
     """By source."""
     problems: dict[str, str]
@@ -51,8 +51,8 @@ class Folder:
         if not os.fspath(path) or not self.path.is_dir():
             raise ConfigurationError(f"{os.fspath(path)!r} is not a folder. Give the one that holds the documents.")
 
-    def listing(self, *, without: Path) -> Listing:
-        listing = Listing({}, {}, [])
+    def listing(self, *, without: Path) -> FolderListing:
+        listing = FolderListing({}, {}, [])
 
         def unlisted(error: OSError) -> None:
             if (path := Path(error.filename)) == self.path:

@@ -14,7 +14,7 @@ from toolbind.models.codec import encode
 from toolbind.models.remote.endpoint import Endpoint
 from toolbind.models.remote.http.drivers import send
 from toolbind.models.remote.http.exchange import Exchange, Route
-from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.plan import RequestPlan
 from toolbind.models.remote.wire.format import Assembler, Format, Json
 from toolbind.models.request import OnDelta, Reply, Request
 
@@ -29,7 +29,7 @@ class RemoteEmbedder:
         self.batch_size = _BATCH_SIZE
         endpoint = Endpoint(provider, name, base_url, api_key)
         self._format = _EmbeddingsFormat(
-            Plan(endpoint.provider, name, endpoint.origin, Request([], [], None, {}, False))
+            RequestPlan(endpoint.provider, name, endpoint.origin, Request([], [], None, {}, False))
         )
         headers = {"Content-Type": "application/json", "User-Agent": "toolbind", **endpoint.authorization()}
         self._route = Route(endpoint, self._format, endpoint.url(self._format.path), headers, _TIMEOUT, _MAX_RETRIES)

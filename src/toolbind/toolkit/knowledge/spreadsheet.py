@@ -12,13 +12,13 @@ from toolbind._internal.tables import MAX_ROWS_ABOVE_HEADER, Row, rows, samples,
 _NOTE_CELL = re.compile(r"^\d|[:：]")  # As in "Exported,2026-01-01" or "Unit: yuan", above the header.
 
 
-class Record(NamedTuple):
+class SheetRecord(NamedTuple):
     row: int
     lines: list[str]
     lacks_first_cell: bool = False
 
 
-def csv_records(text: str) -> Iterator[Record]:
+def csv_records(text: str) -> Iterator[SheetRecord]:
     """Raises csv.Error."""
     separator, sample = max(samples(text), key=lambda pair: _evenness(pair[1]))
     is_prose = separator == "，" and len({len(cells) for _, cells in sample}) > 1
@@ -27,16 +27,16 @@ def csv_records(text: str) -> Iterator[Record]:
     return records(rows(text, separator), sample)
 
 
-def records(table: Iterable[Row], sample: list[Row]) -> Iterator[Record]:
+def records(table: Iterable[Row], sample: list[Row]) -> Iterator[SheetRecord]:
     """`sample` has the table's first rows, among which is its header."""
     titles, header_rows = _header(sample)
     header_cells = [cells for _, cells in header_rows]
     first_title = next((column for column, title in enumerate(titles) if title), 0)
     for number, cells in table:
         if not header_rows or number < header_rows[0][0]:
-            yield Record(number, [" ".join(filter(None, cells))])
+            yield SheetRecord(number, [" ".join(filter(None, cells))])
         elif cells not in header_cells:
-            yield Record(number, titled(titles, cells), not any(cells[: first_title + 1]))
+            yield SheetRecord(number, titled(titles, cells), not any(cells[: first_title + 1]))
 
 
 def titled(titles: list[str], cells: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from toolbind.errors import ToolException
-from toolbind.toolkit.service import Service, reading_reply
+from toolbind.toolkit.service import OutsideService, reading_reply
 
 _TENCENT = "Tencent Finance"
 _EXCHANGES = {"sh": "Shanghai", "sz": "Shenzhen", "bj": "Beijing", "hk": "Hong Kong", "us": "US"}
@@ -64,10 +64,10 @@ def _ticker(code: str) -> str:
 
 class Quotes:
     def __init__(self, base_url: str, timeout: float) -> None:
-        self._quotes = Service(_TENCENT, base_url or "https://qt.gtimg.cn", timeout)
-        self._names = Service(_TENCENT, base_url or "https://smartbox.gtimg.cn", timeout)
-        self._history = Service(_TENCENT, base_url or "https://web.ifzq.gtimg.cn", timeout)
-        self._yahoo = Service("Yahoo Finance", base_url or "https://query1.finance.yahoo.com", timeout)
+        self._quotes = OutsideService(_TENCENT, base_url or "https://qt.gtimg.cn", timeout)
+        self._names = OutsideService(_TENCENT, base_url or "https://smartbox.gtimg.cn", timeout)
+        self._history = OutsideService(_TENCENT, base_url or "https://web.ifzq.gtimg.cn", timeout)
+        self._yahoo = OutsideService("Yahoo Finance", base_url or "https://query1.finance.yahoo.com", timeout)
 
     def search(self, name: str) -> list[Listing]:
         reply = self._names.read("/s3/", {"v": 2, "t": "all", "q": name})

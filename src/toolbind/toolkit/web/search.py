@@ -5,7 +5,7 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolException, needs_extra
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout, is_chinese, shorten
-from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
+from toolbind.toolkit.service import DEFAULT_TIMEOUT, OutsideService, reading_reply, setting
 from toolbind.toolkit.web.results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
 from toolbind.toolkit.web.tavily import TavilySearchAPIWrapper
 
@@ -74,7 +74,9 @@ class WebSearchTool(ReadyTool):
     def _searxng(self, query: str) -> Any:
         if not (url := setting(self._base_url, "SEARXNG_BASE_URL")):
             raise ToolException("SearXNG needs an instance: set SEARXNG_BASE_URL, or pass base_url=.")
-        service = Service("SearXNG", url.rstrip("/").removesuffix("/search"), self._seconds, advice=_SEARXNG_ADVICE)
+        service = OutsideService(
+            "SearXNG", url.rstrip("/").removesuffix("/search"), self._seconds, advice=_SEARXNG_ADVICE
+        )
         reply = service.json("/search", {"q": query, "format": "json"})
         if not reply["results"] and reply.get("unresponsive_engines"):
             raise ToolException("SearXNG found nothing, and some of its engines did not answer. Try again later.")

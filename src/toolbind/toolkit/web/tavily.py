@@ -5,7 +5,7 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolException
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout, either, refuse_unknown, shorten
-from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
+from toolbind.toolkit.service import DEFAULT_TIMEOUT, OutsideService, reading_reply, setting
 from toolbind.toolkit.web.results import MAX_RESULTS, Results, checked_query, nothing_found, web_result
 
 MAX_PAGE_CHARS = 4000
@@ -43,7 +43,7 @@ class TavilySearchAPIWrapper:
         if not (key := setting(self._api_key, "TAVILY_API_KEY")):
             raise ToolException(NO_KEY)
         url = setting(self._base_url, "TAVILY_BASE_URL", "https://api.tavily.com")
-        service = Service("Tavily", url, self._seconds, api_key=key, advice=_ADVICE)
+        service = OutsideService("Tavily", url, self._seconds, api_key=key, advice=_ADVICE)
         return service.json("/search", body={"query": checked_query(query), "max_results": max_results} | request)
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from toolbind.errors import ToolException
 from toolbind.toolkit.ready import ReadyTool, check_timeout, is_chinese
-from toolbind.toolkit.service import DEFAULT_TIMEOUT, Service, reading_reply, setting
+from toolbind.toolkit.service import DEFAULT_TIMEOUT, OutsideService, reading_reply, setting
 from toolbind.toolkit.web.places import Place, best_place, full_name, readings
 
 _NAME = "Open-Meteo"
@@ -81,9 +81,9 @@ class WeatherTool(ReadyTool):
             facts = [*_facts(now, unit, chinese=is_chinese(city)), self._air_quality(where)]
             return f"{full_name(place)} at {now['time'].replace('T', ' ')}: {', '.join(facts)}. Source: Open-Meteo.com"
 
-    def _service(self, host: str, own_url: str = "") -> Service:
+    def _service(self, host: str, own_url: str = "") -> OutsideService:
         url = own_url or setting(self._base_url, "OPEN_METEO_BASE_URL", f"https://{host}.open-meteo.com")
-        return Service(_NAME, url, self._seconds)
+        return OutsideService(_NAME, url, self._seconds)
 
     def _find(self, city: str) -> Place:
         for sought in readings(city):

@@ -5,7 +5,7 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError, ToolException
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout, is_chinese, refuse_unknown, shorten
-from toolbind.toolkit.service import DEFAULT_TIMEOUT, USER_AGENT, Service, reading_reply, setting
+from toolbind.toolkit.service import DEFAULT_TIMEOUT, USER_AGENT, OutsideService, reading_reply, setting
 
 _MAX_QUERY_CHARS = 300  # MediaWiki's own limit.
 _MIN_CHARS_FOR_SOURCE = 300
@@ -69,7 +69,7 @@ class WikipediaAPIWrapper:
             lang, params = "zh", params | {"converttitles": 1, "variant": "zh-cn" if lang == "zh" else lang}
         url = setting(self._base_url, "WIKIPEDIA_BASE_URL", "https://{lang}.wikipedia.org").replace("{lang}", lang)
         user_agent = setting(self._user_agent, "WIKIPEDIA_USER_AGENT", USER_AGENT)
-        reply = Service("Wikipedia", url, self._seconds, user_agent=user_agent).json(
+        reply = OutsideService("Wikipedia", url, self._seconds, user_agent=user_agent).json(
             "" if url.endswith("api.php") else "/w/api.php",
             {"action": "query", "format": "json", "formatversion": 2} | params,
         )

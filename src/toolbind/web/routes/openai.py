@@ -15,9 +15,9 @@ from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.web.bodies import json_response, json_text, read_object
 from toolbind.web.callers import Caller
 from toolbind.web.routes.openai_requests import ChatRequest, read_chat_request
-from toolbind.web.running import EventStream
+from toolbind.web.running import EventStreamResponse
 from toolbind.web.service import Service
-from toolbind.web.turns import Step, follow
+from toolbind.web.turns import TurnPart, follow
 
 _STARTED = int(time.time())
 
@@ -35,7 +35,7 @@ async def chat_completions(service: Service, caller: Caller, request: Request) -
     head = {"id": f"chatcmpl-{os.urandom(12).hex()}", "created": int(time.time()), "model": chat.model or service.name}
     if chat.stream:
         steps = follow(service.stateless, {"messages": chat.messages}, caller.one_off_config(), caller.context)
-        return EventStream(_chunks(steps, head, chat), service.running)
+        return EventStreamResponse(_chunks(steps, head, chat), service.running)
     return json_response({**head, **await _completion(service, caller, chat)})
 
 
@@ -52,7 +52,7 @@ async def _completion(service: Service, caller: Caller, chat: ChatRequest) -> di
     return {"object": "chat.completion", "choices": [choice], "usage": _usage(result["messages"])}
 
 
-async def _chunks(steps: AsyncGenerator[Step], head: dict[str, Any], chat: ChatRequest) -> AsyncGenerator[Any]:
+async def _chunks(steps: AsyncGenerator[TurnPart], head: dict[str, Any], chat: ChatRequest) -> AsyncGenerator[Any]:
     head = {**head, "object": "chat.completion.chunk", **({"usage": None} if chat.include_usage else {})}
 
     def chunk(finish_reason: str | None = None, **delta: str) -> dict[str, Any]:

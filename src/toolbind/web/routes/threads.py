@@ -18,9 +18,9 @@ from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller, thread_config
 from toolbind.web.failures import RequestError, not_found
 from toolbind.web.routes.thread_views import approval_view, message_view, thread_view, title_of
-from toolbind.web.running import EventStream
+from toolbind.web.running import EventStreamResponse
 from toolbind.web.service import Service
-from toolbind.web.turns import Step, follow
+from toolbind.web.turns import TurnPart, follow
 
 MAX_LISTED = 200
 _MAX_CACHED_TITLES = 5_000
@@ -70,7 +70,7 @@ async def take_turn(service: Service, caller: Caller, request: Request) -> Respo
             raise RequestError('Send {"message": TEXT}, {"approval": ID, "decisions": [...]} or {"resume": true}.')
     if not service.local and isinstance(input, dict):
         await in_thread(lambda: service.checkpointer.append(thread_id, '{"v":1}'))
-    return EventStream(_events(follow(service.stateful, input, config, caller.context)), service.running)
+    return EventStreamResponse(_events(follow(service.stateful, input, config, caller.context)), service.running)
 
 
 def _answer(pauses: Sequence[Interrupt], approval: str, decisions: list[Any]) -> Command:
@@ -92,7 +92,7 @@ def _answer(pauses: Sequence[Interrupt], approval: str, decisions: list[Any]) ->
     return Command(resume={approval: {"decisions": decisions}})
 
 
-async def _events(steps: AsyncGenerator[Step]) -> AsyncGenerator[Any]:
+async def _events(steps: AsyncGenerator[TurnPart]) -> AsyncGenerator[Any]:
     async with aclosing(steps):
         async for kind, value in steps:
             if kind == "message":

@@ -13,7 +13,7 @@ from toolbind.errors import ModelConnectionError, ModelError, ModelTimeoutError
 from toolbind.events import emit
 from toolbind.models.codec import decode, whole_characters
 from toolbind.models.remote.endpoint import Endpoint, is_loopback
-from toolbind.models.remote.http.failures import Failure, read_refusal
+from toolbind.models.remote.http.failures import HttpFailure, read_refusal
 from toolbind.models.remote.http.sse import EventStream, Garbled
 from toolbind.models.remote.wire.format import Format, Refused, reports_error
 from toolbind.models.request import OnDelta, Reply
@@ -50,7 +50,7 @@ class Route(NamedTuple):
 class Failed(Exception):
     """This attempt gave no reply."""
 
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: HttpFailure) -> None:
         self.failure = failure
 
 
@@ -117,7 +117,9 @@ class Exchange:
                 raise self._unusable(Garbled()) from None
         self._size += len(data)
         if self._size > MAX_REPLY_BYTES:
-            raise Failed(Failure(ModelError, f"sent a reply of over {MAX_REPLY_BYTES // 10**6} MB", "Set max_tokens."))
+            raise Failed(
+                HttpFailure(ModelError, f"sent a reply of over {MAX_REPLY_BYTES // 10**6} MB", "Set max_tokens.")
+            )
         if self._events is None:
             self._parts.append(data)
             if self._is_json or self._status >= 300 or not (data := self._stream_so_far()):
@@ -204,28 +206,30 @@ class Exchange:
             status = self._status if self._status >= 300 else 200
             return Failed(read_refusal(status, self._headers, error.body, route.endpoint, route.format.plan.model))
         if isinstance(error, Garbled):
-            return Failed(Failure(ModelConnectionError, "broke off its reply before the end", "Try again.", retry=True))
+            return Failed(
+                HttpFailure(ModelConnectionError, "broke off its reply before the end", "Try again.", retry=True)
+            )
         start = b"".join(self._parts)[:2000].decode(errors="replace")
         text = f"sent something that is not a model's reply: {route.redacted(start):.200}"
-        return Failed(Failure(ModelError, text, "Check base_url, which often ends in /v1."))
+        return Failed(HttpFailure(ModelError, text, "Check base_url, which often ends in /v1."))
 
-    def timed_out(self) -> Failure:
-        return Failure(ModelTimeoutError, f"gave no whole reply within {self.route.timeout:g} s", "Raise timeout.")
+    def timed_out(self) -> HttpFailure:
+        return HttpFailure(ModelTimeoutError, f"gave no whole reply within {self.route.timeout:g} s", "Raise timeout.")
 
-    def _network_failure(self, broken: Broken) -> Failure:
+    def _network_failure(self, broken: Broken) -> HttpFailure:
         if self.remaining <= 0.01:
             return self.timed_out()
         cause = str(broken)
         if broken.connected:
-            return Failure(ModelConnectionError, f"broke off its reply: {cause}", "Try again.", retry=True)
+            return HttpFailure(ModelConnectionError, f"broke off its reply: {cause}", "Try again.", retry=True)
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             advice = "If a proxy signs its own certificates, name its authority in SSL_CERT_FILE."
-            return Failure(ModelConnectionError, f"is not trusted: {cause}", advice)
+            return HttpFailure(ModelConnectionError, f"is not trusted: {cause}", advice)
         is_local = is_loopback(self.route.endpoint.host.rpartition(":")[0].strip("[]"))
         advice = "Is the server running?" if is_local else "Check base_url, the network and HTTPS_PROXY."
-        return Failure(ModelConnectionError, f"cannot be reached: {cause}", advice, retry=True)
+        return HttpFailure(ModelConnectionError, f"cannot be reached: {cause}", advice, retry=True)
 
-    def delay_after(self, failure: Failure) -> float:
+    def delay_after(self, failure: HttpFailure) -> float:
         """How long to wait before the next attempt. Raises the failure if there is to be none."""
         delay = failure.wait
         if delay is None:
@@ -237,7 +241,7 @@ class Exchange:
         emit("model_retry", attempt=self._attempt, delay=delay, error=error)
         return delay
 
-    def _error(self, failure: Failure) -> ModelError:
+    def _error(self, failure: HttpFailure) -> ModelError:
         endpoint = self.route.endpoint
         who = endpoint.host if endpoint.origin == endpoint.host else f"{endpoint.origin} ({endpoint.host})"
         text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", self.route.redacted(failure.text))

@@ -34,7 +34,7 @@ _HINTS = {
 }
 
 
-class Failure(NamedTuple):
+class HttpFailure(NamedTuple):
     kind: type[ModelError]
     text: str
     advice: str = ""
@@ -44,7 +44,7 @@ class Failure(NamedTuple):
     """Seconds, if the provider named them."""
 
 
-def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: Endpoint, model: str) -> Failure:
+def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: Endpoint, model: str) -> HttpFailure:
     """`body` is JSON data or text. Status 200 stands for an error inside a reply."""
     provider = endpoint.provider
     message, code = _message_and_code(body)
@@ -61,9 +61,9 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
         status = code if 400 <= code < 600 else _likely_status(has)
     kind, advice, retry = ModelError, "", status in (408, 409) or status >= 500
     if any(map(has, (*provider.empty_account, _NO_MONEY))) or (status == 402 and wait is None):
-        return Failure(QuotaError, text, "The account has no balance or quota left: top it up.", status=status)
+        return HttpFailure(QuotaError, text, "The account has no balance or quota left: top it up.", status=status)
     if status == 401 or (status < 429 and has(_BAD_KEY)):
-        return Failure(AuthenticationError, text, f"Check the key. {endpoint.key_advice()}", status=status)
+        return HttpFailure(AuthenticationError, text, f"Check the key. {endpoint.key_advice()}", status=status)
     if status in (402, 429):
         kind, advice, retry = RateLimitError, "Send fewer requests at once, or raise max_retries.", True
     elif status == 413 or has(_TOO_LONG):
@@ -85,7 +85,7 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
         advice = "Check the model's name, and base_url, which often ends in /v1."
     if (told := headers.get("x-should-retry")) in ("true", "false"):
         retry = told == "true"
-    return Failure(kind, text, advice, retry, status, wait)
+    return HttpFailure(kind, text, advice, retry, status, wait)
 
 
 def _likely_status(has: Callable[[str], bool]) -> int:

@@ -9,10 +9,10 @@ from typing import Any
 from toolbind._internal.media import MAX_MEDIA_BYTES, Media, media_in
 from toolbind.errors import ConfigurationError
 from toolbind.messages import Content
-from toolbind.models.remote.plan import Plan, warn_once
+from toolbind.models.remote.plan import RequestPlan, warn_once
 
-Block = dict[str, Any]
-Render = Callable[[Media], Block | None]
+WireBlock = dict[str, Any]
+Render = Callable[[Media], WireBlock | None]
 
 _MAX_MEDIA_BLOCKS = 100
 _MAX_FILE_CHARS = 200_000
@@ -21,9 +21,9 @@ _USUAL_TYPES = re.compile(r"image/(png|jpeg|gif|webp)|audio/.*|application/pdf")
 _KEPT_FIELDS = ("cache_control", "citations", "title", "context")
 
 
-def blocks_for(content: Content, plan: Plan, render: Render) -> list[Block]:
+def blocks_for(content: Content, plan: RequestPlan, render: Render) -> list[WireBlock]:
     """Text blocks, but no blank one, and media as `render` writes it. Blocks of other kinds pass unchanged."""
-    blocks: list[Block] = []
+    blocks: list[WireBlock] = []
     size = count = 0
     given: list[Any] = [content] if isinstance(content, str) else content
     for block in given:
@@ -39,7 +39,7 @@ def blocks_for(content: Content, plan: Plan, render: Render) -> list[Block]:
     return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
 
 
-def _part(media: Media, plan: Plan, render: Render) -> Block:
+def _part(media: Media, plan: RequestPlan, render: Render) -> WireBlock:
     if media.base64 and _TEXT_TYPES.fullmatch(media.mime_type):
         return _text_file(media)
     if media.kind == "image" and media.size > plan.provider.max_image_bytes:
@@ -52,7 +52,7 @@ def _part(media: Media, plan: Plan, render: Render) -> Block:
     return part
 
 
-def _text_file(media: Media) -> Block:
+def _text_file(media: Media) -> WireBlock:
     from toolbind._internal.user_files import decode
 
     try:
@@ -64,12 +64,12 @@ def _text_file(media: Media) -> Block:
     return {"type": "text", "text": f"[The file {media.filename or f'({media.mime_type})'}:]\n{text}"}
 
 
-def _left_out(media: Media, reason: str) -> Block:
+def _left_out(media: Media, reason: str) -> WireBlock:
     warn_once(f"The model gets a line of text in place of some {media.mime_type or media.kind} content: {reason}.")
     return {"type": "text", "text": media.in_words(reason)}
 
 
-def _other(block: Any) -> Block:
+def _other(block: Any) -> WireBlock:
     if isinstance(block, str):
         return {"type": "text", "text": block}
     if isinstance(block, dict):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage
 from toolbind.models.codec import encode, whole_characters
-from toolbind.models.remote.plan import Plan
+from toolbind.models.remote.plan import RequestPlan
 from toolbind.models.request import OnDelta, Reply
 
 Json = dict[str, Any]
@@ -54,7 +54,7 @@ class Format(ABC):
     path: ClassVar[str]
     headers: ClassVar[Mapping[str, str]] = {}
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RequestPlan) -> None:
         self.plan = plan
         self.settings = {"model": plan.model, **self._settings(), **plan.extra_body}
         self._head = encode(self.settings)[:-1]
