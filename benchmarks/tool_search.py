@@ -61,7 +61,7 @@ def report_recall(cases, tools):
 
     print(f"{len(cases)} questions among {len(tools)} tools")
     report("plain BM25", plain_bm25(tools))
-    with patch("toolbind.tools.search.index.meanings", lambda word: ()):
+    with patch("toolbind.tools.search.index.meanings", lambda word, thesaurus: ()):
         report("ToolIndex, no thesaurus", ToolIndex(tools).search)
     report("ToolIndex", ToolIndex(tools).search)
 

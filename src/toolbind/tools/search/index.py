@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -11,6 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from toolbind.errors import ConfigurationError
 from toolbind.tools import tool_spec
+from toolbind.tools.search.thesaurus import EVERYDAY, FIELDS
 from toolbind.tools.search.words import IDEOGRAPH, meanings, words
 
 T = TypeVar("T")
@@ -21,6 +23,10 @@ _FIELD_WEIGHTS = (3.0, 1.5, 1.0, 0.5)
 # What a match counts for, beside 1 for a whole word.
 _MEANING, _PREFIX, _PHRASE, _CHARACTER, _NUMBER = 0.5, 0.5, 0.25, 0.3, 0.2
 _EMBEDDING_SHARE = 0.6
+_THESAURUS = f"{EVERYDAY},{FIELDS}"
+# Names and quoted text are mostly a call's arguments, and say less about its tool.
+_VALUE = re.compile(r"""(?<!\w)'[^']{1,80}'|"[^"]{1,80}"|[“《][^”》]{1,80}[”》]|(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)*""")
+_VALUE_WEIGHT = 0.5
 
 
 class Embeddings(Protocol):
@@ -59,7 +65,7 @@ class ToolIndex(Generic[T]):
         if not isinstance(query, str) or not isinstance(k, int) or k < 0:
             raise ConfigurationError(f"search takes a text and a count of 0 or more, not {query!r:.60} and {k!r}.")
         scores: dict[int, float] = defaultdict(float)
-        for term, weight in dict(_terms(query)).items():
+        for term, weight in _question_terms(query).items():
             for position, score in self._postings.get(term, ()):
                 scores[position] += weight * score
         if self._embeddings is not None and query.strip():
@@ -88,6 +94,15 @@ def _fields(spec: Mapping[str, Any]) -> tuple[str, str, str, str]:
     return spec["name"], spec.get("description") or "", " ".join(labels), " ".join(texts)
 
 
+def _question_terms(question: str) -> dict[str, float]:
+    terms = dict(_terms(question))
+    outside_values = dict(_terms(_VALUE.sub(" ", question)))
+    return {
+        term: weight if term in outside_values or term.startswith("=") else weight * _VALUE_WEIGHT
+        for term, weight in terms.items()
+    }
+
+
 def _terms(text: str) -> Iterator[tuple[str, float]]:
     """Everything that a text can be matched by, with its weight. Chinese has no spaces, so it goes by pairs."""
     found = words(text)
@@ -100,7 +115,7 @@ def _terms(text: str) -> Iterator[tuple[str, float]]:
         else:
             yield word, 1.0
             yield f"{word[:4]}*", _PREFIX
-        yield from ((f"={meaning}", _MEANING) for meaning in meanings(word))
+        yield from ((f"={meaning}", _MEANING) for meaning in meanings(word, _THESAURUS))
     yield from ((f"{first} {second}", _PHRASE) for first, second in pairwise(found))
 
 

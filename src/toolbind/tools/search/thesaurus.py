@@ -2,6 +2,7 @@
 
 Tools are mostly named in English and often described or asked for in Chinese. These groups bridge the two without a
 model. Commas part the groups, and a group goes by its first word. Words after a bar are related, but no synonyms.
+Lint goes by `EVERYDAY`; search also by `FIELDS`, which link the things that people name to the field of their tool.
 """
 
 ACTIONS = """
@@ -54,4 +55,57 @@ distance far 距离 多远, length long 长度, width wide 宽度, height tall �
 speed velocity 速度, radius 半径, age 年龄, average mean 平均, random 随机, probability chance odds likelihood 概率,
 category type kind 类别 分类 类型, employee staff 员工, company 公司, password 密码, note memo 笔记 备注, reason 原因,
 statistics stats 统计, nutrition 营养 | calorie 热量 卡路里, ticket 工单 车票 门票, travel trip 旅游 旅行 行程
+"""
+
+EVERYDAY = f"{ACTIONS},{SUBJECTS},{DETAILS}"
+
+FIELDS = """
+information info detail 信息 详情 资料,
+history 历史 | war battle treaty empire dynasty revolution ancient century 战争 战役 条约 朝代,
+leader ruler 领导人 | king queen monarch emperor president 国王 皇帝 总统,
+event 事件 活动 | war battle concert festival,
+religion religious 宗教 | christianity islam buddhism hinduism judaism church 基督教 佛教 伊斯兰教,
+law legal 法律 | lawsuit court case judge lawyer attorney sue 诉讼 法院 案件 律师,
+crime criminal 犯罪 | theft fraud felony,
+sport 体育 运动 | football soccer basketball baseball tennis cricket golf nba nfl league 足球 篮球 网球,
+team club 球队, player athlete 球员 玩家 选手, match game 比赛 游戏 | chess poker 象棋,
+score point goal 得分 比分 分数 成绩, rank ranking standing 排名 排行, card deck 纸牌 扑克, dice die 骰子,
+probability 概率 | coin dice toss binomial 硬币,
+art artwork 艺术 | painting sculpture museum gallery exhibition 油画 雕塑 博物馆 展览,
+instrument 乐器 | piano guitar violin 钢琴 吉他 小提琴,
+music 音乐 | chord melody album concert singer 和弦 专辑 演唱会 歌手,
+book 图书 书 | novel author library isbn 小说 作者 图书馆, borrow loan 借, renew extend 续借 延期,
+food meal dish 食物 菜 | cook bake dinner lunch breakfast dessert vegan ingredient 做法 食材 外卖,
+grocery supermarket store shop 超市 商店 门店,
+health medical 健康 医疗 | doctor hospital patient disease blood 医生 医院 病人 挂号, medicine drug 药,
+exercise workout fitness 锻炼 健身, sleep 睡眠,
+invest investment 投资 | portfolio fund bond dividend roi 基金 债券 分红, interest 利息 复利,
+profit revenue income earning 利润 收入 收益, salary wage 工资 薪水, expense spend spent spending 支出 花 消费 记账,
+budget 预算, invoice bill receipt 发票 账单, insurance 保险, bank 银行,
+exchange currency 汇率 换汇 | pound rupee peso franc cad aud, house home property estate apartment 房子 房产 公寓,
+rent rental lease 租, car vehicle 汽车 车辆 | drive driving taxi 开车 打车, fuel gas petrol 汽油 加油, parking 停车,
+bus subway metro transit 公交 地铁, traffic 路况 交通, direction route way 怎么走,
+map coordinate latitude longitude 地图 坐标 经纬度, seat 座位, luggage baggage 行李, room 房间 会议室,
+available availability free vacant 空闲 有空, population census 人口, capital 首都, gdp economy economic 经济,
+air pollution aqi 空气 污染, wind 风, precipitation rainfall 降水 降雨, climate 气候, earthquake 地震,
+animal species wildlife 动物 物种 | bird fish, plant tree forest 植物 树 森林,
+biology 生物 | cell dna gene genetic protein 细胞 基因 蛋白质,
+chemistry chemical 化学 | molecule molecular compound element atom 分子 元素,
+astronomy space 天文 | planet star galaxy orbit 行星 恒星,
+physics 物理 | force acceleration energy gravity momentum 加速度 能量 重力,
+electric electrical 电 | voltage resistance circuit capacitance charge 电压 电阻 电路, magnetic 磁场, mass 质量,
+density 密度, pressure 压力 气压, volume 体积 音量, frequency 频率, perimeter circumference 周长, angle 角度,
+triangle 三角形, circle circular 圆, rectangle 矩形 长方形, geometry 几何 | triangle circle rectangle cylinder sphere,
+root sqrt 平方根 根, power exponent 幂 次方, factorial 阶乘, prime 质数 素数, factor divisor gcd hcf 因数 公约数,
+derivative differentiate 导数 求导, integral integrate 积分, matrix 矩阵, solve 求解, median 中位数,
+deviation variance 标准差 方差, regression 回归, percent percentage 百分比, total sum 总共 合计 一共,
+discover discovery invent invention inventor 发现 发明, scientist 科学家, paper research 论文 研究,
+personality psychology 性格 心理, sentiment emotion 情感 情绪, review rating comment feedback 评价 评分 评论,
+school university course class student 学校 大学 课程 学生, holiday vacation leave 假期 节假日 请假, contact 联系人,
+light lamp 灯, brightness 亮度, device appliance 设备 电器, door lock 门 锁, switch turn 打开 关闭 开关,
+thermostat heating conditioner 空调 暖气, issue bug defect 缺陷 故障, assign assignee owner 分配 指派 负责人,
+project 项目, priority 优先级, report 报告 报表, log record 日志 记录, server 服务器, permission 权限,
+member 会员 成员, coupon voucher 优惠券, color colour 颜色, size 尺寸 大小, subscribe subscription 订阅,
+approve approval 审批, repair fix maintenance 维修 报修 保养, apply application request 申请,
+reschedule postpone move 改期 改签 推迟
 """

@@ -4,16 +4,17 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from toolbind.tools.search.thesaurus import ACTIONS, DETAILS, SUBJECTS
+from snowballstemmer.english_stemmer import EnglishStemmer
+
+from toolbind.tools.search.thesaurus import EVERYDAY
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts that are written without spaces, and Hangul.
 IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
 _TOKEN = re.compile(rf"[{_IDEOGRAPHS}]+|[^\W\d_{_IDEOGRAPHS}]+|\d+")
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_PLURAL = re.compile(r"(?<=...)(?<![su])s$")
-_SUFFIX = re.compile(
-    r"(?<=...)(?:i[sz]ation|ation|ating|ated?|ator|ically|ical|itie|ity|ment|ness|ing|ion|ied?|er|or|ed|al|ly|ic|e|y)$"
-)
+_LONGEST_WORD = 40
+# Snowball would make "custom" of the first, and leave the second.
+_OWN_STEMS = {"customer": "customer", "customers": "customer", "ids": "id"}
 _FILLER = """a an the of to in on at for from by with and or is are was were be been it its this that these those as i
 me my we our you your he she they them their his her can could would should will do does did have has had please what
 which how if then than so also there about into s t some any want need like know give using use given based specific
@@ -22,8 +23,6 @@ _FILLER_WORDS = frozenset(_FILLER.split())
 _CHINESE_FILLER = re.compile(
     "请问|帮我|帮忙|给我|我想|我要|一下|怎么样|什么|指定|给定|根据|通过|(?<!目)的|[了吗呢吧请]"
 )
-# Stemmed, these would fall together with an unrelated word.
-_WHOLE_WORDS = frozenset({"news", "ticker", "customer", "movie"})
 
 
 def tokens(text: str) -> list[str]:
@@ -38,46 +37,49 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 15)
 def stem(word: str) -> str:
-    singular = word if word in _WHOLE_WORDS else "id" if word == "ids" else _PLURAL.sub("", word)
-    root = singular if singular in _WHOLE_WORDS else _SUFFIX.sub("", singular)
-    return root[:-1] if len(root) > 3 and root[-1] == root[-2] and root.isalpha() else root
+    if len(word) > _LONGEST_WORD or not word.isascii():
+        return word
+    if word in _OWN_STEMS:
+        return _OWN_STEMS[word]
+    return str(EnglishStemmer().stemWord(word))  # A stemmer has state, so none is shared.
 
 
-def split_known(run: str) -> list[str]:
+def split_known(run: str, thesaurus: str = EVERYDAY) -> list[str]:
     """A run of Chinese as the thesaurus's words, longest first, and the single characters between them."""
-    return _known_chinese().findall(run)
+    return _known_chinese(thesaurus).findall(run)
 
 
-def meanings(word: str) -> tuple[str, ...]:
+def meanings(word: str, thesaurus: str = EVERYDAY) -> tuple[str, ...]:
     """The thesaurus groups of a stemmed word, or of the words in a run of Chinese."""
-    groups = _groups()
+    groups = _groups(thesaurus)
     if IDEOGRAPH.match(word):
-        return tuple(group for part in split_known(word) for group in groups.get(part, ()))
+        return tuple(group for part in split_known(word, thesaurus) for group in groups.get(part, ()))
     return groups.get(word, ())
 
 
 def synonym(word: str) -> str:
     """The one spelling of a stemmed word and all its synonyms."""
-    return _groups(related=False).get(word, (word,))[0]
+    return _groups(EVERYDAY, related=False).get(word, (word,))[0]
 
 
 def chinese_for(word: str) -> str:
     """The Chinese words that share a group with a stemmed word, run together."""
     groups = set(meanings(word))
-    return "".join(other for other, its in _groups().items() if IDEOGRAPH.match(other) and groups.intersection(its))
+    known = _groups(EVERYDAY).items()
+    return "".join(other for other, its in known if IDEOGRAPH.match(other) and groups.intersection(its))
 
 
 @cache
-def _groups(*, related: bool = True) -> dict[str, tuple[str, ...]]:
+def _groups(thesaurus: str, *, related: bool = True) -> dict[str, tuple[str, ...]]:
     groups: dict[str, tuple[str, ...]] = {}
-    for group in f"{ACTIONS},{SUBJECTS},{DETAILS}".split(","):
+    for group in thesaurus.split(","):
         members = (group.replace("|", " ") if related else group.partition("|")[0]).split()
         for word in dict.fromkeys(map(stem, members)):
-            groups[word] = (*groups.get(word, ()), members[0])
+            groups[word] = tuple(dict.fromkeys((*groups.get(word, ()), members[0])))
     return groups
 
 
 @cache
-def _known_chinese() -> re.Pattern[str]:
-    known = sorted(filter(IDEOGRAPH.match, _groups()), key=len, reverse=True)
+def _known_chinese(thesaurus: str) -> re.Pattern[str]:
+    known = sorted(filter(IDEOGRAPH.match, _groups(thesaurus)), key=len, reverse=True)
     return re.compile("|".join([*known, "."]))
