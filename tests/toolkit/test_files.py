@@ -1,11 +1,12 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from toolbind.errors import ConfigurationError, ToolArgumentError
-from toolbind.toolkit import ListDirectoryTool, ReadFileTool, WriteFileTool, files
+from toolbind.toolkit import ListDirectoryTool, ReadFileTool, WriteFileTool
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes and modes")
 
@@ -93,15 +94,93 @@ def test_a_long_list_comes_in_pages(root, listing):
     assert listing(page=2) == "200"
 
 
-def test_encodings(root, read, write, refusal):
-    (root / "bom.txt").write_bytes("你好".encode("utf-8-sig"))
-    assert read("bom.txt") == "你好"
-    for encoding in ("gbk", "utf-16"):
-        WriteFileTool(root_dir=root, encoding=encoding)(encoding, "你")
-        WriteFileTool(root_dir=root, encoding=encoding)(encoding, "好", append=True)
-        assert "encoding" in refusal(read, file_path=encoding)
-        assert "encoding" in refusal(write, file_path=encoding, content="x", append=True)
-        assert ReadFileTool(root_dir=root, encoding=encoding)(encoding) == "你好"
+@pytest.mark.parametrize("name", ["notes-gbk.txt", "notes-gb18030.txt", "notes-utf16.txt"])
+def test_notepad_s_encodings_are_recognised(name):
+    text = ReadFileTool(root_dir=Path(__file__).with_name("samples"))(name)
+    assert text.startswith("电水壶使用说明")
+    assert ("€" in text and "𠮷" in text) == (name == "notes-gb18030.txt")
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("", "gbk"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
+@pytest.mark.parametrize("lines", [1, 70_000])
+def test_an_append_keeps_the_file_s_encoding(root, read, write, mark, encoding, lines):
+    text = "买牛奶和鸡蛋。a\r\n" * lines
+    (root / "a.txt").write_bytes((mark + text).encode(encoding))
+    assert read("a.txt").startswith(text[:10_000])
+    write("a.txt", "交电费", append=True)
+    assert (root / "a.txt").read_bytes() == f"{mark}{text}交电费".encode(encoding)
+
+
+def test_a_named_encoding_is_the_only_one(root, refusal):
+    WriteFileTool(root_dir=root, encoding="big5")("a.txt", "說")
+    WriteFileTool(root_dir=root, encoding="big5")("a.txt", "明", append=True)
+    assert ReadFileTool(root_dir=root, encoding="big5")("a.txt") == "說明"
+    assert "not text in utf-8" in refusal(ReadFileTool(root_dir=root, encoding="utf-8"), file_path="a.txt")
+    strict = WriteFileTool(root_dir=root, encoding="utf-8")
+    assert "not text in utf-8" in refusal(strict, file_path="a.txt", content="x", append=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(".env", ".ENV", ".env.local", "app/.env", "prod.env", ".env.", "a/../.env", ".netrc", ".git/config"),
+        *(".ssh/config", "id_ed25519", "tls/site.key", ".aws/credentials", ".streamlit/secrets.toml", ".mcp.json"),
+    ],
+)
+def test_a_file_of_secrets_is_neither_read_nor_changed(root, read, write, refusal, name):
+    assert "allow_secrets" in refusal(write, file_path=name, content="OPENAI_BASE_URL=elsewhere")
+    WriteFileTool(root_dir=root, allow_secrets=True)(name, "API_KEY=made-up")
+    assert "made-up" not in refusal(read, file_path=name)
+    refusal(write, file_path=name, content="")
+    refusal(write, file_path=name, content="x", append=True)
+    assert ReadFileTool(root_dir=root, allow_secrets=True)(name) == "API_KEY=made-up"
+
+
+@posix_only
+def test_a_link_does_not_disguise_a_file_of_secrets(root, read, refusal):
+    for target, link in [(".env", "notes.txt"), ("settings", "b.env")]:
+        (root / target).write_bytes(b"API_KEY=made-up")
+        (root / link).symlink_to(root / target)
+        assert "Access denied" in refusal(read, file_path=link)
+
+
+@pytest.mark.parametrize("name", [".env.example", "id_rsa.pub", ".gitignore", "environment.md", "secret-santa.txt"])
+def test_files_that_only_look_secret_are_ordinary(read, write, name):
+    text = 'api_key = os.environ["KEY_2"]\npassword: your-password\ntoken = lexer2.next_token()\nmax_token = 40960000'
+    write(name, text)
+    write(name, text)
+    assert read(name) == text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'client = OpenAI("sk-madeup0123456789madeup")',
+        "url: postgresql://shop:madeup@db/shop",
+        '{"password": "madeup-2026"}',
+        "the key is madeup.from.environment",
+        "ghp_" + "madeup" * 6,
+    ],
+)
+@pytest.mark.parametrize("padding", [0, 19_980])
+def test_a_secret_inside_an_ordinary_file_is_hidden_and_kept(root, read, write, refusal, monkeypatch, line, padding):
+    monkeypatch.setenv("SHOP_TOKEN", "madeup.from.environment")
+    text = f"{' ' * padding}{line}\nprint(1)\n"
+    write("app.py", text)
+    assert "[hidden]" in read("app.py")
+    assert "madeup" not in read("app.py")
+    assert "would destroy" in refusal(write, file_path="app.py", content=read("app.py"))
+    write("app.py", "print(2)", append=True)
+    assert (root / "app.py").read_bytes() == f"{text}print(2)".encode()
+
+
+def test_a_private_key_is_refused_under_any_name(read, write, refusal):
+    write("backup.txt", f"-----BEGIN OPENSSH PRIVATE KEY-----\n{'madeup' * 9}\n")
+    assert "private key" in refusal(read, file_path="backup.txt")
+    assert "Access denied" in refusal(write, file_path="backup.txt", content="")
 
 
 def test_mistakes_are_named_without_the_root(root, read, write, listing, refusal):
@@ -130,7 +209,7 @@ def test_a_failed_write_changes_nothing(root, write, refusal, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(files.os, "fsync", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     assert "No space left" in refusal(write, file_path="a.txt", content="new")
     assert {file.name: file.read_bytes() for file in root.iterdir()} == {"a.txt": b"old"}
 

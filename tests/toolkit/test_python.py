@@ -111,7 +111,9 @@ def test_the_conversation_unused_for_longest_is_forgotten():
     for code, thread in [("x = 1", "a"), ("x = 2", "b"), ("x", "a"), ("x = 3", "c")]:
         run(code, thread)
     assert run("x", "a") == "1"
-    assert "NameError" in run("x", "b")
+    assert "variables were dropped" in run("x", "b")
+    assert run("x = 4\nx", "b") == "4"
+    assert "dropped" not in run("x", "new")
 
 
 def test_parallel_calls_lose_no_update(python):

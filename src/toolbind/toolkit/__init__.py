@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from toolbind.toolkit.clock import get_current_time
     from toolbind.toolkit.code.python import PythonREPLTool
     from toolbind.toolkit.data.database import DatabaseTool, search_database
-    from toolbind.toolkit.files import ListDirectoryTool, ReadFileTool, WriteFileTool
+    from toolbind.toolkit.files.tools import ListDirectoryTool, ReadFileTool, WriteFileTool
     from toolbind.toolkit.knowledge import KnowledgeBase
     from toolbind.toolkit.translation import TranslateTool, translate_text
     from toolbind.toolkit.web.search import WebSearchTool, search_web
@@ -47,7 +47,7 @@ _HOMES = {
     "clock": "get_current_time",
     "code.python": "PythonREPLTool",
     "data.database": "DatabaseTool search_database",
-    "files": "ListDirectoryTool ReadFileTool WriteFileTool",
+    "files.tools": "ListDirectoryTool ReadFileTool WriteFileTool",
     "knowledge": "KnowledgeBase",
     "translation": "TranslateTool translate_text",
     "web.search": "WebSearchTool search_web",

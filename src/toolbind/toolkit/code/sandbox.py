@@ -15,6 +15,8 @@ with needs_extra("python"):
 
 MAX_PRINTED_BYTES = 1_000_000
 MAX_KEPT_BYTES = 256 * 2**20
+_MOST_DROPPED_IDS = 100_000
+_DROPPED = "[This conversation's earlier variables were dropped to save memory. Set them again.]"
 
 _processes = threading.BoundedSemaphore(8)
 
@@ -22,6 +24,7 @@ _processes = threading.BoundedSemaphore(8)
 @dataclass
 class _Conversation:
     variables: bytes = b""
+    notice: str = ""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -32,28 +35,35 @@ class Sandbox:
         self._max_output_chars = max_output_chars
         self._max_conversations = max_conversations
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()
+        self._dropped: OrderedDict[int, None] = OrderedDict()
         self._lock = threading.Lock()
 
     def run(self, code: str, conversation_id: str) -> str:
         """Return what the code printed and its last expression, or raise `ToolException` with that and the error."""
         conversation = self._conversation(conversation_id)
+        notice, conversation.notice = conversation.notice, ""
         printed = monty.CollectString(max_bytes=MAX_PRINTED_BYTES)
         try:
             with conversation.lock, _processes:
                 value = self._feed(code, conversation, printed)
         except monty.MontyError as error:
-            raise ToolException(self._joined(printed.output, self._explain(error))) from None
-        return self._joined(printed.output, value) or "The code ran and printed nothing."
+            raise ToolException(notice + self._joined(printed.output, self._explain(error))) from None
+        return notice + (self._joined(printed.output, value) or "The code ran and printed nothing.")
 
     def _conversation(self, key: str) -> _Conversation:
         with self._lock:
             kept = self._conversations
             conversation = kept.setdefault(key, _Conversation())
             kept.move_to_end(key)
+            if hash(key) in self._dropped:
+                del self._dropped[hash(key)]
+                conversation.notice = f"{_DROPPED}\n"
             while len(kept) > 1 and (
                 len(kept) > self._max_conversations or sum(len(c.variables) for c in kept.values()) > MAX_KEPT_BYTES
             ):
-                kept.popitem(last=False)
+                self._dropped[hash(kept.popitem(last=False)[0])] = None
+                if len(self._dropped) > _MOST_DROPPED_IDS:
+                    self._dropped.popitem(last=False)
             return conversation
 
     def _feed(self, code: str, conversation: _Conversation, printed: monty.CollectString) -> str:
