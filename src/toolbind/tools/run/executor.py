@@ -24,7 +24,15 @@ from toolbind.events import emit
 from toolbind.messages import ToolMessage
 from toolbind.schema.nodes import JSON_TYPES
 from toolbind.tools.define.signatures import never_awaits
-from toolbind.tools.run.results import CallTrace, ToolResult, ToolTimeoutError, describe_error, failure, result_text
+from toolbind.tools.run.results import (
+    CallTrace,
+    ToolResult,
+    ToolTimeoutError,
+    describe_error,
+    failure,
+    media_blocks,
+    result_text,
+)
 from toolbind.tools.runtime import ToolRuntime
 
 if TYPE_CHECKING:
@@ -238,6 +246,9 @@ class Execution:
 
     def _with_text(self, result: ToolResult) -> ToolResult:
         try:
+            if result.status == "success" and (blocks := media_blocks(result.value)):
+                result.content = blocks
+                return result
             text = result_text(result.value)
         except Exception as error:
             result.status, result.error = "error", error

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any, Literal, Self
 
 from toolbind._internal.as_text import as_text
+from toolbind._internal.media import result_blocks
 from toolbind._internal.redaction import redact_error
 from toolbind.errors import ApprovalRequiredError, ToolException
 from toolbind.events import Span, active_sinks, logger
@@ -69,6 +70,13 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, ToolException) and text:
         return text
     return f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+def media_blocks(value: Any) -> list[dict[str, Any]] | None:
+    """A result that has images, audio or files, as content blocks."""
+    if isinstance(value, BaseMessage):
+        value = value.content
+    return None if isinstance(value, str) else result_blocks(value)
 
 
 def result_text(value: Any) -> str:
