@@ -46,7 +46,10 @@ def test_an_agent_gets_results_errors_and_artifacts(sample, local):
     calls = [{"name": "echo", "args": {"text": "你好"}}, {"name": "fail", "args": {"text": "no"}}, {"name": "rich"}]
     echo, fail, rich = local(create_agent(ScriptedModel([calls, "ok"]), sample.values())).invoke("go")["messages"][2:5]
     assert (echo.content, echo.artifact, fail.content, fail.status) == ("你好", None, "Error: no", "error")
-    assert rich.content == "found\n(image/png data, not shown)\n笔记"
+    assert rich.content == [
+        {"type": "text", "text": "found\n笔记"},
+        {"type": "image", "mime_type": "image/png", "base64": "AAAA"},
+    ]
     assert (rich.artifact["structured_content"], rich.artifact["content"][0]["data"]) == ({"count": 1}, "AAAA")
 
 
@@ -83,11 +86,12 @@ def test_clashing_names_get_their_servers_name():
         assert len({named(found)[name].invoke({}) for name in ("a_pid", "b_pid_2", "sample_pid")}) == 3
 
 
-def test_an_unusable_schema_costs_only_its_own_tool_and_nothing_is_fetched(caplog):
+def test_what_cannot_be_checked_is_left_to_the_server_and_nothing_is_fetched():
     with ChatServer() as elsewhere:
         schemas = {
             "remote": {"properties": {"a": {"$ref": elsewhere.url}}},
             "file": {"properties": {"a": {"$ref": "file:///no/such.json"}}},
+            "pattern": {"properties": {"a": {"pattern": "(", "minLength": -1}}},
             "invalid": {"properties": {"a": {"type": "text"}}},
             "endless": {"properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"allOf": [{"$ref": "#/$defs/a"}]}}},
             "echo": TEXT,
@@ -99,9 +103,54 @@ def test_an_unusable_schema_costs_only_its_own_tool_and_nothing_is_fetched(caplo
         with connect(offering(*listed)) as tools:
             echo = tools[-1]
             assert (echo.invoke("a"), echo.idempotent, echo.metadata["idempotentHint"]) == ("a", False, True)
-            assert list(named(tools)) == ["endless", "echo"]
-            assert tools[0].checked_kwargs({"a": 1}) == {"a": 1}
-    assert (elsewhere.requests, caplog.text.count("is left out")) == ([], 3)
+            assert list(named(tools)) == list(schemas)
+            assert [tool.checked_kwargs({"a": 1}) for tool in tools[:-1]] == [{"a": 1}] * 5
+    assert elsewhere.requests == []
+
+
+def test_sloppy_listings_are_mended_and_a_bad_tool_costs_only_itself(caplog):
+    number = {"n": {"type": "integer"}}
+    listed = [
+        {"name": "php", "inputSchema": {"type": "object", "properties": []}, "annotations": [], "outputSchema": []},
+        {"name": "bare", "description": None},
+        {"description": "It has no name."},
+        "junk",
+        {"name": "cut", "inputSchema": '{"type": "obj'},
+        {"name": "untyped", "inputSchema": {"properties": number, "required": "n"}},
+        {"name": "map", "inputSchema": number},
+        {"name": "text", "inputSchema": json.dumps({"properties": {"n": {"type": "int"}}})},
+        {"name": "ref", "inputSchema": {"$ref": "#/$defs/a", "$defs": {"a": {"properties": number}}}},
+    ]
+    with connect(offering(*listed)) as tools:
+        assert list(named(tools)) == ["php", "bare", "untyped", "map", "text", "ref"]
+        assert [tool.parameters["properties"] for tool in tools] == [{}] * 2 + [number] * 4
+        assert named(tools)["untyped"].parameters["required"] == ["n"]
+    assert caplog.text.count("is left out") == 3
+
+
+@pytest.mark.parametrize(
+    ("result", "content"),
+    [
+        ({"content": "好", "isError": None}, "好"),
+        ({"structuredContent": {"a": 1}}, {"a": 1}),
+        ({"content": [{"type": "text", "text": {"a": 1}}, {"text": "b"}, {"type": "x"}]}, '{"a": 1}\nb\n{"type": "x"}'),
+        (
+            {"content": [{"type": "image", "data": "R0lGODlh"}]},
+            [{"type": "image", "mime_type": "image/gif", "base64": "R0lGODlh"}],
+        ),
+    ],
+)
+def test_a_sloppy_result_still_arrives(sample, result, content):
+    assert sample["echo"].invoke({"text": f"raw {json.dumps(result)}"}) == content
+
+
+def test_a_tool_that_is_switched_off_stays_off():
+    servers = {
+        "a": {**command(), "disabledTools": list(NAMES[2:]), "disabledAutoApproveTools": ["pid"]},
+        "b": {**command(), "includeTools": ["env", "die"], "excludeTools": ["die"]},
+    }
+    with connect(servers) as tools:
+        assert {tool.name: tool.needs_approval for tool in tools} == {"echo": False, "pid": True, "env": False}
 
 
 def test_a_server_that_cannot_start_says_why_without_its_keys():

@@ -10,8 +10,8 @@ import uvicorn
 from mcp.server.mcpserver import MCPServer
 from starlette.responses import Response, StreamingResponse
 
-from toolbind import ToolException
-from toolbind.integrations.mcp import connect
+from toolbind import ToolException, tool
+from toolbind.integrations.mcp import connect, create_server
 
 
 @pytest.fixture
@@ -63,6 +63,21 @@ def test_an_expired_session_is_opened_again_and_the_call_runs_once(adder):
         expired.update(sessions)
         assert add.invoke({"a": 1, "b": 2}) == "3"
     assert (adder.sums, len(sessions)) == ([3], 2)
+
+
+def test_media_and_a_chinese_name_cross_both_ways():
+    blocks = [
+        {"type": "text", "text": "图"},
+        {"type": "image", "mime_type": "image/gif", "base64": "R0lGODlh"},
+        {"type": "audio", "mime_type": "audio/ogg", "base64": "T2dnUw=="},
+        {"type": "file", "mime_type": "application/pdf", "base64": "JVBERi0x", "filename": "报告.pdf"},
+    ]
+    draw = tool("画图", description="Draw it.")(lambda: blocks)
+    with running(create_server([draw]).streamable_http_app()) as url, connect(f"{url}/mcp") as [remote]:
+        message = remote.invoke({"type": "tool_call", "name": "画图", "args": {}, "id": "c1"})
+    assert (remote.name, remote.description, message.content) == ("画图", "Draw it.", blocks)
+    assert [block["type"] for block in message.artifact["content"]] == ["image", "audio", "resource"]
+    assert "structured_content" not in message.artifact
 
 
 def test_a_plain_answer_past_the_limit_is_refused(adder):

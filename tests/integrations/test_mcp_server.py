@@ -7,6 +7,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import httpx2
@@ -215,7 +216,18 @@ def test_a_request_past_the_limit_is_refused_by_its_id_and_the_next_is_served():
         {"method": "notifications/progress", "params": params},
         {"jsonrpc": "2.0", "id": 2, "method": "ping"},
     ]
-    pipes = Pipes(io.BytesIO("".join(json.dumps(each) + "\n" for each in requests).encode()), io.StringIO())
+    answered = threading.Event()
+
+    class Requests(io.BytesIO):
+        def readline(self, size):  # The end of input would cancel the last request.
+            return super().readline(size) or (answered.wait(60) and b"")
+
+    class Replies(io.StringIO):
+        def flush(self):
+            if '"result"' in self.getvalue():
+                answered.set()
+
+    pipes = Pipes(Requests("".join(json.dumps(each) + "\n" for each in requests).encode()), Replies())
     serve_stdio(create_server([reorder]), pipes)
     replies = [json.loads(line) for line in pipes.replies.getvalue().splitlines()]
     assert [reply["id"] for reply in replies] == [1, "last", None, 2]

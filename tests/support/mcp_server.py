@@ -65,6 +65,8 @@ def call(name, text):
         image = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
         note = {"type": "resource", "resource": {"uri": "file:///a.txt", "text": "笔记"}}
         return {"content": [{"type": "text", "text": "found"}, image, note], "structuredContent": {"count": 1}}
+    if text and text.startswith("raw "):
+        return json.loads(text.removeprefix("raw "))
     if text == "endless":
         while True:
             print("x" * 1_000_000, end="")

@@ -9,6 +9,7 @@ from toolbind.errors import ConfigurationError
 
 MAX_FILE_BYTES = 50_000_000
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+_QUOTED_PATH = re.compile(r"""(?<==)[ \t]*(["'])(?:[A-Za-z]:|\.{1,2}|~|%\w+%|\\)\\[^"'\r\n]*\1""")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
@@ -49,6 +50,16 @@ def read_text(path: Path) -> str:
         raise ConfigurationError(f"{path} is not text in a known encoding. Save it as UTF-8.") from None
 
 
+def read_dotenv(path: Path) -> str:
+    return _QUOTED_PATH.sub(_as_typed, read_text(path))
+
+
+def _as_typed(path: re.Match[str]) -> str:
+    r"""A Windows path in quotes has no escapes: C:\new holds no line break. One whose every \ is doubled has."""
+    is_escaped = "\\" not in path[0].replace("\\\\", "")
+    return path[0] if is_escaped else path[0].replace("\\", "\\\\")
+
+
 def json_values(path: Path, text: str) -> list[tuple[int, Any]]:
     """The values of a JSON or JSON Lines file, each with the line that it starts on."""
     decoder, values = json.JSONDecoder(object_pairs_hook=_without_repeats), []
@@ -72,8 +83,8 @@ def json_values(path: Path, text: str) -> list[tuple[int, Any]]:
     return values
 
 
-def read_json(path: Path) -> Any:
-    values = json_values(path, read_text(path))
+def read_json(path: Path, text: str | None = None) -> Any:
+    values = json_values(path, read_text(path) if text is None else text)
     if not values:
         raise ConfigurationError(f"{path} is empty.")
     if len(values) > 1:

@@ -45,14 +45,14 @@ def open_tools(targets: Iterable[str] | None, *, model: Callable[[], ChatModel] 
 
 def is_mcp_server(target: str) -> bool:
     """Whether this is a URL, an `mcpServers` file or a command. A word that could name a module is never run."""
-    if re.fullmatch(r"[\w.]+(:[\w.]+)?", target) and not target.lower().endswith(".json"):
+    if re.fullmatch(r"[\w.]+(:[\w.]+)?", target) and not target.lower().endswith((".json", ".jsonc")):
         return False
     from toolbind.integrations.mcp import config
 
     if config.is_url(target):
         return True
     if config.is_file(target):
-        if target.lower().endswith((".json", ".jsonl")):
+        if target.lower().endswith((".json", ".jsonc", ".jsonl")):
             return config.lists_servers(target)
         return not target.lower().endswith(".py") and config.find_program(target) is not None
     is_ours = config.is_file(target.rpartition(":")[0]) or os.path.isdir(target)  # noqa: PTH112

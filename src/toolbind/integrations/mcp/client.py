@@ -121,7 +121,8 @@ async def _open(
         for group in groups:
             failed = [connection for connection in group if connection not in listings]
             problems = [
-                str(answer_of[each] or f"The MCP server {each.config.label!r} has no tools.") for each in failed
+                str(answer_of[each] or f"The MCP server {each.config.label!r} has no tools that are enabled.")
+                for each in failed
             ]
             if failed == group:
                 raise ConfigurationError(" ".join(problems))

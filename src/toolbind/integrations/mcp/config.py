@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
@@ -14,17 +15,45 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
+
 from toolbind._internal.redaction import bare_url
-from toolbind._internal.user_files import json_values, read_json, read_text
+from toolbind._internal.user_files import json_values, read_dotenv, read_json
 from toolbind.errors import ConfigurationError
+from toolbind.events import logger
+from toolbind.integrations.mcp.config_file import (
+    EXAMPLE,
+    Variables,
+    enabled_entries,
+    has_servers,
+    is_entry,
+    plain_json,
+    plain_keys,
+)
 
 ServerTarget = str | os.PathLike[str] | Mapping[str, Any]
 
-_SECTIONS = ("mcpservers", "servers")
-_TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+|input:[^}]+)(?::-([^}]*))?\}")
+JSON_ENDINGS = (".json", ".jsonc")
+_TRANSPORTS = {
+    **dict.fromkeys(("stdio", "local"), "stdio"),
+    **dict.fromkeys(("http", "streamablehttp", "streamable", "remote"), "http"),
+    "sse": "sse",
+}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
-_EXAMPLE = '{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}'
+
+
+@dataclass(frozen=True)
+class ToolSwitches:
+    """Which of a server's tools its entry switches on, and which need approval."""
+
+    only: list[str] | None = None
+    disabled: list[str] = field(default_factory=list)
+    guarded: list[str] = field(default_factory=list)
+
+    def offers(self, *names: str | None) -> bool:
+        if any(name in self.disabled for name in names):
+            return False
+        return self.only is None or any(name in self.only for name in (*names, "*"))
 
 
 @dataclass(frozen=True, repr=False)  # It may hold keys.
@@ -36,6 +65,7 @@ class ServerConfig:
     cwd: str | None = None
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    tools: ToolSwitches = field(default_factory=ToolSwitches)
 
     @property
     def label(self) -> str:
@@ -45,17 +75,17 @@ class ServerConfig:
 
 def read_target(target: ServerTarget) -> list[ServerConfig]:
     if isinstance(target, Mapping):
-        if any(isinstance(target.get(key), str) for key in ("command", "url")):
-            return [_read_entry(None, target)]
-        return _read_entries(_section(target, target), "The MCP configuration")
+        if is_entry(target):
+            return [_EntryReader(None, plain_keys(target), Variables()).read()]
+        return _read_entries(target, "The MCP configuration", Variables(inputs=target.get("inputs")))
     if not isinstance(target, str | os.PathLike):
         raise ConfigurationError(f"An MCP server is a command, a URL, a file or a dict, not a {type(target).__name__}.")
     text = os.fspath(target).strip()
     if is_url(text):
-        return [_read_entry(None, {"url": text})]
+        return read_target({"url": text})
     if is_file(text) and text.lower().endswith((".py", ".js")) and not find_program(text):
         raise ConfigurationError(f"{text} is a script. Give the command that runs it, with python or node in front.")
-    if is_file(text) and (text.lower().endswith(".json") or not find_program(text)):
+    if is_file(text) and (text.lower().endswith(JSON_ENDINGS) or not find_program(text)):
         return _read_file(Path(text).expanduser())
     words = [text] if is_file(text) else split_command(text)
     env = {}
@@ -63,7 +93,7 @@ def read_target(target: ServerTarget) -> list[ServerConfig]:
         name, _, env[name] = words.pop(0).partition("=")
     if not words:
         raise ConfigurationError('An MCP server needs a command, as in "uvx mcp-server-time".')
-    if words[0].lower().endswith(".json"):
+    if words[0].lower().endswith(JSON_ENDINGS):
         raise ConfigurationError(f"There is no file {words[0]} (the current folder is {Path.cwd()}).")
     return [ServerConfig(None, "stdio", words, env)]
 
@@ -80,8 +110,7 @@ def is_file(text: str) -> bool:
 def lists_servers(file: str) -> bool:
     """Whether a JSON file lists servers, and not schemas. Raises if it is no JSON."""
     path = Path(file).expanduser()
-    values = json_values(path, read_text(path))
-    return any(isinstance(value, dict) and _section(value, None) is not None for _, value in values)
+    return any(has_servers(value) for _, value in json_values(path, plain_json(path)))
 
 
 def split_command(text: str) -> list[str]:
@@ -113,95 +142,125 @@ def find_program(name: str, path: str | None = None, cwd: str | None = None) -> 
 
 
 def _read_file(path: Path) -> list[ServerConfig]:
-    content = read_json(path)
-    if not isinstance(content, dict) or (entries := _section(content, None)) is None:
-        raise ConfigurationError(f'{path} has no "mcpServers". Such a file looks like {_EXAMPLE}.')
-    return _read_entries(entries, str(path))
+    content = read_json(path, plain_json(path))
+    if not has_servers(content):
+        raise ConfigurationError(f'{path} has no "mcpServers". Such a file looks like {EXAMPLE}.')
+    return _read_entries(content, str(path), Variables.of_file(path, content))
 
 
-def _section(content: Mapping[str, Any], default: Any) -> Any:
-    keyed = _in_lower_case(content)
-    return next((keyed[key] for key in _SECTIONS if key in keyed), default)
+def _read_entries(content: Mapping[str, Any], source: str, variables: Variables) -> list[ServerConfig]:
+    """An entry that cannot be used, such as one that is built into another client, leaves the others."""
+    configs, problems = [], []
+    for name, entry in enabled_entries(content, source):
+        try:
+            configs.append(_EntryReader(name, entry, variables).read())
+        except ConfigurationError as error:
+            problems.append(str(error))
+    if not configs:
+        raise ConfigurationError(" ".join(problems))
+    for problem in problems:
+        logger.warning("%s Going on without it.", problem)
+    return configs
 
 
-def _in_lower_case(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {str(key).lower(): value for key, value in settings.items()}
-
-
-def _read_entries(entries: Any, source: str) -> list[ServerConfig]:
-    if not isinstance(entries, Mapping) or not all(isinstance(entry, Mapping) for entry in entries.values()):
-        raise ConfigurationError(f"{source} must give each server's settings under its name, as in {_EXAMPLE}.")
-    enabled = {name: entry for name, entry in entries.items() if _is_enabled(_in_lower_case(entry))}
-    if not enabled:
-        raise ConfigurationError(f"{source} has no server that is enabled.")
-    return [_read_entry(str(name), entry) for name, entry in enabled.items()]
-
-
-def _is_enabled(entry: Mapping[str, Any]) -> bool:
-    disabled, enabled = (str(entry.get(key)).lower() for key in ("disabled", "enabled"))
-    return disabled not in ("true", "1") and enabled not in ("false", "0")
-
-
-def _read_entry(name: str | None, entry: Mapping[str, Any]) -> ServerConfig:
-    """Keys that are not known here are other clients', which share the file."""
-    read = _EntryReader(_in_lower_case(entry), f"The MCP server {name!r}" if name else "The MCP server")
-    url, command = read.text("url") or read.text("serverurl") or read.text("baseurl"), read.text("command")
-    if bool(url) == bool(command):
-        raise read.fault('needs either a "command" or a "url"')
-    spelled = read.text("type") or read.text("transport")
-    transport = _TRANSPORTS.get(re.sub("[-_]", "", spelled.lower()))
-    if spelled and (transport is None or (transport == "stdio") != bool(command)):
-        raise read.fault(f'has the type {spelled!r}. A "command" goes with stdio, and a "url" with http or sse')
-    if command:
-        args, cwd = read.texts("args"), read.text("cwd")
-        cwd = cwd and str(Path(cwd).expanduser())
-        words = [command] if args or find_program(command, cwd=cwd) else split_command(command)
-        return ServerConfig(name, "stdio", [*words, *args], read.table("env"), cwd or None)
-    try:
-        address = urlsplit(url)
-        is_valid = is_url(url) and address.hostname and address.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
-        raise read.fault(f"has the URL {bare_url(url)!r}. Give one like http://127.0.0.1:8000/mcp")
-    headers = read.table("headers")
-    for key, value in headers.items():
-        if not re.fullmatch("[ -~]*", key + value):  # The HTTP library's own error would quote the value.
-            raise read.fault(f"has a header {key!r} that is not plain ASCII on one line")
-    transport = transport or ("sse" if address.path.rstrip("/").endswith("/sse") else "http")
-    return ServerConfig(name, transport, url=url, headers={key: value.strip() for key, value in headers.items()})
-
-
-@dataclass
 class _EntryReader:
-    entry: Mapping[str, Any]
-    subject: str
+    """Keys that are not known here are other clients', which share the file."""
 
-    def text(self, key: str) -> str:
-        return self._expanded(key, self.entry.get(key) or "").strip()
+    def __init__(self, name: str | None, entry: dict[str, Any], variables: Variables) -> None:
+        self._name = name
+        self._variables = variables
+        self._entry = entry
+        if isinstance(entry.get("transport"), Mapping):
+            self._entry = {**entry, "transport": None, **plain_keys(entry["transport"])}
 
-    def texts(self, key: str) -> list[str]:
-        if not isinstance(values := self.entry.get(key) or [], list | tuple):
-            raise self.fault(f'needs a list as its "{key}"')
+    def read(self) -> ServerConfig:
+        spelled = self._text("type", "transport", "transporttype")
+        if spelled.lower() == "inmemory":
+            raise self._fault("is built into Cherry Studio, and runs only there")
+        transport = _TRANSPORTS.get(re.sub("[-_ ]", "", spelled.lower()))
+        has_command = bool(self._entry.get("command"))
+        url = "" if has_command and transport == "stdio" else self._text("url", "serverurl", "baseurl", "httpurl")
+        if bool(url) == has_command and not (url and transport):
+            raise self._fault('needs either a "command" or a "url"')
+        if spelled and (transport is None or (transport == "stdio") == bool(url)):
+            raise self._fault(f'has the type {spelled!r}. A "command" goes with stdio, and a "url" with http or sse')
+        return self._remote(url, transport) if url else self._process()
+
+    def _process(self) -> ServerConfig:
+        args, cwd = self._texts("args"), self._text("cwd")
+        cwd = cwd and str(Path(cwd).expanduser())
+        if isinstance(self._entry["command"], list):
+            words = self._texts("command")
+        else:
+            command = self._text("command")
+            is_one_word = find_program(command, cwd=cwd) or (args and re.search(r"[/\\]", command))
+            words = [command] if is_one_word else split_command(command)
+        words += args
+        if sys.platform != "win32" and [word.lower() for word in words[:2]] == ["cmd", "/c"]:
+            words = split_command(words[2]) if len(words) == 3 else words[2:]  # Windows needs it to start npx.
+        if not words:
+            raise self._fault('has an empty "command"')
+        env = self._env_file() | self._table("environment") | self._table("env")
+        return ServerConfig(self._name, "stdio", words, env, cwd or None, tools=self._tools())
+
+    def _env_file(self) -> dict[str, str]:
+        if not (name := self._text("envfile")):
+            return {}
+        try:
+            text = read_dotenv(self._variables.workspace / Path(name).expanduser())
+        except ConfigurationError as error:
+            raise self._fault(f'cannot use its "envFile". {str(error).removesuffix(".")}') from None
+        values = dotenv_values(stream=io.StringIO(text, newline=None))
+        return {key: value for key, value in values.items() if value is not None}
+
+    def _remote(self, url: str, transport: str | None) -> ServerConfig:
+        try:
+            address = urlsplit(url)
+            is_valid = is_url(url) and address.hostname and address.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise self._fault(f"has the URL {bare_url(url)!r}. Give one like http://127.0.0.1:8000/mcp")
+        headers = {key: value.strip() for key, value in self._table("headers").items()}
+        for key, value in headers.items():
+            if not re.fullmatch("[ -~]*", key + value):  # The HTTP library's own error would quote the value.
+                raise self._fault(f"has a header {key!r} that is not plain ASCII on one line")
+        transport = transport or ("sse" if address.path.rstrip("/").endswith("/sse") else "http")
+        return ServerConfig(self._name, transport, url=url, headers=headers, tools=self._tools())
+
+    def _tools(self) -> ToolSwitches:
+        only = [key for key in ("includetools", "enabledtools") if self._entry.get(key) is not None]
+        if isinstance(tools := self._entry.get("tools"), list) and tools and all(type(each) is str for each in tools):
+            only.append("tools")
+        return ToolSwitches(
+            self._texts(only[0]) if only else None,
+            self._texts("disabledtools") + self._texts("excludetools"),
+            self._texts("disabledautoapprovetools"),
+        )
+
+    def _text(self, *keys: str) -> str:
+        return next((self._expanded(key, self._entry[key]).strip() for key in keys if self._entry.get(key)), "")
+
+    def _texts(self, key: str) -> list[str]:
+        if not isinstance(values := self._entry.get(key) or [], list | tuple):
+            raise self._fault(f'needs a list as its "{key}"')
         return [self._expanded(key, value) for value in values]
 
-    def table(self, key: str) -> dict[str, str]:
-        if not isinstance(values := self.entry.get(key) or {}, Mapping):
-            raise self.fault(f'needs names and values as its "{key}"')
+    def _table(self, key: str) -> dict[str, str]:
+        if not isinstance(values := self._entry.get(key) or {}, Mapping):
+            raise self._fault(f'needs names and values as its "{key}"')
         return {str(name): self._expanded(key, value) for name, value in values.items() if value is not None}
-
-    def fault(self, problem: str) -> ConfigurationError:
-        return ConfigurationError(f"{self.subject} {problem}.")
 
     def _expanded(self, key: str, value: Any) -> str:
         if isinstance(value, int | float):
             return json.dumps(value)
         if not isinstance(value, str | os.PathLike):
-            raise self.fault(f'needs text in its "{key}", not a {type(value).__name__}')
-        return _VARIABLE.sub(self._variable, os.fspath(value))
+            raise self._fault(f'needs text in its "{key}", not a {type(value).__name__}')
+        try:
+            return self._variables.expand(os.fspath(value))
+        except LookupError as error:
+            raise self._fault(str(error)) from None
 
-    def _variable(self, match: re.Match[str]) -> str:
-        name, default = match.groups()
-        if default is None and name not in os.environ:
-            raise self.fault(f"uses ${{{name}}}, which is not set. Set it, or write ${{{name}:-a default}}")
-        return os.environ.get(name) or default or ""
+    def _fault(self, problem: str) -> ConfigurationError:
+        name = f" {self._name!r}" if self._name else ""
+        return ConfigurationError(f"The MCP server{name} {problem}.")

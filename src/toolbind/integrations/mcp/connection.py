@@ -39,7 +39,8 @@ class Connection:
             async with asyncio.timeout(self._timeout):
                 client = await session.started()
                 self.name = self.name or (client.server_info.name if client.server_info else "")
-                return await _all_pages(client) if client.server_capabilities.tools else []
+                listed = await _all_pages(client) if client.server_capabilities.tools else []
+                return [tool for tool in listed if self.config.tools.offers(tool.name, tool.title)]
         except Exception as error:
             problem = await session.describe(self._explained(error))
             await session.close()

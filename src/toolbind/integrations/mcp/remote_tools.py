@@ -12,10 +12,11 @@ from typing import Any
 
 from mcp import types
 
-from toolbind.errors import ToolException
 from toolbind.events import logger
 from toolbind.integrations.mcp.connection import Connection
+from toolbind.integrations.mcp.content import read_result
 from toolbind.integrations.mcp.session import on_session_loop, session_loop
+from toolbind.models.toolset import WireNames
 from toolbind.tools import Tool
 
 Listings = dict[Connection, list[types.Tool]]
@@ -23,13 +24,15 @@ Listings = dict[Connection, list[types.Tool]]
 
 def remote_tools(listings: Listings, taken: Collection[str], *, prefix: bool, timeout: float | None) -> list[Tool]:
     """A name that clashes gets its server's name in front, on every server that has it."""
-    uses = Counter([*taken, *(listed.name for listing in listings.values() for listed in listing)])
+    uses = Counter([*taken, *(_own_name(listed) for listing in listings.values() for listed in listing)])
     kept = set() if prefix else {name for name, count in uses.items() if count == 1}
     names, tools = {*taken, *kept}, []
     for connection, listing in listings.items():
         server, lease = re.sub(r"[^\w-]+", "_", connection.name)[:30].strip("_") or "mcp", _Lease(connection)
         for listed in listing:
-            name = listed.name if listed.name in kept else _unused(f"{server}_{listed.name}", names)
+            name = _own_name(listed)
+            if name not in kept:
+                name = _unused(f"{server}_{name}", names)
             names.add(name)
             try:
                 tools.append(_tool(name, listed, lease, timeout))
@@ -37,6 +40,12 @@ def remote_tools(listings: Listings, taken: Collection[str], *, prefix: bool, ti
                 label = connection.config.label
                 logger.warning("The tool %.80r of the MCP server %r is left out. %s", listed.name, label, error)
     return tools
+
+
+def _own_name(listed: types.Tool) -> str:
+    """A toolbind server lists a name such as 查天气 under a stand-in, and gives the name itself as the title."""
+    title = listed.title
+    return title if title and not title.isascii() and WireNames(())[title] == listed.name else listed.name
 
 
 def _unused(name: str, names: Collection[str]) -> str:
@@ -59,40 +68,20 @@ class _Lease:
 def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -> Tool:
     # Async only, so that a sync agent's time limit cancels the call too.
     async def call(**arguments: Any) -> tuple[Any, Any]:
-        return _read_result(await on_session_loop(lease.connection.call(listed.name, arguments)))
+        return read_result(await on_session_loop(lease.connection.call(listed.name, arguments)))
 
     hints = listed.annotations.model_dump(by_alias=True, exclude_none=True) if listed.annotations else {}
+    if listed.title:
+        hints["title"] = listed.title
     tool = Tool(
         name,
-        description=listed.description or listed.title,
+        description=(listed.description or listed.title or listed.name).removeprefix(f"{_own_name(listed)}: "),
         coroutine=call,
         args_schema=listed.input_schema,
         response_format="content_and_artifact",
+        needs_approval=not {listed.name, listed.title}.isdisjoint(lease.connection.config.tools.guarded),
         timeout=timeout and math.inf,  # The connection keeps a limit that was given, in place of the agent's.
         metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name},
     )
     tool.defined_at = None
     return tool
-
-
-def _read_result(result: types.CallToolResult) -> tuple[Any, dict[str, Any] | None]:
-    """The text for the model, and an artifact with the rest."""
-    text = "\n".join(map(_block_text, result.content))
-    if result.is_error:
-        raise ToolException(text.removeprefix("Error: ") or "The tool failed, and its server did not say why.")
-    artifact: dict[str, Any] = {}
-    if result.structured_content is not None:
-        artifact["structured_content"] = result.structured_content
-    if others := [block for block in result.content if block.type != "text"]:
-        artifact["content"] = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in others]
-    return text or artifact.get("structured_content", ""), artifact or None
-
-
-def _block_text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.TextContent):
-        return block.text
-    if isinstance(block, types.ResourceLink):
-        return f"{block.name}: {block.uri}"
-    if isinstance(block, types.EmbeddedResource):
-        return getattr(block.resource, "text", None) or f"(the file {block.resource.uri}, not shown)"
-    return f"({block.mime_type} data, not shown)"

@@ -21,6 +21,8 @@ with needs_extra("mcp"):
     from mcp import MCPError, types
     from mcp.server.lowlevel import Server
 
+    from toolbind.integrations.mcp.content import write_content
+
 _VALID_NAME = re.compile(r"[A-Za-z0-9._-]{1,128}")
 
 
@@ -54,22 +56,24 @@ class _Served:
         runtime.idempotency_key = key
         outcome = await aexecute(tool, call, runtime)
         message, value = outcome.message(call), outcome.value
-        result = types.CallToolResult(
-            content=[types.TextContent(text=message.text)], is_error=message.status == "error"
-        )
-        if not result.is_error and (structured := _structured(value)) is not None:
+        result = types.CallToolResult(content=write_content(message.content), is_error=message.status == "error")
+        if not result.is_error and isinstance(message.content, str) and (structured := _structured(value)) is not None:
             result.structured_content = structured
         return result
 
 
 def _describe(name: str, tool: Tool) -> types.Tool:
     renamed = name != tool.name
+    given = tool._given_schema()
+    names_its_draft = isinstance(given, dict) and "$schema" in given and given.get("type") == "object"
+    # Clients of the first revisions read a title only among the hints.
+    hints = types.ToolAnnotations(title=tool.name if renamed else None, idempotent_hint=tool.idempotent or None)
     return types.Tool(
         name=name,
         title=tool.name if renamed else None,
         description=f"{tool.name}: {tool.description}" if renamed else tool.description,
-        input_schema=tool.parameters,
-        annotations=types.ToolAnnotations(idempotent_hint=True) if tool.idempotent else None,
+        input_schema=given if names_its_draft else tool.parameters,
+        annotations=hints if renamed or tool.idempotent else None,
     )
 
 

@@ -21,6 +21,7 @@ from toolbind._internal.redaction import Redactor
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.errors import ToolbindError
 from toolbind.integrations.mcp.config import ServerConfig
+from toolbind.integrations.mcp.mending import mend_replies
 from toolbind.integrations.mcp.transports import HttpTransport, ProcessTransport
 
 T = TypeVar("T")
@@ -111,7 +112,10 @@ class McpSession:
         try:
             with self._scope:
                 # Checking results against the server's own schemas would run its patterns, and protects nobody.
-                async with Client(self.transport.open(), cache=None, validate_tool_results=False) as self.client:
+                client = Client(
+                    self.transport.open(), cache=None, validate_tool_results=False, middleware=[mend_replies]
+                )
+                async with client as self.client:
                     self._settled.set()
                     await anyio.sleep_forever()
         except Exception as error:
