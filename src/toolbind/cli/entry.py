@@ -74,25 +74,22 @@ def _run(name: str, arguments: list[str]) -> int | str | None:
 
 
 def _accept_any_text() -> None:
-    """A stream whose encoding has no Chinese becomes UTF-8, and no output fails on a character."""
+    """Pipes and files carry UTF-8 on every system, and no output fails on a character."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            encoding = stream.encoding if "中".encode(stream.encoding, "ignore") else "utf-8"
-            errors = "backslashreplace"
-            if stream is sys.stdin:  # Backspace in a terminal can leave half a character; a file has no such excuse.
-                errors = "replace" if stream.isatty() else "strict"
-            if (encoding, errors) != (stream.encoding, stream.errors):
-                stream.reconfigure(encoding=encoding, errors=errors)
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        encoding = None if stream.isatty() or os.environ.get("PYTHONIOENCODING") else "utf-8"
+        errors = "backslashreplace"
+        if stream is sys.stdin:  # Backspace in a terminal can leave half a character; a file has no such excuse.
+            errors = "replace" if stream.isatty() else "strict"
+        stream.reconfigure(encoding=encoding, errors=errors)
 
 
 def _as_typed(argument: str) -> str:
-    """In such a locale Python misreads UTF-8 arguments too. A file's name must stay as the system spells it."""
-    if argument.isascii() or "中".encode(sys.getfilesystemencoding(), "ignore") or os.path.lexists(argument):
+    """Bytes that Python could not decode are read as UTF-8. A file's name stays as the system spells it."""
+    if os.path.lexists(argument):
         return argument
-    try:
-        return os.fsencode(argument).decode()
-    except UnicodeError:
-        return argument
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _exit_soon() -> None:

@@ -23,7 +23,8 @@ def piped_lines() -> Iterator[str]:
         for line in sys.stdin or ():
             yield line.removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        raise ConfigurationError(f"The input is not {error.encoding} text. Save it again as that.") from error
+        advice = "Save it again as that, or name its encoding, as in PYTHONIOENCODING=gbk."
+        raise ConfigurationError(f"The input is not {error.encoding} text. {advice}") from error
 
 
 def ask(prompt: str) -> str | None:
