@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
     from toolbind.models.factory import init_chat_model
     from toolbind.models.remote.model import ChatAnthropic, ChatDeepSeek, ChatOpenAI, ChatTongyi
-    from toolbind.models.remote.providers import register_provider
+    from toolbind.models.remote.registration import register_provider
 
 __all__ = [
     "ChatAnthropic",
@@ -23,7 +23,7 @@ __all__ = [
 _HOMES = {
     "base": "ChatModel",
     "factory": "init_chat_model",
-    "remote.providers": "register_provider",
+    "remote.registration": "register_provider",
     "remote.model": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
 }
 

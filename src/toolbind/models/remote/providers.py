@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from toolbind._internal.media import MAX_MEDIA_BYTES, MediaKind
 from toolbind.errors import ConfigurationError
@@ -398,33 +398,3 @@ def get_provider(name: str) -> Provider:
         f"There is no provider {name!r}. The providers are: local, {', '.join(PROVIDERS)}. "
         'For another server, use "openai:MODEL" with its base_url, or add it with register_provider.'
     )
-
-
-def register_provider(name: str, base_url: str, *, like: str | None = None, **fields: Any) -> None:
-    """Add a provider, or replace one, for `init_chat_model("name:model")` and for recognition by `base_url`.
-
-    `like` names a provider whose rules to start from. The fields are listed in docs/models.md; the usual one is
-    `key_variables=["NAME_API_KEY"]`.
-    """
-    from toolbind.models.remote.endpoint import read_url
-
-    read_url(base_url)
-    if not re.fullmatch(r"[a-z][a-z0-9_.-]*", name) or name == "local":
-        raise ConfigurationError(f"{name!r} cannot name a provider. Use lower-case letters, digits, '.', '_' and '-'.")
-    if unknown := fields.keys() - set(USER_FIELDS):
-        raise ConfigurationError(
-            f"A provider has no field {', '.join(map(repr, sorted(unknown)))}. "
-            f"Its fields are: {', '.join(USER_FIELDS)}."
-        )
-    for field, allowed in (("wire", get_args(Wire)), ("schemas", get_args(Dialect))):
-        if fields.get(field, allowed[0]) not in allowed:
-            raise ConfigurationError(f"{field}={fields[field]!r} is unknown. Give one of {', '.join(allowed)}.")
-    for field, value in fields.items():
-        if isinstance(value, str) and isinstance(Provider._field_defaults[field], tuple):
-            fields[field] = (value,)
-    # Another provider's keys and addresses are never inherited.
-    own = {"key_variables": (), "aliases": (), "hosts": (), "url_variables": ()}
-    fields.setdefault("needs_key", bool(fields.get("key_variables")))
-    row = (get_provider(like) if like else COMPATIBLE)._replace(name=name, base_url=base_url, **{**own, **fields})
-    PROVIDERS.pop(name, None)
-    PROVIDERS[name] = row

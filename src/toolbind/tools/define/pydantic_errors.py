@@ -15,9 +15,7 @@ from toolbind.schema.leniency import Path
 from toolbind.schema.refusals import Problem
 
 
-class ToolArgumentError(errors.ToolArgumentError, ValidationError):
-    """It keeps its parent's name, which logs and traces show."""
-
+class _PydanticArgumentError(errors.ToolArgumentError, ValidationError):
     __str__ = BaseException.__str__
     __repr__ = BaseException.__repr__
 
@@ -25,8 +23,12 @@ class ToolArgumentError(errors.ToolArgumentError, ValidationError):
         return errors.ToolArgumentError, self.args
 
 
+# Logs and traces show the name.
+_PydanticArgumentError.__name__ = _PydanticArgumentError.__qualname__ = errors.ToolArgumentError.__name__
+
+
 def validation_error(message: str, tool_name: str, problems: Mapping[Path, Problem]) -> errors.ToolArgumentError:
-    error = ToolArgumentError.from_exception_data(
+    error = _PydanticArgumentError.from_exception_data(
         _encodable(tool_name),
         [
             {
