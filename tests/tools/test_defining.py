@@ -3,7 +3,9 @@
 import asyncio
 import copy
 import dataclasses
-from typing import Annotated, Literal, TypedDict
+import inspect
+import io
+from typing import Annotated, Literal, Protocol, TypedDict
 
 import pytest
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, SecretStr, field_validator, model_validator
@@ -22,6 +24,8 @@ from toolbind import (
 from toolbind.quality import lint
 from toolbind.testing import ScriptedModel
 from toolbind.tools import as_tools
+from toolbind.tools.base import _ALWAYS_ON, _OPTIONS
+from toolbind.tools.define.options import ToolOptions
 
 PROPERTIES = {"city": {"type": "string", "description": "城市"}, "days": {"type": "integer", "default": 1}}
 PARAMETERS = {"type": "object", "properties": PROPERTIES, "required": ["city"]}
@@ -256,6 +260,54 @@ def test_a_subclass_may_have_a_constructor_or_allow_extra_options():
             return self.db, self.colour
 
     assert Own("db", colour="red").invoke({}) == ("db", "red")
+
+
+@dataclasses.dataclass
+class Ledger:
+    rows: list
+
+
+class Searcher(Protocol):
+    def search(self): ...
+
+
+def test_a_field_keeps_the_callers_own_object_and_converts_only_what_needs_it():
+    ledger, orders = Ledger([]), {"a": 1}
+
+    class Orders(Inferred):
+        UNIT = "kg"
+        book: Ledger = ledger
+        stock: dict[str, int]
+        sizes: list[int] = Field(alias="Sizes")
+        searcher: Searcher | None = None
+        client: io.StringIO | None = None
+        later: "Undefined" = None  # noqa: F821
+        schema: str = "public"
+        _token: str
+        _tries: int = 0
+
+        @model_validator(mode="before")
+        @classmethod
+        def with_unit(cls, given):
+            return {**given, "schema": cls.UNIT}
+
+    it = Orders(stock=orders, Sizes=["1"], searcher=print, client=print, later=1)
+    assert it.book is ledger and it.stock is orders
+    assert (it.sizes, it.client, it.later, it.schema, it._tries) == ([1], print, 1, "kg", 0)
+    assert not hasattr(it, "_token")
+    with pytest.raises(ToolDefinitionError, match="stock: Input should be a valid integer"):
+        Orders(stock={"a": "many"}, sizes=[])
+    with pytest.raises(ToolDefinitionError, match="Orders needs 'sizes'"):
+        Orders(stock={})
+
+
+def test_a_tool_keeps_its_functions_signature():
+    assert inspect.signature(tool(weather)) == inspect.signature(weather)
+    assert list(inspect.signature(Tool).parameters)[:2] == ["name", "func"]
+
+
+def test_a_type_checker_knows_every_option():
+    assert ToolOptions.__annotations__.keys() == {*_OPTIONS, *_ALWAYS_ON} - {"func"}
 
 
 def test_options_can_be_changed_afterwards():

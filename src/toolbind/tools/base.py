@@ -7,18 +7,29 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
 from types import MethodType
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, Self, overload
 
 from toolbind._internal.threads import in_thread
 from toolbind.errors import ConfigurationError, ToolDefinitionError
 from toolbind.schema.nodes import Schema, copy_json
 from toolbind.tools.approval import ApprovalRule
-from toolbind.tools.define import fields
+from toolbind.tools.define.fields import SubclassFields
 from toolbind.tools.define.interface import Binding, Interface
 from toolbind.tools.define.options import check_option, result_checker, warn
 from toolbind.tools.define.signatures import is_async, is_method, is_placeholder
 from toolbind.tools.run.invocation import Invocation, as_args
 from toolbind.tools.runtime import CONTEXT
+
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec, TypeVar
+
+    P = ParamSpec("P", default=...)
+    R = TypeVar("R", default=Any, covariant=True)
+    Q = ParamSpec("Q")
+else:  # Defaults need Python 3.13, and only a type checker reads them.
+    from typing import ParamSpec, TypeVar
+
+    P, R = ParamSpec("P"), TypeVar("R")
 
 # LangChain's switches for what toolbind always does.
 _ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")
@@ -32,7 +43,14 @@ class _InferredModel:
         return self if tool is None else tool._interface.arguments.model  # type: ignore[attr-defined]
 
 
-class Tool:
+class _FunctionSignature:
+    """For `inspect.signature`: that of the tool's function."""
+
+    def __get__(self, tool: Tool | None, owner: type) -> inspect.Signature | None:
+        return None if tool is None else inspect.signature(tool._any_body())
+
+
+class Tool(Generic[P, R]):
     """A function that a model can call. Make one with `@tool`, with `Tool(name, func, description)`, or by
     subclassing and writing `_run`, `_arun` or both. docs/tools.md explains each option.
     """
@@ -60,6 +78,7 @@ class Tool:
     verbose: bool = False
     callbacks: Any = None
 
+    __signature__ = _FunctionSignature()
     _made_by: Literal["constructor", "from_function", "decorator"] = "constructor"
     _binds_to_class = False
     _interface: Interface
@@ -82,13 +101,10 @@ class Tool:
         if isinstance(func, Tool):  # Calling it as a function would skip its validation and its approval.
             self._approval_rule = func._approval_rule
             given = {**func._tool_options(), **{key: value for key, value in given.items() if key != "func"}}
-        declared = fields.declared_fields(cls, Tool) if cls is not Tool else {}
-        defaults = {key: value for key, value in declared.items() if key not in vars(self)}
-        for key, value in fields.field_values(cls, defaults, given, [*declared, *_OPTIONS]).items():
-            setattr(self, key, value)
-        if cls is not Tool:
-            self._check_fields(declared)
-            fields.finish(self)
+        fields = SubclassFields(cls, Tool)
+        fields.fill(self, given)
+        self._check_fields(fields)
+        fields.finish(self)
         self._define()
 
     @classmethod
@@ -217,11 +233,17 @@ class Tool:
 
         return to_langchain(self)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the function itself, with no validation, approval or trace."""
-        return self._any_body()(*args, **kwargs)
+        body: Callable[P, R] = self._any_body()
+        return body(*args, **kwargs)
 
-    def __get__(self, instance: object, owner: type) -> Self:
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self: Tool[Concatenate[Any, Q], R], instance: object, owner: type) -> Tool[Q, R]: ...
+
+    def __get__(self, instance: object, owner: type) -> Tool:
         """A decorated method gives each instance a tool of its own."""
         target = owner if self._binds_to_class else instance
         if target is None or not self._is_unbound:
@@ -366,11 +388,11 @@ class Tool:
         if body is not None and is_async(body):
             vars(self).update(func=None, coroutine=self.coroutine or body)
 
-    def _check_fields(self, declared: dict[str, Any]) -> None:
+    def _check_fields(self, fields: SubclassFields) -> None:
         cls = type(self)
-        if taken := declared.keys() & {"args", "parameters", "is_async"}:
+        if taken := fields.defaults.keys() & {"args", "parameters", "is_async"}:
             raise _name_taken(cls, min(taken))
-        unset = [key for key in fields.required_fields(cls, Tool) if key not in vars(self)]
+        unset = [key for key in fields.required if key not in vars(self)]
         if unset and cls.__init__ is Tool.__init__:  # A constructor of its own may set them afterwards.
             raise ToolDefinitionError(f"{cls.__name__} needs {unset[0]!r}: {cls.__name__}({unset[0]}=...).")
 

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, overload
+from typing import Any, ParamSpec, TypeVar, Unpack, overload
 
 from toolbind.errors import ToolDefinitionError
 from toolbind.tools.base import Tool
+from toolbind.tools.define.options import ToolOptions
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 @overload
-def tool(name_or_callable: Callable[..., Any], **options: Any) -> Tool: ...
+def tool(name_or_callable: Callable[P, R], **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
 @overload
-def tool(name_or_callable: str, runnable: Callable[..., Any], **options: Any) -> Tool: ...
+def tool(name_or_callable: str, runnable: Callable[P, R], **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
 @overload
-def tool(name_or_callable: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    name_or_callable: str | None = None, **options: Unpack[ToolOptions]
+) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
-def tool(name_or_callable: Any = None, runnable: Any = None, **options: Any) -> Any:
+def tool(
+    name_or_callable: str | Callable[..., Any] | None = None,
+    runnable: Callable[..., Any] | None = None,
+    **options: Unpack[ToolOptions],
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
     """Turn a function into a tool: `@tool`, `@tool("name")` or `@tool(description=..., ...)`.
 
-    The options are `Tool`'s attributes; docs/tools.md explains each.
+    The tool can still be called as the function was. docs/tools.md explains each option.
     """
     if isinstance(name_or_callable, str):
         options["name"] = name_or_callable

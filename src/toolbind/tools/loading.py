@@ -17,7 +17,7 @@ from typing import Any, TypeGuard
 from toolbind.errors import ConfigurationError
 from toolbind.tools.base import Tool
 from toolbind.tools.decorator import as_tool, as_tools, is_langchain_tool
-from toolbind.tools.define.fields import required_fields
+from toolbind.tools.define.fields import SubclassFields
 
 
 def load_tools(target: str | Path) -> list[Tool]:
@@ -190,7 +190,7 @@ def _is_tool_class(value: Any) -> TypeGuard[type[Tool]]:
 
 def _needs_no_options(cls: type[Tool]) -> bool:
     if cls.__init__ is Tool.__init__:
-        return bool(cls._overridden) and not required_fields(cls, Tool)
+        return bool(cls._overridden) and not SubclassFields(cls, Tool).required
     try:
         inspect.signature(cls).bind()
     except TypeError:

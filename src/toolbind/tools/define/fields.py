@@ -2,178 +2,118 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
-import sys
-from contextlib import suppress
-from enum import Enum
+from copy import deepcopy
 from functools import cached_property
-from pathlib import PurePath
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.tools.define.signatures import EMPTY, is_field, resolved
+from toolbind.tools.define.signatures import EMPTY, is_field
+
+if TYPE_CHECKING:
+    from toolbind.tools.define.field_model import FieldModel
+
+_models: WeakKeyDictionary[type, FieldModel] = WeakKeyDictionary()
 
 
-def declared_fields(cls: type, base: type) -> dict[str, Any]:
-    """The fields that `cls` adds to `base` or redefines, each with its default or EMPTY."""
-    fields: dict[str, Any] = {}
-    for owner in reversed([owner for owner in cls.__mro__ if owner not in base.__mro__]):
-        annotations = inspect.get_annotations(owner)
-        for name in annotations:
-            if "ClassVar" not in str(annotations[name]):
-                fields.setdefault(name, EMPTY)
-        for name, value in vars(owner).items():
-            is_declared = name in fields or name in inspect.get_annotations(base)
-            is_pydantic = is_field(value) or _is_private_attribute(value)
-            if isinstance(value, property | cached_property) or _is_method_of(owner, value):
-                fields.pop(name, None)
-            elif is_declared or is_pydantic or (name not in annotations and _is_data(name, value)):
-                fields[name] = value
-    return fields
+class SubclassFields:
+    """What a subclass adds to `base`. Pydantic reads it, unless it only gives the base's options other values."""
 
+    def __init__(self, cls: type, base: type) -> None:
+        self.cls = cls
+        self.options = [name for name in inspect.get_annotations(base) if not name.startswith("_")]
+        self.defaults: dict[str, Any] = {}
+        """By field, with EMPTY where there is none."""
+        self.annotated_in: dict[str, type] = {}
+        self.members: dict[str, Any] = {}
+        """All else in the class: validators, methods, constants."""
+        for owner in reversed(cls.__mro__):
+            if owner not in base.__mro__:
+                self._read(owner)
+        self.required = [
+            name
+            for name, default in self.defaults.items()
+            if name not in self.options and not name.startswith("_") and _is_missing(default)
+        ]
+        is_plain = self.defaults.keys() <= set(self.options) and "model_post_init" not in self.members
+        self._is_plain = is_plain and not any(map(_is_from_pydantic, [*self.defaults.values(), *self.members.values()]))
 
-def required_fields(cls: type, base: type) -> list[str]:
-    """The fields that the constructor must be given."""
-    return [
-        name
-        for name, default in declared_fields(cls, base).items()
-        if name[0] != "_"
-        and not hasattr(base, name)
-        and (default is EMPTY or (is_field(default) and default.is_required()))
-    ]
-
-
-def field_values(cls: type, fields: dict[str, Any], given: dict[str, Any], options: list[str]) -> dict[str, Any]:
-    """An instance's attributes: what its constructor was given, and the defaults for the rest."""
-    aliases = {default.alias: name for name, default in fields.items() if is_field(default) and default.alias}
-    given = _before_validators(cls, given)
-    values = {aliases.get(key, key): value for key, value in given.items()}
-    valid = [name for name in dict.fromkeys([*fields, *options]) if not name.startswith("_")]
-    if (unknown := [name for name in values if name not in valid]) and not _allows_extra(cls):
-        raise ToolDefinitionError(
-            f"{cls.__name__} has no option {', '.join(map(repr, unknown))}. Its options are: {', '.join(valid)}."
-        )
-    _validate_fields(cls, fields, values)
-    for name, default in fields.items():
-        if name not in values and (value := _default(default, values)) is not EMPTY:
-            values[name] = value
-    return values
-
-
-def finish(instance: Any) -> None:
-    """Run the hooks that Pydantic would run on a finished model."""
-    if hasattr(instance, "model_post_init"):
-        instance.model_post_init(None)
-    for validator in _validators(type(instance), "ModelValidatorDecoratorInfo").values():
-        if validator.decorator_info.mode == "after":
-            validator.wrapped(instance)
-
-
-def _default(default: Any, values: dict[str, Any]) -> Any:
-    if is_field(default):
-        return EMPTY if default.is_required() else default.get_default(call_default_factory=True, validated_data=values)
-    if _is_private_attribute(default):
-        if default.default_factory:
-            return default.default_factory()
-        default = EMPTY if type(default.default).__name__ == "PydanticUndefinedType" else default.default
-    return copy.deepcopy(default) if type(default) in (list, dict, set) else default
-
-
-def _before_validators(cls: type, given: dict[str, Any]) -> dict[str, Any]:
-    for validator in _validators(cls, "ModelValidatorDecoratorInfo", "RootValidatorDecoratorInfo").values():
-        if validator.decorator_info.mode == "before":
-            given = validator.wrapped.__get__(None, cls)(given)
-    return given
-
-
-def _validate_fields(cls: type, fields: dict[str, Any], values: dict[str, Any]) -> None:
-    """Apply a subclass's types, constraints and validators. Pydantic is loaded only if it has something to do."""
-    if not fields:
-        return
-    hints = _hints(cls, [name for name in values if name in fields])
-    validators = _validators(cls, "FieldValidatorDecoratorInfo", "ValidatorDecoratorInfo")
-    watched = {name for validator in validators.values() for name in validator.decorator_info.fields}
-    watched |= {name for name, default in fields.items() if is_field(default) and default.metadata}
-    watched |= {name for name, hint in hints.items() if _needs_converting(values[name], hint)}
-    if not watched & values.keys():
-        return
-    import pydantic
-
-    declared: dict[str, Any] = {
-        name: (hints.get(name, Any), None if fields.get(name, EMPTY) is EMPTY else fields[name]) for name in watched
-    }
-    config = pydantic.ConfigDict(arbitrary_types_allowed=True, validate_by_name=True, hide_input_in_errors=True)
-    model = pydantic.create_model(
-        cls.__name__, __config__=config, __module__=cls.__module__, __validators__=validators, **declared
-    )
-    try:
-        checked = model.model_validate({name: values[name] for name in watched & values.keys()})
-    except pydantic.ValidationError as error:
-        problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
-        raise ToolDefinitionError(f"Invalid options for {cls.__name__}: {problems}.") from None
-    values.update({name: getattr(checked, name) for name in watched & values.keys()})
-
-
-def _hints(cls: type, names: list[str]) -> dict[str, Any]:
-    hints = {}
-    for owner in reversed(cls.__mro__):
-        module_names = getattr(sys.modules.get(owner.__module__), "__dict__", {})
-        for name, hint in inspect.get_annotations(owner).items():
-            if name in names and not owner.__module__.startswith("toolbind.tools."):
-                with suppress(Exception):  # A type imported under TYPE_CHECKING is not checked.
-                    hints[name] = resolved(hint, module_names, {})
-    return hints
-
-
-def _needs_converting(value: Any, hint: Any) -> bool:
-    """As for `"5"` from the environment, or text for a SecretStr. A client or a connection may be any stand-in."""
-    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    for member in members:
-        if get_origin(member) is Literal:
-            fits = value in get_args(member)
-        elif member in (str, int, float, bool, NoneType) or _is_read_from_data(member):
-            fits = isinstance(value, int | float if member is float else member)
+    def fill(self, tool: Any, given: dict[str, Any]) -> None:
+        """Set what the constructor was given, and the defaults of what the tool does not have yet."""
+        if self._is_plain:
+            defaults = {name: _own(default) for name, default in self.defaults.items() if default is not EMPTY}
         else:
-            fits = True
-        if fits:
-            return False
-    return value is not None
+            given, defaults = self._model.validate(given)
+        self._refuse_unknown(given)
+        for name, value in {**defaults, **given}.items():
+            if name in given or name not in vars(tool):
+                setattr(tool, name, value)
+
+    def finish(self, tool: Any) -> None:
+        if not self._is_plain:
+            self._model.finish(tool)
+
+    @cached_property
+    def _model(self) -> FieldModel:
+        """Made once for a class, and again if a default of the class has been replaced."""
+        from toolbind.tools.define.field_model import FieldModel
+
+        model = _models.get(self.cls)
+        if model is None or any(model.defaults.get(name) is not value for name, value in self.defaults.items()):
+            model = _models[self.cls] = FieldModel(self.cls, self.defaults, self.annotated_in, self.members)
+        return model
+
+    def _read(self, owner: type) -> None:
+        annotations = inspect.get_annotations(owner)
+        for name, hint in annotations.items():
+            if "ClassVar" not in str(hint):
+                self.defaults.setdefault(name, EMPTY)
+                self.annotated_in[name] = owner
+        for name, value in vars(owner).items():
+            is_declared = name in self.defaults or name in self.options
+            if not _is_method_of(owner, value) and (is_declared or (name not in annotations and _is_data(name, value))):
+                self.defaults[name] = value
+            else:
+                self.defaults.pop(name, None)
+                self.members[name] = value
+
+    def _refuse_unknown(self, given: dict[str, Any]) -> None:
+        valid = [name for name in dict.fromkeys([*self.defaults, *self.options]) if not name.startswith("_")]
+        unknown = [name for name in given if name not in valid]
+        config = {**vars(self.members.get("Config", object)), **self.members.get("model_config", {})}
+        if unknown and config.get("extra") != "allow":
+            raise ToolDefinitionError(
+                f"{self.cls.__name__} has no option {', '.join(map(repr, unknown))}. "
+                f"Its options are: {', '.join(valid)}."
+            )
 
 
-def _is_read_from_data(hint: Any) -> bool:
-    is_class = isinstance(hint, type) and get_origin(hint) is None
-    return is_class and (issubclass(hint, Enum | PurePath) or hasattr(hint, "__get_pydantic_core_schema__"))
+def _is_from_pydantic(value: object) -> bool:
+    """A `Field`, a `PrivateAttr` or a validator, known without importing Pydantic."""
+    return type(value).__name__ in ("FieldInfo", "ModelPrivateAttr", "PydanticDescriptorProxy")
 
 
-def _allows_extra(cls: type) -> bool:
-    config = {**vars(getattr(cls, "Config", object)), **getattr(cls, "model_config", {})}
-    return config.get("extra") == "allow"
+def _own(default: Any) -> Any:
+    return deepcopy(default) if type(default) in (list, dict) else default
 
 
-def _validators(cls: type, *kinds: str) -> dict[str, Any]:
-    members = {name: value for owner in reversed(cls.__mro__) for name, value in vars(owner).items()}
-    proxies = {name: value for name, value in members.items() if type(value).__name__ == "PydanticDescriptorProxy"}
-    return {name: proxy for name, proxy in proxies.items() if type(proxy.decorator_info).__name__ in kinds}
-
-
-def _is_private_attribute(value: object) -> bool:
-    return type(value).__name__ == "ModelPrivateAttr"
+def _is_missing(default: Any) -> bool:
+    return default is EMPTY or (is_field(default) and default.is_required())
 
 
 def _is_method_of(owner: type, value: object) -> bool:
     """`def handle_tool_error(self, error)` is a method; `handle_tool_error = explain` is a value."""
-    if isinstance(value, staticmethod | classmethod):
+    if isinstance(value, staticmethod | classmethod | property | cached_property):
         return True
-    return (
-        inspect.isfunction(value)
-        and value.__qualname__ == f"{owner.__qualname__}.{value.__name__}"
-        and value.__name__ != "<lambda>"
-    )
+    if not inspect.isfunction(value) or value.__name__ == "<lambda>":
+        return False
+    return value.__qualname__ == f"{owner.__qualname__}.{value.__name__}"
 
 
 def _is_data(name: str, value: object) -> bool:
     """An attribute with no annotation, which Pydantic 1 also took for a field."""
+    if type(value).__name__ in ("FieldInfo", "ModelPrivateAttr"):
+        return True
     is_setting = name == "model_config" or name.startswith("_") or name.isupper()
     return not (is_setting or callable(value) or hasattr(value, "__get__"))

@@ -3,13 +3,43 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
-from typing import Any, get_origin
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypedDict, get_origin
 
 from toolbind._internal.as_text import json_text
 from toolbind.errors import ToolDefinitionError
 from toolbind.schema.refusals import Refusal, shown
 from toolbind.tools.define.signatures import is_async
+
+
+class ToolOptions(TypedDict, total=False):
+    """The keywords of `@tool`. docs/tools.md explains each."""
+
+    name: str | None
+    description: str | None
+    coroutine: Callable[..., Any] | None
+    args_schema: type | dict[str, Any] | None
+    return_direct: bool
+    response_format: Literal["content", "content_and_artifact"]
+    handle_tool_error: bool | str | Callable[[Any], Any] | None
+    handle_validation_error: bool | str | Callable[[Any], Any] | None
+    timeout: float | None
+    retries: int
+    idempotent: bool
+    needs_approval: bool | Callable[..., Any]
+    polling: bool
+    shares: str | Sequence[str] | None
+    check_result: Any
+    max_result_chars: int | None
+    tags: list[str] | None
+    metadata: dict[str, Any] | None
+    extras: dict[str, Any] | None
+    verbose: bool
+    callbacks: Any
+    infer_schema: bool
+    parse_docstring: bool
+    error_on_invalid_docstring: bool
+
 
 _Rule = tuple[str, Callable[[Any], bool]]
 
