@@ -49,8 +49,14 @@ if TYPE_CHECKING:
         register_provider,
     )
     from toolbind.models.local import ChatLocal
+    from toolbind.store.memory.base import BaseStore, TTLConfig
+    from toolbind.store.memory.checks import InvalidNamespaceError
+    from toolbind.store.memory.in_memory import InMemoryStore
+    from toolbind.store.memory.items import GetOp, Item, ListNamespacesOp, PutOp, SearchItem, SearchOp
+    from toolbind.store.memory.sqlite import AsyncSqliteStore, SqliteStore
+    from toolbind.store.memory.vectors import IndexConfig
     from toolbind.store.threads.memory import InMemorySaver, MemorySaver
-    from toolbind.store.threads.sqlite import SqliteSaver
+    from toolbind.store.threads.sqlite import AsyncSqliteSaver, SqliteSaver
     from toolbind.tools import (
         BaseTool,
         InjectedState,
@@ -71,8 +77,11 @@ __all__ = [
     "AIMessage",
     "AIMessageChunk",
     "ApprovalRequiredError",
+    "AsyncSqliteSaver",
+    "AsyncSqliteStore",
     "AuthenticationError",
     "BaseMessage",
+    "BaseStore",
     "BaseTool",
     "ChatAnthropic",
     "ChatDeepSeek",
@@ -82,27 +91,38 @@ __all__ = [
     "Command",
     "ConfigurationError",
     "ContextLengthError",
+    "GetOp",
     "HumanMessage",
     "InMemorySaver",
+    "InMemoryStore",
+    "IndexConfig",
     "InjectedState",
     "InjectedToolArg",
     "InjectedToolCallId",
+    "InvalidNamespaceError",
+    "Item",
+    "ListNamespacesOp",
     "MemorySaver",
     "MissingExtraError",
     "ModelConnectionError",
     "ModelError",
     "ModelTimeoutError",
+    "PutOp",
     "QuotaError",
     "RateLimitError",
     "RemoveMessage",
     "RunCancelledError",
     "RunLimitError",
     "RunnableConfig",
+    "SearchItem",
+    "SearchOp",
     "SqliteSaver",
+    "SqliteStore",
     "StoreError",
     "StructuredOutputError",
     "StructuredTool",
     "SystemMessage",
+    "TTLConfig",
     "ThreadBusyError",
     "Tool",
     "ToolArgumentError",
@@ -135,8 +155,14 @@ _HOMES = {
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
     "models.local": "ChatLocal",
+    "store.memory.base": "BaseStore TTLConfig",
+    "store.memory.checks": "InvalidNamespaceError",
+    "store.memory.in_memory": "InMemoryStore",
+    "store.memory.items": "GetOp Item ListNamespacesOp PutOp SearchItem SearchOp",
+    "store.memory.sqlite": "AsyncSqliteStore SqliteStore",
+    "store.memory.vectors": "IndexConfig",
     "store.threads.memory": "InMemorySaver MemorySaver",
-    "store.threads.sqlite": "SqliteSaver",
+    "store.threads.sqlite": "AsyncSqliteSaver SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "
     "InjectedState InjectedToolArg InjectedToolCallId RunnableConfig",
     "tools.search.index": "ToolIndex",

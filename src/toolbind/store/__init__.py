@@ -1,1 +1,1 @@
-"""Threads and traces, in SQLite and in memory."""
+"""Threads, traces and long-term memory: in memory, in SQLite and in PostgreSQL."""

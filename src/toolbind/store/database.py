@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from weakref import WeakSet
 
-from toolbind.errors import StoreError
+from toolbind._internal.threads import run_blocking
+from toolbind.errors import ConfigurationError, StoreError
 from toolbind.store.reentry import undisturbed, when_free
 
 T = TypeVar("T")
@@ -31,11 +32,27 @@ _ADVICE = {
 }
 
 
+class _AsyncConnection(Protocol):
+    """aiosqlite's."""
+
+    def execute_fetchall(self, sql: str) -> Any: ...
+
+
+SqliteSource = str | os.PathLike[str] | sqlite3.Connection | _AsyncConnection
+
+
 class Tables(NamedTuple):
     """`migrations[n]` takes the tables from version n to n + 1. Add to the end; never change a released one."""
 
     name: str
     migrations: tuple[str, ...]
+
+    def check_version(self, version: int, where: str) -> None:
+        if version > len(self.migrations):
+            raise StoreError(
+                f"{where} holds {self.name} of version {version}, from a newer toolbind; this one reads up to version "
+                f"{len(self.migrations)}. Upgrade toolbind to open it; nothing was changed."
+            )
 
 
 class Database:
@@ -51,12 +68,16 @@ class Database:
         self, path: Path | None, tables: Tables, *, sync: bool, wait_seconds: float = 30, creates: bool = True
     ) -> None:
         self.path = path
+        self.name = str(path or ":memory:")
         self._creates = creates
         self._tables = tables
         self._sync = sync
         self._wait_seconds = wait_seconds
         self._guard = threading.RLock()
         _databases.add(self)
+
+    def open(self) -> None:
+        self.use(lambda connection: None)
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Lend `work` the connection, outside any transaction, and explain its failures."""
@@ -159,17 +180,41 @@ class Database:
         connection.execute("REPLACE INTO toolbind_versions VALUES (?, ?)", (name, len(migrations)))
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        name, migrations = self._tables
+        name = self._tables.name
         if not connection.execute("PRAGMA table_info(toolbind_versions)").fetchall():
             return 0
         rows = connection.execute("SELECT version FROM toolbind_versions WHERE name = ?", (name,)).fetchall()
         version: int = rows[0][0] if rows else 0
-        if version > len(migrations):
-            raise StoreError(
-                f"{self.path} holds {name} of version {version}, from a newer toolbind; this one reads up to version "
-                f"{len(migrations)}. Upgrade toolbind to open it; nothing was changed."
-            )
+        self._tables.check_version(version, self.name)
         return version
+
+
+def path_of(given: object, owner: str) -> Path | None:
+    """The file that a path or a connection names, or None for a database in memory."""
+    if isinstance(given, sqlite3.Connection):
+        cursor = given.cursor()
+        cursor.row_factory = None
+        given = os.fsdecode(cursor.execute("PRAGMA database_list").fetchone()[2]) or ":memory:"
+    elif hasattr(given, "execute_fetchall"):
+        given = run_blocking(_file_of(given)) or ":memory:"
+    if not isinstance(given, str | os.PathLike) or not given:
+        raise ConfigurationError(f"{owner} takes a file's path or a sqlite3 connection, not {given!r:.80}.")
+    name = os.fspath(given).removeprefix("sqlite:///")
+    if "://" in name:
+        raise ConfigurationError(
+            f'{owner} takes a file\'s path, such as "threads.db", not the address of a server. '
+            f"For PostgreSQL, use {owner.replace('Sqlite', 'Postgres')}."
+        )
+    return None if name == ":memory:" else Path(name).expanduser().resolve()
+
+
+async def _file_of(connection: Any) -> str:
+    try:
+        rows = await connection.execute_fetchall("PRAGMA database_list")
+    except ValueError:  # aiosqlite connects only when it is awaited.
+        async with connection:
+            rows = await connection.execute_fetchall("PRAGMA database_list")
+    return os.fsdecode(rows[0][2])
 
 
 def may_pass(error: StoreError) -> bool:

@@ -41,5 +41,8 @@ class InMemorySaver:
             self._records.pop(thread_id, None)
             self._updated.pop(thread_id, None)
 
+    async def adelete_thread(self, thread_id: str) -> None:
+        self.delete_thread(thread_id)
+
 
 MemorySaver = InMemorySaver

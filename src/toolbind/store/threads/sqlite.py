@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import sqlite3
 import time
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, Self
 
-from toolbind.errors import ConfigurationError, StoreError
-from toolbind.store.database import Database, Tables
+from toolbind._internal.threads import in_thread
+from toolbind.errors import StoreError
+from toolbind.store.connected import AsyncConnected, Connected
+from toolbind.store.database import Database, SqliteSource, Tables, path_of
 from toolbind.store.reentry import when_free
 from toolbind.store.threads.locks import ThreadHold, ThreadLocks, file_locks
 
@@ -31,28 +31,25 @@ TABLES = Tables(
 )
 
 
-class SqliteSaver:
+class SqliteSaver(Connected):
     """Keeps threads in a file that several processes may share. Each step is on disk before the next begins.
 
     Give a path, or an open `sqlite3.Connection`: that only names the file, and stays the caller's to use and close.
     """
 
     blocking = True
+    _database: Database
 
-    def __init__(self, conn: str | os.PathLike[str] | sqlite3.Connection) -> None:
-        self.path = _path_of(conn)
+    def __init__(self, conn: SqliteSource) -> None:
+        self.path = path_of(conn, type(self).__name__)
         self._database = Database(self.path, TABLES, sync=True)
         self._locks = ThreadLocks()
-        self.setup()
+        self._database.open()
 
     @classmethod
-    def from_conn_string(cls, conn_string: str | os.PathLike[str]) -> Self:
+    def from_conn_string(cls, conn_string: SqliteSource) -> Self:
         """LangGraph's spelling, with or without `with`."""
         return cls(conn_string)
-
-    def setup(self) -> None:
-        """Open the file and make the tables. The constructor has done so already."""
-        self._database.use(lambda connection: None)
 
     def read(self, thread_id: str) -> list[dict[str, Any]]:
         rows = self._select("SELECT record FROM toolbind_records WHERE thread_id = ? ORDER BY position", thread_id)
@@ -86,30 +83,12 @@ class SqliteSaver:
             self._database.write(lambda connection: connection.execute(deletion, (str(thread_id),)).rowcount)
         self._database.empty_log()
 
-    def close(self) -> None:
-        self._database.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        return f"SqliteSaver({str(self.path or ':memory:')!r})"
+    async def adelete_thread(self, thread_id: str) -> None:
+        await in_thread(lambda: self.delete_thread(thread_id))
 
     def _select(self, query: str, *values: str) -> list[Any]:
         return self._database.read(lambda connection: connection.execute(query, values).fetchall())
 
 
-def _path_of(given: object) -> Path | None:
-    if isinstance(given, sqlite3.Connection):
-        cursor = given.cursor()
-        cursor.row_factory = None
-        given = os.fsdecode(cursor.execute("PRAGMA database_list").fetchone()[2]) or ":memory:"
-    if not isinstance(given, str | os.PathLike) or not given:
-        raise ConfigurationError(f"SqliteSaver takes a file's path or a sqlite3 connection, not {given!r:.80}.")
-    name = os.fspath(given).removeprefix("sqlite:///")
-    if "://" in name:
-        raise ConfigurationError('SqliteSaver takes a file\'s path, such as "threads.db", not the address of a server.')
-    return None if name == ":memory:" else Path(name).expanduser().resolve()
+class AsyncSqliteSaver(AsyncConnected, SqliteSaver):
+    """`SqliteSaver` as LangGraph's async programs open it: `async with`, and `await saver.setup()`."""

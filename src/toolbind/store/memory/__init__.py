@@ -1,0 +1,1 @@
+"""The long-term store: what an agent remembers across threads."""
