@@ -6,13 +6,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from toolbind.schema.digits import WrittenFloat
+
 
 def _plain(value: object) -> object:
     return dict(value) if isinstance(value, Mapping) else str(value)
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_plain).encode
-_decode = json.JSONDecoder(strict=False).decode
+_decode = json.JSONDecoder(strict=False, parse_float=WrittenFloat).decode
 
 
 def encode(value: Any) -> bytes:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
+from toolbind.schema.digits import WrittenFloat, keep_digits
 from toolbind.schema.refusals import Refusal
 from toolbind.schema.strict import without_added_nulls
 from toolbind.tools import tool_spec
@@ -73,14 +74,14 @@ class _Instances(RecordArguments):
         return {"answer": self._validator.check(args, refusal, as_json=True)}
 
 
-def json_object(text: str) -> dict[str, Any] | None:
+def json_object(text: str, schema: OutputSchema | None) -> dict[str, Any] | None:
     """The JSON object that a model wrote in place of a call, alone or in its only code fence."""
     for candidate in (text, _fenced(text)):
         try:
-            value = json.loads(candidate.strip(_BLANKS), strict=False)
+            value = json.loads(candidate.strip(_BLANKS), strict=False, parse_float=WrittenFloat)
         except (ValueError, RecursionError):
             continue
-        return value if isinstance(value, dict) else None
+        return keep_digits(value, schema.spec["parameters"] if schema else {}) if isinstance(value, dict) else None
     return None
 
 
@@ -171,7 +172,7 @@ class StructuredModel(Batching[Any]):
             raise ToolArgumentError(reply.invalid_tool_calls[0]["error"])
         if any(answer != answers[0] for answer in answers):
             raise ToolArgumentError("The reply holds several different answers.")
-        args = answers[0] if answers else json_object(reply.text)
+        args = answers[0] if answers else json_object(reply.text, schema)
         if args is None:
             cut_off = reply.response_metadata.get("finish_reason") == "length"
             raise ToolArgumentError("The reply hit the length limit." if cut_off else "The reply holds no answer.")

@@ -9,6 +9,7 @@ from toolbind.recovery.calls import MAX_CHARS, CallRefused, Incomplete, RawCall,
 from toolbind.recovery.ledger import Ledger
 from toolbind.recovery.offered import Offered
 from toolbind.recovery.strict_json import check_depth, read_strict
+from toolbind.schema.digits import keep_digits
 
 
 class TextFilter(Protocol):
@@ -71,6 +72,8 @@ class Recovery:
             from toolbind.recovery.text.extract import recover_last_calls
 
             recover_last_calls(last_thought, self._offered, ledger, untrusted)
+        for valid in ledger.valid:
+            valid["args"] = keep_digits(valid["args"], self._offered.schemas.get(valid["name"], {}))
         return found
 
     def text_filter(self, is_asked_for: Callable[[str], bool] = _never, *, expects_closer: bool = False) -> TextFilter:

@@ -105,7 +105,9 @@ class Shape:
         return value if type(value) is not str and self._allows(value) else text
 
     def _allows(self, value: Any) -> bool:
-        cls = int if type(value) is float and value.is_integer() and float not in self.types else type(value)
+        cls = type(value)
+        if isinstance(value, float):
+            cls = int if value.is_integer() and float not in self.types else float
         return cls in self._settled or any(
             cls in _types(branch) and value in (choices_of(branch) or (value,)) for branch in self._branches
         )

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from toolbind.recovery.calls import MAX_DEPTH, TooDeep
+from toolbind.schema.digits import WrittenFloat
 
 
 def read_strict(text: str) -> Any:
@@ -31,7 +32,7 @@ def check_depth(value: Any) -> None:
 
 
 def finite(digits: str) -> float:
-    number = float(digits)
+    number = WrittenFloat(digits)
     if not math.isfinite(number):
         raise ValueError("not a finite number")
     return number

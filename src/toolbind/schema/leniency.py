@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any
 
+from toolbind.schema.dates import EXAMPLES, read_moment
+from toolbind.schema.digits import is_decimal
 from toolbind.schema.nodes import JSON_TYPES, Schema, copy_json, options_of, types_of
 
 Path = tuple[str | int, ...]
@@ -22,7 +24,9 @@ class Leniency:
         self.root = root
         self.parse_text = parse_text
         self.false_numbers: list[tuple[Path, bool | float | str]] = []
-        """Pydantic would take `true` for 1, "NaN" for a number, and for an integer a float that has lost digits."""
+        """Pydantic would take `true` for 1, "NaN" for a number, 2026 for Unix time, and a float that lost digits."""
+        self.unquoted: list[tuple[Path, float]] = []
+        """Floats for text or a `Decimal`, whose digits as written are no longer known."""
 
     def apply(self, value: Any, schema: Any, path: Path = ()) -> Any:
         options = options_of(schema, self.root)
@@ -42,9 +46,18 @@ class Leniency:
         is_no_number = type(value) is str and "string" not in types and numeric and re.fullmatch(_NOT_FINITE, value)
         if is_rounded or is_no_number or (type(value) is bool and numeric and "boolean" not in types):
             self.false_numbers.append((path, value))
+        elif type(value) in (str, int, float) and (formats := _moment_formats(options, types)):
+            if (moment := read_moment(value, formats)) is not None:
+                return moment
+            self.false_numbers.append((path, value))
+        elif type(value) is float and is_decimal(options) and float(f"{value:.15g}") != value:
+            self.unquoted.append((path, value))
         elif type(value) in (int, float) and "string" in types and not numeric:
-            # A number for a date or a duration has a meaning of its own.
-            return value if any("format" in option for option in options) else str(value)
+            if any("format" in option for option in options):
+                return value  # A number for a duration has a meaning of its own.
+            if type(value) is float:
+                self.unquoted.append((path, value))
+            return str(value)
         elif type(value) is float and "number" not in types and numeric and self.parse_text and value.is_integer():
             return int(value)
         elif type(value) is str and "string" not in types:
@@ -74,10 +87,21 @@ class Leniency:
 
 def settled_types(schema: Any, root: Schema) -> set[type]:
     """The scalar types that `Leniency` leaves alone under this schema."""
-    types = types_of(options_of(schema, root)) or set()
+    options = options_of(schema, root)
+    types = types_of(options) or set()
+    if is_decimal(options) or _moment_formats(options, types):
+        return set()
     if "number" in types:
         types.add("integer")
     return {kind for kind in (str, int, float, bool) if JSON_TYPES[kind] in types}
+
+
+def _moment_formats(options: list[Schema], types: set[str]) -> set[str]:
+    """The formats of a value that can only be a date or a time."""
+    if types - {"null"} != {"string"}:
+        return set()
+    formats = {str(option.get("format")) for option in options if option.get("type") != "null"}
+    return formats if formats <= EXAMPLES.keys() else set()
 
 
 def _has_tags(value: dict[str, Any], option: Schema) -> bool:

@@ -16,6 +16,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from toolbind.schema.annotations import annotated_text
+from toolbind.schema.digits import DECIMAL_PATTERN
 from toolbind.schema.inlining import parameters_schema
 from toolbind.schema.nodes import Schema
 from toolbind.schema.refusals import Refusal
@@ -58,6 +59,13 @@ class _SchemaWriter(GenerateJsonSchema):
         written = super().default_schema(schema)
         if isinstance(default := schema.get("default"), float) and not math.isfinite(default):
             written.pop("default", None)
+        return written
+
+    def decimal_schema(self, schema: Any) -> Schema:
+        written = super().decimal_schema(schema)
+        for option in written.get("anyOf", ()):
+            if option.get("type") == "string":
+                option["pattern"] = DECIMAL_PATTERN
         return written
 
     def sort(self, value: Schema, parent_key: str | None = None) -> Schema:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from toolbind.schema.dates import EXAMPLES
 from toolbind.schema.leniency import Path
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
@@ -56,6 +57,8 @@ class Refusal:
                 self.unknown(path[-1:], path[:-1])
             elif (kind.endswith("_type") or kind in _UNREADABLE) and path and self._schema_at(path):
                 self.wrong_type(path, given, kind)
+            elif kind.startswith(("date", "time_p")) and kind.endswith(("_parsing", "_inexact")) and path:
+                self.wrong(path, f"expected {self._expected(path)} ({problem['msg'].rpartition(', ')[2]})", given, kind)
             else:
                 reason = problem["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
                 self.wrong(path, reason.replace("Input should be", "expected", 1), given, kind)
@@ -106,6 +109,8 @@ def describe(schema: Any, root: Schema, *, nested: bool = False) -> str:
             words.append(f"array of {describe(option['items'], root, nested=True)}")
         elif option.get("properties"):
             words.append(f"object with {_listed(option['properties'], 10)}")
+        elif example := EXAMPLES.get(str(option.get("format"))):
+            words.append(f'{option["format"]} such as "{example}"')
         elif "format" in option:
             words.append(f"{kind} ({option['format']})")
         else:

@@ -19,7 +19,7 @@ def read_answer(output: OutputSchema, reply: AIMessage) -> tuple[Answer | None, 
     """The answer as JSON, if the reply has one that fits, and what the model is told about it."""
     calls = len(reply.tool_calls) + len(reply.invalid_tool_calls)
     if not calls:
-        args = json_object(reply.text)
+        args = json_object(reply.text, output)
         if problem := "That answer is not in the required form." if args is None else _problem(output.parse, args):
             remark = f"{problem} Give the final answer by calling {output.name}."
             return None, [HumanMessage(remark, response_metadata={REMARK: True})]

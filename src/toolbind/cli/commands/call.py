@@ -18,6 +18,7 @@ from toolbind.cli.targets import open_tools
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import listen
 from toolbind.messages import new_call_id
+from toolbind.schema.digits import WrittenFloat, keep_digits
 from toolbind.schema.nodes import allows_type
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def _choose(found: list[Tool], name: str, words: list[str], *, name_is_target: b
 def _read_arguments(tool: Tool, words: list[str]) -> dict[str, Any]:
     if len(words) == 1 and words[0].lstrip().startswith("{"):
         try:
-            return dict(json.loads(words[0]))
+            return dict(keep_digits(json.loads(words[0], parse_float=WrittenFloat), tool.parameters))
         except ValueError as error:
             raise ConfigurationError(f"The arguments are not valid JSON: {error}. Or write name=value.") from error
     parameters = tool.parameters.get("properties", {})

@@ -10,7 +10,6 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError
 from toolbind.events import logger
-from toolbind.models.codec import encode
 from toolbind.models.remote.providers import Provider
 from toolbind.models.request import Request
 from toolbind.recovery.calls import CallRefused, RawCall
@@ -77,7 +76,7 @@ class RequestPlan:
         args = renaming.from_wire(args) if renaming else args
         if args == given:
             return call
-        return call._replace(arguments=encode(args).decode() if is_text else args)
+        return call._replace(arguments=args)
 
     def _choose(self, specs: list[dict[str, Any]], choice: str | None) -> tuple[list[dict[str, Any]], str | None]:
         """Get as near to the choice as the provider allows."""

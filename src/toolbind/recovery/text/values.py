@@ -139,7 +139,8 @@ def _typed(value: str, declared: str | None, shape: Shape) -> Any:
     except CallRefused:
         return value
     # Where only a string will do, `1.50` stays as it was written.
-    return value if str in shape.types and decoded is not None and type(decoded) not in shape.types else decoded
+    kind = float if isinstance(decoded, float) else type(decoded)
+    return value if str in shape.types and decoded is not None and kind not in shape.types else decoded
 
 
 class Braces(Reader):

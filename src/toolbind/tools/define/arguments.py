@@ -72,6 +72,8 @@ class Arguments:
             raise ToolArgumentError(f"Invalid arguments for {tool_name}: too large or too deeply nested.") from None
         for path, value in leniency.false_numbers:
             refusal.wrong_type(path, value)
+        for path, number in leniency.unquoted:
+            refusal.wrong(path, "put it in quotes, so that every digit is kept", number)
         return known
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
