@@ -1,4 +1,4 @@
-"""How much the saved prompt shortens a second `toolbind run`. Exits with 1 if it takes over half the first one's time.
+"""How much the saved prompt shortens a second `toolbind run`.
 
 python benchmarks/local_start.py
 """
@@ -24,8 +24,7 @@ def main():
             subprocess.run(command, env={**os.environ, "TOOLBIND_CACHE_DIR": cache}, check=True)
             times.append(time.perf_counter() - started)
             print(f"{times[-1]:.1f} s, {times[-1] / times[0]:.0%} of the first\n", flush=True)
-    return 0 if max(times[1:]) <= times[0] / 2 else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

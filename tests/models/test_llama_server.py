@@ -6,12 +6,13 @@ import socket
 import subprocess
 import time
 from functools import reduce
+from typing import Literal
 
 import httpx2
 import pytest
 from pydantic import BaseModel
 
-from tests.support.tiny_model import WITH_TOOLS
+from tests.support.tiny_model import WITH_TOOLS, write_checkpoint
 from toolbind import AuthenticationError, ChatAnthropic, ChatOpenAI, ContextLengthError, tool
 
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama-server")]
@@ -31,13 +32,23 @@ class Capital(BaseModel):
 
 @pytest.fixture(scope="module")
 def options():
+    yield from _served("HuggingFaceTB/SmolLM2-1.7B-Instruct", context_size=512)
+
+
+@pytest.fixture
+def tiny_options(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLBIND_CACHE_DIR", str(tmp_path))
+    yield from _served(str(write_checkpoint(tmp_path / "tiny")), context_size=8192)
+
+
+def _served(model, context_size):
     from toolbind.models.local.sources import model_file
 
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = ["llama-server", "-m", str(model_file("HuggingFaceTB/SmolLM2-1.7B-Instruct")), "--port", str(port)]
-    command += ["--host", "127.0.0.1", "--api-key", "right", "-c", "512", "-np", "1", "--jinja"]
+    command = ["llama-server", "-m", str(model_file(model)), "--port", str(port)]
+    command += ["--host", "127.0.0.1", "--api-key", "right", "-c", str(context_size), "-np", "1", "--jinja"]
     server = subprocess.Popen(
         [*command, "--chat-template", WITH_TOOLS], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
@@ -79,6 +90,17 @@ def test_a_streamed_call_and_its_result(options, wire):
 def test_prompted_calling(options):
     model = MODELS["chat"](tool_calling="prompted", **options).bind_tools([get_weather])
     assert model.invoke(QUESTION).tool_calls[0]["args"] == {"city": "Paris"}
+
+
+def test_guided_calling_holds_even_random_weights_to_a_valid_call(tiny_options):
+    @tool
+    def switch(room: Literal["客厅", "attic"], on: bool) -> str:
+        """Switch a light."""
+
+    model = MODELS["chat"](tool_calling="guided", **{**tiny_options, "max_tokens": 200})
+    [call] = model.bind_tools([switch, get_weather], tool_choice="switch").invoke("开灯").tool_calls
+    assert call["name"] == "switch"
+    switch.checked_kwargs(call["args"])
 
 
 def test_a_structured_answer(options):

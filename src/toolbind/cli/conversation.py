@@ -27,6 +27,7 @@ def open_conversation(
     *,
     model: str | None,
     base_url: str | None,
+    tool_calling: str | None,
     tools: list[str] | None,
     system: str | None,
     thread: str | None,
@@ -39,7 +40,7 @@ def open_conversation(
     if thread is not None and not thread.strip():
         raise ConfigurationError("--thread needs a name.")
     traced = wants_trace(no_trace)
-    chat_model = open_model(model, base_url)
+    chat_model = open_model(model, base_url, tool_calling)
     with open_tools(tools, model=lambda: chat_model) as found, ExitStack() as stack:
         saver: Checkpointer | None = None
         if thread:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -20,6 +20,14 @@ Model = Annotated[
     ),
 ]
 BaseUrl = Annotated[str | None, Option("--base-url", metavar="URL", help="The address of the model's server.")]
+ToolCalling = Annotated[
+    Literal["native", "guided", "prompted"] | None,
+    Option(
+        "--tool-calling",
+        case_sensitive=False,
+        help="How the model calls tools; guided suits a small one. Default: guided for local, else native.",
+    ),
+]
 Tools = Annotated[
     list[str] | None,
     Option(
@@ -36,17 +44,18 @@ MaxSteps = Annotated[int, Option("--max-steps", metavar="N", min=1, help="The mo
 NoTrace = Annotated[bool, Option("--no-trace", help="Record no trace. TOOLBIND_TRACE=0 does the same.")]
 
 
-def open_model(model: str | None, base_url: str | None = None) -> ChatModel:
+def open_model(model: str | None, base_url: str | None = None, tool_calling: str | None = None) -> ChatModel:
     """The model that the options name. A key in the environment never chooses one."""
     from toolbind.errors import ConfigurationError
     from toolbind.models import init_chat_model
 
     name = model or os.environ.get("TOOLBIND_MODEL", "").strip()
+    options: dict[str, Any] = {"tool_calling": tool_calling} if tool_calling else {}
     if base_url is None:
-        return init_chat_model(name or "local")
+        return init_chat_model(name or "local", **options)
     if not name:
         raise ConfigurationError("--base-url needs --model too, with the name that the server gives its model.")
-    return init_chat_model(name, base_url=base_url)
+    return init_chat_model(name, base_url=base_url, **options)
 
 
 def wants_trace(no_trace: bool) -> bool:

@@ -33,6 +33,8 @@ class ChatModel(Batching[AIMessage]):
     """What the constructor, `bind` and `invoke` pass on to `Request.options`."""
     portable_names: ClassVar[bool] = False
     """Whether tool names such as "math.add" or "查天气" are mapped to plain ones and back."""
+    tool_calling: str = "native"
+    """How the model is given tools: "native", "guided" or "prompted"."""
     _option_advice: ClassVar[str] = ""
     _address = ""
     """What tells two servers with the same model name apart."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.schema.dialects import limited_to, with_plain_root
+from toolbind.schema.dialects import in_dialect, limited_to, with_plain_root
 from toolbind.schema.inlining import flattened
 from toolbind.schema.nodes import Schema, has_type, is_nullable, options_of, rewritten
 
@@ -34,6 +34,15 @@ def closed_schema(schema: Schema) -> Schema:
         return _closed(node) if "properties" in node else node
 
     return rewritten(schema, close)
+
+
+def grammar_schema(schema: Schema) -> Schema:
+    """For holding a model's reply to it: where an object lists its keys, no others can be invented."""
+
+    def close(node: Schema) -> Schema:
+        return {"additionalProperties": False, **node} if "properties" in node else node
+
+    return rewritten(in_dialect(schema, "standard"), close)
 
 
 def without_added_nulls(args: Any, schema: Schema) -> Any:

@@ -11,10 +11,21 @@ import httpx2
 import pytest
 from pydantic import BaseModel
 
-from tests.support.tiny_model import CHATML, WITH_TOOLS, write_checkpoint
-from toolbind import ChatLocal, ConfigurationError, ContextLengthError, HumanMessage, ModelError, SystemMessage, tool
+from tests.support.tiny_model import CHATML, write_checkpoint
+from toolbind import (
+    AIMessage,
+    ChatLocal,
+    ConfigurationError,
+    ContextLengthError,
+    HumanMessage,
+    ModelError,
+    SystemMessage,
+    ToolMessage,
+    tool,
+)
 from toolbind.events import listen
 from toolbind.models.local import engine
+from toolbind.models.local.families import FAMILIES, GENERAL, family_of
 
 
 @tool("灯.开关")
@@ -35,7 +46,7 @@ def fresh_engines():
 
 @pytest.fixture
 def model(checkpoint):
-    return ChatLocal(checkpoint, threads=1, context_size=4096, max_tokens=200)
+    return ChatLocal(checkpoint, threads=1, max_tokens=200)
 
 
 def test_a_finished_call_has_a_real_name_and_valid_arguments(model):
@@ -78,50 +89,51 @@ def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
         engine._load.cache_clear()
         return uncached_tokens(reply)
 
-    assert tokens_read("one") > 500
-    assert tokens_read("two") < 100
-    [saved] = cache.rglob("*.state")
-    saved.write_bytes(b"damaged")
-    assert tokens_read("three") > 500
-    assert tokens_read("four") < 100
-
-
-def test_what_an_earlier_step_found_out_is_not_asked_again(model, monkeypatch):
-    asked = []
-    events = engine.Engine.events
-    monkeypatch.setattr(engine.Engine, "events", lambda *call: asked.append(call[2]) or events(*call))
-    model = model.bind_tools([switch, wait], max_tokens=8)
-    first = model.invoke("你好")
-    assert any("prompt" in body for body in asked)
-    asked.clear()
-    again = model.invoke("你好")
-    assert again.text == first.text
-    assert again.usage_metadata["input_token_details"]["cache_read"] > 500  # The tool prompt still counts.
-    assert [body.get("prompt") for body in asked] == [None]  # Only the answer.
-    asked.clear()
-    model.invoke("再见")
-    assert any("再见" in body.get("prompt", "") for body in asked)
+    assert tokens_read("one") > 3000
+    assert tokens_read("two") < 1000
+    for saved in cache.rglob("*.state"):
+        saved.write_bytes(b"damaged")
+    assert tokens_read("three") > 3000
+    assert tokens_read("four") < 1000
 
 
 def test_a_prompt_from_the_disk_does_not_evict_another(model):
     def tokens_read(name):
         return uncached_tokens(model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]))
 
-    assert min(map(tokens_read, "ab")) > 500
+    assert min(map(tokens_read, "ab")) > 3000
     engine._load.cache_clear()
-    assert max(map(tokens_read, "aba")) < 100
+    assert max(map(tokens_read, "aba")) < 1000
 
 
-@pytest.mark.parametrize(("template", "opening"), [(CHATML, "You are"), (WITH_TOOLS, "Tools: {")], ids=["ours", "own"])
-def test_tools_go_through_the_models_own_template_if_it_has_one(tmp_path, cache, template, opening):
-    model = ChatLocal(write_checkpoint(tmp_path / "tiny", template), threads=1, max_tokens=2)
+def prompt_of(template, folder, messages, **options):
+    model = ChatLocal(write_checkpoint(folder / "tiny", template), threads=1, max_tokens=2, tool_calling="prompted")
     events = []
     with listen(events.append):
-        model.bind_tools([switch], tool_choice="any").invoke("开灯")
+        model.bind_tools([switch]).invoke(messages, **options)
     [body] = [event.data["body"] for event in events if event.type == "model_request"]
-    assert body["prompt"].startswith(f"<|im_start|>system\n{opening}")
-    assert "Switch a light." in body["prompt"]
-    assert "<|im_start|>user\n开灯<|im_end|>" in body["prompt"]
+    return body["prompt"]
+
+
+HISTORY = [
+    HumanMessage("开灯"),
+    AIMessage(tool_calls=[{"name": switch.name, "args": {"room": "attic", "on": True}, "id": "1"}]),
+    ToolMessage("it is lit", tool_call_id="1"),
+]
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, GENERAL], ids=lambda family: family.name)
+def test_every_family_is_shown_the_tools_and_the_earlier_calls(tmp_path, cache, family):
+    template = CHATML + "{# " + " ".join(family.signs) + " #}"
+    assert family_of(template) is family
+    prompt = prompt_of(template, tmp_path, HISTORY)
+    assert all(part in prompt for part in ("Switch a light.", "开灯", '"attic", "on": true', "it is lit"))
+    assert not prompt.rstrip().endswith("<think>")
+
+
+def test_a_template_without_a_system_turn_loses_no_tool(tmp_path, cache):
+    template = CHATML.replace("in messages", "in messages if message.role != 'system'")
+    assert "Switch a light." in prompt_of(template, tmp_path, HISTORY)
 
 
 def test_the_port_needs_the_key(checkpoint):
@@ -131,8 +143,8 @@ def test_the_port_needs_the_key(checkpoint):
 
 
 def test_bad_input_gets_a_clear_error(model, tmp_path):
-    with pytest.raises(ContextLengthError, match="context holds 4,096"):
-        model.invoke("word " * 1000)
+    with pytest.raises(ContextLengthError, match="context holds 8,192"):
+        model.invoke("word " * 2000)
     with pytest.raises(ConfigurationError, match="only text"):
         model.invoke([HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}])])
     with pytest.raises(ConfigurationError, match="threads must be"):

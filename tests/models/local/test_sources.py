@@ -14,7 +14,7 @@ import pytest
 from toolbind import ConfigurationError, ModelError
 from toolbind.models.local import convert
 from toolbind.models.local.cache import trim
-from toolbind.models.local.sources import FALLBACK, model_file
+from toolbind.models.local.sources import DEFAULT, FALLBACK, model_file
 
 RESOLVE = """
 import sys
@@ -81,11 +81,23 @@ def hub(tmp_path, cache):
 def test_local_falls_back_with_a_notice_and_then_needs_no_network(hub, checkpoint):
     hub.repos[FALLBACK] = {file.name: file.read_bytes() for file in checkpoint.iterdir()}
     path, notice = hub.resolve("local")
-    assert path.endswith("SmolLM2-1.7B-Instruct-Q4_0.gguf\n")
+    assert path.endswith("SmolLM3-3B-Q4_0.gguf\n")
     assert f"using {FALLBACK}" in notice
     hub.asked.clear()
     assert hub.resolve("local")[0] == path
     assert hub.asked == []
+
+
+def test_a_refusal_is_forgotten_and_the_second_download_is_announced(hub, checkpoint, cache):
+    hub.repos[FALLBACK] = {file.name: file.read_bytes() for file in checkpoint.iterdir()}
+    assert f"To try it again, name it once: local:{DEFAULT}" in hub.resolve("local")[1]
+    repo, _, file = DEFAULT.rpartition("/")
+    hub.repos[repo] = {file: b"weights"}
+    for record in cache.rglob("names/*"):
+        os.utime(record, (0, 0))
+    path, notice = hub.resolve("local")
+    assert path.endswith(f"{file}\n")
+    assert "Trying to download Qwen3-4B (2.5 GB)" in notice
 
 
 def test_a_killed_download_is_not_taken_for_the_model(hub):
@@ -103,7 +115,7 @@ def test_a_hub_that_cannot_be_reached_names_hf_endpoint(hub):
 
 
 def test_an_interrupted_conversion_leaves_no_model(checkpoint, cache, monkeypatch):
-    def interrupted(_, target):
+    def interrupted(checkpoint, conversion, target):
         target.write_bytes(b"GGUF")
         raise KeyboardInterrupt
 

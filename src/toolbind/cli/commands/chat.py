@@ -10,7 +10,7 @@ from typer import Exit
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
 from toolbind.cli.display.terminal import one_line, say, say_error
-from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, Tools
+from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, ToolCalling, Tools
 from toolbind.cli.stdin import ask, has_person, piped_lines
 from toolbind.errors import ToolbindError
 
@@ -22,6 +22,7 @@ _HELP = "/resume goes on with an unfinished answer. Ctrl-C stops an answer. /exi
 def command(
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     tools: Tools = None,
     system: System = None,
     thread: ThreadName = None,
@@ -36,6 +37,7 @@ def command(
     with open_conversation(
         model=model,
         base_url=base_url,
+        tool_calling=tool_calling,
         tools=tools,
         system=system,
         thread=thread,

@@ -10,7 +10,7 @@ from typer import BadParameter, Exit, Option
 
 from toolbind._internal.user_files import read_json
 from toolbind.cli.display.terminal import print_json, reserved_stdout, say
-from toolbind.cli.options import AsJson, BaseUrl, Model, System, Tools, open_model
+from toolbind.cli.options import AsJson, BaseUrl, Model, System, ToolCalling, Tools, open_model
 from toolbind.cli.quality_options import PROVIDER_FAILED, CasesFile, Concurrency, Fresh, open_definitions, resumable
 from toolbind.errors import ConfigurationError
 
@@ -27,6 +27,7 @@ class _Setup:
     world: str | None
     model: str | None
     base_url: str | None
+    tool_calling: str | None
 
 
 def command(
@@ -37,6 +38,7 @@ def command(
     ] = None,
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     system: System = None,
     baseline_model: Annotated[str | None, Option(metavar="NAME", help="Compare with this model.")] = None,
     baseline_url: Annotated[str | None, Option(metavar="URL", help="The server of --baseline-model.")] = None,
@@ -67,10 +69,10 @@ def command(
         raise BadParameter("--baseline-world needs --world.")
     _check_page(html)
     earlier = _read_report(baseline, of_jobs=bool(world)) if baseline else None
-    own = _Setup(tools, world, model, base_url)
-    other = _Setup(baseline_tools or tools, baseline_world or world, baseline_model or model, baseline_url)
+    own = _Setup(tools, world, model, base_url, tool_calling)
+    other = _Setup(baseline_tools or tools, baseline_world or world, baseline_model or model, baseline_url, None)
     if not baseline_url and _shares_server(other.model, model):
-        other = replace(other, base_url=base_url)
+        other = replace(other, base_url=base_url, tool_calling=tool_calling)
 
     with resumable("eval", cases, tools or world, model, base_url, fresh=fresh) as journal, reserved_stdout():
         evaluation = _Evaluation(cases, system, execute, concurrency, journal)
@@ -98,10 +100,10 @@ class _Evaluation:
     execute: bool
     concurrency: int | None
     journal: Path
-    models: dict[tuple[str | None, str | None], ChatModel] = field(default_factory=dict)
+    models: dict[tuple[str | None, ...], ChatModel] = field(default_factory=dict)
 
     def open_model(self, setup: _Setup) -> ChatModel:
-        key = (setup.model, setup.base_url)
+        key = (setup.model, setup.base_url, setup.tool_calling)
         if key not in self.models:
             self.models[key] = open_model(*key)
         return self.models[key]
@@ -136,7 +138,7 @@ class _Evaluation:
             world = fresh_world(maker)
             return replace(world, system_prompt=self.system) if self.system else world
 
-        keeps_own_model = make_world().agent and not setup.model and not setup.base_url
+        keeps_own_model = make_world().agent and not (setup.model or setup.base_url or setup.tool_calling)
         model = None if keeps_own_model else self.open_model(setup)
         return evaluate_jobs(jobs, make_world, model=model, concurrency=self.concurrency or 1, journal=self.journal)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from toolbind.cli.conversation import open_conversation
-from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, Tools
+from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, ToolCalling, Tools
 from toolbind.cli.stdin import piped_lines
 from toolbind.errors import ConfigurationError
 
@@ -16,6 +16,7 @@ def command(
     question: Annotated[list[str], Argument(metavar="QUESTION", help="The question, or - to read it from stdin.")],
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     tools: Tools = None,
     system: System = None,
     thread: ThreadName = None,
@@ -33,6 +34,7 @@ def command(
     with open_conversation(
         model=model,
         base_url=base_url,
+        tool_calling=tool_calling,
         tools=tools,
         system=system,
         thread=thread,

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from toolbind.cli.display.terminal import say
-from toolbind.cli.options import BaseUrl, Model, NoTrace, System, Tools, open_model, wants_trace
+from toolbind.cli.options import BaseUrl, Model, NoTrace, System, ToolCalling, Tools, open_model, wants_trace
 from toolbind.cli.targets import open_tools
 from toolbind.errors import ConfigurationError, needs_extra
+
+if TYPE_CHECKING:
+    from toolbind.models.base import ChatModel
 
 ServedTarget = Annotated[
     str | None, Argument(metavar="[TARGET]", help="An agent, as in app.py:agent. Or give --tools and --model.")
@@ -32,6 +35,7 @@ def command(
     tools: Tools = None,
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     system: System = None,
     context: Context = None,
     host: Host = "127.0.0.1",
@@ -43,7 +47,7 @@ def command(
 
     Every route needs a token: TOOLBIND_SERVE_TOKEN, or else a new one that is printed in the link.
     """
-    if target and (tools or model or base_url or system):
+    if target and (tools or model or base_url or tool_calling or system):
         raise ConfigurationError(
             f"{target} has its own model, tools and prompt. Give either TARGET, or --tools, --model and --system."
         )
@@ -57,7 +61,11 @@ def command(
     token, generated = serve_token()
     trace = wants_trace(no_trace)
     with ExitStack() as stack:
-        agent = load_object(target) if target else _agent_of(tools, model, base_url, system, stack)
+        agent = (
+            load_object(target)
+            if target
+            else _agent_of(tools, open_model(model, base_url, tool_calling), system, stack)
+        )
         service = Service(agent, trace=trace)
         context_function = load_object(context) if context else None
         if context and not callable(context_function):
@@ -83,12 +91,9 @@ def warn_if_exposed(host: str) -> None:
         say("Other machines can reach this server, and HTTP is not encrypted: put it behind HTTPS.", "yellow")
 
 
-def _agent_of(
-    targets: list[str] | None, model: str | None, base_url: str | None, system: str | None, stack: ExitStack
-) -> Any:
+def _agent_of(targets: list[str] | None, chat_model: ChatModel, system: str | None, stack: ExitStack) -> Any:
     from toolbind.agent.agent import create_agent
 
-    chat_model = open_model(model, base_url)
     tools = stack.enter_context(open_tools(targets, model=lambda: chat_model))
     return create_agent(chat_model, tools, system_prompt=system)
 

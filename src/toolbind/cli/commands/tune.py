@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from toolbind.cli.display.terminal import print_json
-from toolbind.cli.options import AsJson, BaseUrl, Model, System, Tools, open_model
+from toolbind.cli.options import AsJson, BaseUrl, Model, System, ToolCalling, Tools, open_model
 from toolbind.cli.quality_options import CasesFile, Concurrency, Fresh, open_definitions, resumable
 
 
@@ -16,6 +16,7 @@ def command(
     tools: Tools = None,
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     system: System = None,
     rewriter: Annotated[
         str | None, Option(metavar="NAME", help="The model that writes the descriptions. Default: --model.")
@@ -35,7 +36,7 @@ def command(
 
     if not tools:
         raise BadParameter("name the tools to tune, as in: --tools tools.py")
-    loaded, chat = load_cases(cases), open_model(model, base_url)
+    loaded, chat = load_cases(cases), open_model(model, base_url, tool_calling)
     writer = open_model(rewriter or model, rewriter_url) if rewriter or rewriter_url else chat
     with (
         resumable("tune", cases, tools, model, base_url, fresh=fresh) as journal,

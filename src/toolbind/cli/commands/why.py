@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from toolbind.cli.display.terminal import print_json, say
-from toolbind.cli.options import AsJson, BaseUrl, Model, NoTrace, System, Tools, open_model, wants_trace
+from toolbind.cli.options import AsJson, BaseUrl, Model, NoTrace, System, ToolCalling, Tools, open_model, wants_trace
 from toolbind.cli.quality_options import PROVIDER_FAILED, open_definitions
 from toolbind.cli.targets import DEFAULT_TOOLS
 
@@ -23,6 +23,7 @@ def command(
     tools: Tools = None,
     model: Model = None,
     base_url: BaseUrl = None,
+    tool_calling: ToolCalling = None,
     system: System = None,
     no_trace: NoTrace = False,
     as_json: AsJson = False,
@@ -42,7 +43,7 @@ def command(
         if event.type == "model_start":
             traces.append(event.root)
 
-    chat = open_model(model, base_url)
+    chat = open_model(model, base_url, tool_calling)
     sinks = (recorder(), note_trace) if wants_trace(no_trace) else ()
     with open_definitions(tools or DEFAULT_TOOLS, lambda: chat) as offered, listen(*sinks):
         result = why(question, offered, expect=",".join(expect), args=args, model=chat, system_prompt=system)

@@ -1,10 +1,10 @@
-"""`ChatLocal`: the model's options, and the choice between its own tool template and guided calling."""
+"""`ChatLocal`: the model's options, and the route that each request takes."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from toolbind.errors import ConfigurationError
 from toolbind.messages import new_call_id
@@ -24,7 +24,7 @@ class ChatLocal(ChatModel):
     The options are listed in docs/local-model.md.
     """
 
-    option_names = (*ChatModel.option_names, "response_format")
+    option_names = (*ChatModel.option_names, "response_format", "enable_thinking")
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class ChatLocal(ChatModel):
         context_size: int = 8192,
         threads: int | None = None,
         gpu_layers: int | None = None,
+        tool_calling: Literal["guided", "prompted"] = "guided",
         **options: Any,
     ) -> None:
         if not isinstance(model, str | os.PathLike) or not (name := os.fspath(model).strip().removeprefix("local:")):
@@ -43,6 +44,11 @@ class ChatLocal(ChatModel):
             _check_count("threads", threads, least=1)
         if gpu_layers is not None:
             _check_count("gpu_layers", gpu_layers, least=0)
+        if tool_calling not in ("guided", "prompted"):
+            raise ConfigurationError(
+                f'The local model\'s tool_calling is "guided" or "prompted", not {tool_calling!r}.'
+            )
+        self.tool_calling = tool_calling
         self._settings = name, context_size, threads or number_from_environment("TOOLBIND_THREADS", least=1), gpu_layers
 
     @property
@@ -50,19 +56,23 @@ class ChatLocal(ChatModel):
         return self.model_name
 
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
+        from toolbind.models.guided.guide import guided_reply
         from toolbind.models.local.engine import Settings, engine_for
-        from toolbind.models.local.guided import guided_reply
+        from toolbind.models.local.replies import LocalWriter, plain_reply
         from toolbind.models.local.session import Session
-        from toolbind.models.local.templated import templated_reply
 
         if any(media_of(message) for message in request.messages if message.type == "human"):
             raise ConfigurationError("The local model reads only text. Leave out the image, or use a hosted model.")
         engine = engine_for(Settings(*self._settings), lambda: on_delta(""))
         with engine.reserved(lambda: on_delta("")):
             session = Session(engine, request.options, on_delta)
-            reply = (templated_reply if engine.knows_tools else guided_reply)(session, request)
+            if self.tool_calling == "guided" and request.tools and request.tool_choice != "none":
+                reply = guided_reply(LocalWriter(session), request, on_delta)
+            else:
+                reply = plain_reply(session, request, on_delta)
         calls = [call._replace(id=new_call_id()) for call in reply.calls]
-        return reply._replace(calls=calls, usage=session.usage(), metadata={"model_file": engine.name})
+        metadata = {**(reply.metadata or {}), "model_file": engine.name}
+        return reply._replace(calls=calls, usage=session.usage(), reasoning=session.reasoning, metadata=metadata)
 
     def _for_json(self, spec: Mapping[str, Any] | None, strict: bool | None) -> ChatModel:
         if not spec:

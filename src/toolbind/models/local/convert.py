@@ -1,4 +1,4 @@
-"""Turn a Llama-architecture checkpoint (safetensors) into a quantised GGUF file, without torch."""
+"""Turn a checkpoint (safetensors) of a known family into a quantised GGUF file, without torch."""
 
 from __future__ import annotations
 
@@ -14,27 +14,34 @@ from safetensors import safe_open
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from toolbind.errors import ConfigurationError
+from toolbind.models.local.families import FAMILIES, Conversion
 
 
-def check_convertible(checkpoint: Path, name: str) -> None:
-    """Refuse, from config.json and tokenizer.json alone, a model that would convert into nonsense."""
+def conversion_of(checkpoint: Path, name: str) -> Conversion:
+    """Refuses, from config.json and tokenizer.json alone, a model that would convert into nonsense."""
     config = _read_json(checkpoint / "config.json")
     splitter = _read_json(checkpoint / "tokenizer.json").get("pre_tokenizer") or {}
-    steps = [step["type"] for step in splitter.get("pretokenizers", [])]
-    if config.get("model_type") != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
-        raise ConfigurationError(
-            f"{name} has no GGUF file, and toolbind converts only models of the SmolLM2 family. "
-            "Name a GGUF build of it instead; such repositories usually end in -GGUF."
-        )
+    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    known = {family.name: family.conversion for family in FAMILIES if family.conversion}
+    for conversion in known.values():
+        is_same_kind = (conversion.model_type, conversion.splitter) == (config.get("model_type"), steps)
+        if is_same_kind and not config.get("rope_scaling"):
+            return conversion
+    raise ConfigurationError(
+        f"{name} has no GGUF file, and toolbind converts only these families: {', '.join(known)}. "
+        "Name a GGUF build of it instead; such repositories usually end in -GGUF."
+    )
 
 
-def convert(checkpoint: Path, target: Path) -> None:
+def convert(checkpoint: Path, conversion: Conversion, target: Path) -> None:
     """Write the model in the folder `checkpoint` to `target`."""
     config = _read_json(checkpoint / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, conversion.model_type)
     try:
         _describe_network(writer, config)
-        _describe_tokenizer(writer, checkpoint, config)
+        for key, config_name in conversion.scales.items():
+            writer.add_float32(f"{conversion.model_type}.{key}", config[config_name])
+        _describe_tokenizer(writer, checkpoint, config["vocab_size"], conversion.pre_tokenizer)
         names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
         for name, weights in _tensors(checkpoint):
             if name.endswith("q_proj.weight"):
@@ -67,7 +74,8 @@ def _tensors(checkpoint: Path) -> Iterator[tuple[str, Any]]:
 def _precision(name: str, weights: Any) -> gguf.GGMLQuantizationType:
     if weights.ndim == 1:
         return gguf.GGMLQuantizationType.F32
-    if name in ("token_embd.weight", "output.weight"):  # These give the probabilities that decide whether to call.
+    is_shared_attention = name.endswith(("attn_k.weight", "attn_v.weight")) and weights.shape[0] < weights.shape[1]
+    if is_shared_attention or name in ("token_embd.weight", "output.weight"):  # Rounding these costs the most.
         return gguf.GGMLQuantizationType.Q8_0
     return gguf.GGMLQuantizationType.Q4_0
 
@@ -91,9 +99,9 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_vocab_size(config["vocab_size"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
+def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, size: int, pre_tokenizer: str) -> None:
     tokenizer = _read_json(checkpoint / "tokenizer.json")
-    tokens = [f"[PAD{number}]" for number in range(config["vocab_size"])]
+    tokens = [f"[PAD{number}]" for number in range(size)]
     kinds = [gguf.TokenType.UNUSED] * len(tokens)
     for text, number in tokenizer["model"]["vocab"].items():
         tokens[number], kinds[number] = text, gguf.TokenType.NORMAL
@@ -101,8 +109,9 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[
         kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
         tokens[added["id"]], kinds[added["id"]] = added["content"], kind
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
-    writer.add_add_bos_token(False)
-    gguf.SpecialVocab(checkpoint, load_merges=True).add_to_gguf(writer)
+    vocabulary = gguf.SpecialVocab(checkpoint, load_merges=True)
+    vocabulary.add_special_token["bos"] = False
+    vocabulary.add_to_gguf(writer)

@@ -18,6 +18,7 @@ import httpx2
 
 from toolbind.errors import ContextLengthError, ModelError, needs_extra
 from toolbind.models.local.cache import cache_folder, digest
+from toolbind.models.local.families import family_of
 from toolbind.models.local.sources import model_file
 
 _loading = threading.Lock()
@@ -71,14 +72,14 @@ class Engine:
         weakref.finalize(self, _stop, self._client, servers)
         self._lock = threading.Lock()
         properties = self._client.get("/props").json()
-        self.chat_template: str = properties["chat_template"]
-        self.knows_tools: bool = properties["chat_template_caps"]["supports_tools"]
+        self.family = family_of(properties["chat_template"])
         self.context_size: int = properties["default_generation_settings"]["n_ctx"]
         self.name = path.name
         status = path.stat()
         self.fingerprint = digest(path, status.st_size, status.st_mtime_ns, llama.__version__, params.flash_attn_type)
-        self.prefixes_in_memory: deque[str] = deque(maxlen=6)  # Two agents' tool, routing and answer prompts.
-        self.probes: dict[str, list[Any]] = {}
+        self.prefixes_in_memory: deque[str] = deque(maxlen=4)  # An agent's prompt, its asides and one more.
+        self.asides: dict[str, str] = {}
+        """The answers to asides, since each step of a turn may ask the same."""
 
     @contextmanager
     def reserved(self, check_cancelled: Callable[[], None]) -> Iterator[None]:
@@ -160,7 +161,7 @@ def _parameters(llama: Any, path: Path, settings: Settings) -> Any:
     params.model.path = str(path)
     params.n_ctx = settings.context_size
     params.n_parallel = 1
-    params.cache_ram_mib = 2048  # Prompts that another one has displaced wait here.
+    params.cache_ram_mib = 512  # Prompts that another one has displaced wait here.
     params.hostnames = ["127.0.0.1"]
     params.verbosity = 0
     params.ui = params.warmup = False
@@ -174,4 +175,6 @@ def _parameters(llama: Any, path: Path, settings: Settings) -> Any:
         params.n_batch = params.n_ubatch = 32  # No slower on a CPU, and a request can stop only between batches.
         params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         params.fit_params = False
+        # A CPU's weights are rearranged as they load, and a mapped file would stay in memory beside them.
+        params.load_mode = llama.llama_load_mode.LLAMA_LOAD_MODE_NONE
     return params

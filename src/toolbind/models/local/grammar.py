@@ -1,34 +1,47 @@
-"""Grammars, in llguidance's notation, that hold a call's arguments to the tool's schema."""
+"""Grammars, in llguidance's notation, that hold each piece of a reply to its form."""
 
 from __future__ import annotations
 
 import json
-from typing import Any
+from collections.abc import Sequence
 
-from toolbind.schema.dialects import in_dialect
-from toolbind.schema.nodes import Schema, rewritten
+from toolbind.models.guided.prompt import ANSWER
+from toolbind.models.guided.writer import LONGEST_ASIDE, LONGEST_THOUGHT, MOST_CALLS, Choices
+from toolbind.schema.nodes import Schema
+from toolbind.schema.strict import grammar_schema
 
 # The spacing that models have seen in training. `lenient` skips the rules that no grammar can express.
 _STYLE = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
 _LENIENCY = {"lenient": True, "coerce_one_of": True}
 
 
+def decision_grammar(choices: Choices) -> str:
+    """The rest of a thought, and the line that says what comes next."""
+    name = " | ".join(json.dumps(tool) for tool in choices.tools)
+    more = f' (", " ({name})){{0,{MOST_CALLS - 1}}}' if choices.several else ""
+    options = [f"({name}){more}"] if choices.tools else []
+    if choices.may_answer:
+        options.append(json.dumps(ANSWER))
+    return _grammar(rf'/[^\n<]{{0,{LONGEST_THOUGHT}}}\n/ "Next: " NEXT "\n"', f"NEXT: {' | '.join(options)}")
+
+
+def aside_grammar(options: Sequence[str]) -> str:
+    return _grammar(" | ".join(map(json.dumps, options)) or rf"/[^\n<]{{1,{LONGEST_ASIDE}}}/")
+
+
 def arguments_grammar(parameters: Schema) -> str:
-    """What follows `"arguments":`, up to the comma before the next call or the end of the list."""
-    schema = {**rewritten(in_dialect(parameters, "standard"), _closed), "x-guidance": _STYLE | _LENIENCY}
-    return _grammar('" " arguments "}" ("," | "]")', f"arguments: %json {json.dumps(schema)}")
+    """What follows `"arguments":`, with the call's closing brace, since one token often holds both braces."""
+    return _grammar('" " arguments "}" /[,\\]\\n]/', f"arguments: {_json(parameters)}")
 
 
-def _closed(node: Schema) -> Any:
-    """Allow no invented keys where the schema lists some."""
-    if "properties" in node:
-        node.setdefault("additionalProperties", False)
-    return node
+def json_grammar(schema: Schema) -> str:
+    return _grammar(_json(schema))
+
+
+def _json(schema: Schema) -> str:
+    return f"%json {json.dumps({**grammar_schema(schema), 'x-guidance': _STYLE | _LENIENCY})}"
 
 
 def _grammar(start: str, *rules: str) -> str:
     # Forced tokens would split punctuation where the model never does, and so end lists early.
     return "\n".join(['%llguidance {"no_forcing": true}', f"start: {start}", *rules])
-
-
-LINE = _grammar(r"/[^\n]+\n/")

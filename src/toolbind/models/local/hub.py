@@ -44,13 +44,13 @@ def _gguf(hub: Hub, repo: str, file: str) -> Path:
 
 
 def _checkpoint(hub: Hub, repo: str, files: list[str]) -> Path:
-    from toolbind.models.local.convert import check_convertible
+    from toolbind.models.local.convert import conversion_of
 
     weights = [file for file in files if re.fullmatch(r"model.*\.safetensors(\.index\.json)?", file)]
     if not weights or "tokenizer.json" not in files:
         raise ConfigurationError(f"{repo} holds neither a GGUF file nor safetensors weights with a tokenizer.json.")
     folder = _fetch(hub, repo, ["config.json", "tokenizer.json", "tokenizer_config.json"])[0].parent
-    check_convertible(folder, repo)
+    conversion_of(folder, repo)
     _fetch(hub, repo, weights + [file for file in files if file == "chat_template.jinja"])
     return folder
 

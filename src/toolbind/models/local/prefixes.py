@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from itertools import takewhile
 
 from toolbind.errors import ModelError
 from toolbind.events import logger
@@ -11,26 +12,39 @@ from toolbind.models.local.cache import digest, number_from_environment, trim, w
 from toolbind.models.local.engine import Engine
 
 _DEFAULT_MEGABYTES = 1024
-_SHORTEST = 16  # In tokens. Anything shorter is read again in a moment.
+_SHORTEST = 200  # In characters. Anything shorter is read again in a moment.
 
 
-def load_prefix(engine: Engine, prefix: str, prompt: str, check_cancelled: Callable[[], None]) -> int:
-    """Have the engine hold `prefix`, the opening of `prompt`. Returns how many tokens it had to read for that."""
+def load_prefixes(engine: Engine, prefixes: Sequence[str], prompt: str, check_cancelled: Callable[[], None]) -> int:
+    """Have the engine hold `prefixes`, ever longer openings of `prompt`. Returns how many tokens it had to read."""
     if (length := len(_tokens(engine, prompt))) >= engine.context_size:
         raise engine.too_long(length)
     megabytes = number_from_environment("TOOLBIND_PROMPT_CACHE_MB", least=0)
     max_bytes = (_DEFAULT_MEGABYTES if megabytes is None else megabytes) << 20
-    name = f"{digest(engine.fingerprint, prefix)}.state"
-    if not max_bytes or name in engine.prefixes_in_memory or len(tokens := _tokens(engine, prefix)) < _SHORTEST:
+    names = {f"{digest(engine.fingerprint, prefix)}.state": prefix for prefix in prefixes if len(prefix) >= _SHORTEST}
+    if not max_bytes or not names:
         return 0
+    longest, held = list(names)[-1], engine.prefixes_in_memory
+    if held and held[-1] != longest:  # llama.cpp keeps a prompt in memory only if an unlike request displaces it.
+        engine.post("/completion", {"prompt": ".", "n_predict": 1})
     read = 0
-    if not _restore(engine, name):
-        with closing(engine.events("/completion", {"prompt": tokens, "n_predict": 1})) as events:
-            for event in events:
-                check_cancelled()
-                read = event.get("timings", {}).get("prompt_n", read)
-        _save(engine, name, max_bytes)
-    engine.prefixes_in_memory.append(name)
+    if longest in held:
+        held.remove(longest)
+    else:
+        missing = takewhile(lambda name: not _restore(engine, name), reversed(names))
+        for name in reversed(list(missing)):
+            read += _read(engine, names[name], check_cancelled)
+            _save(engine, name, max_bytes)
+    held.append(longest)
+    return read
+
+
+def _read(engine: Engine, prefix: str, check_cancelled: Callable[[], None]) -> int:
+    read = 0
+    with closing(engine.events("/completion", {"prompt": prefix, "n_predict": 1})) as events:
+        for event in events:
+            check_cancelled()
+            read = event.get("timings", {}).get("prompt_n", read)
     return read
 
 
@@ -41,8 +55,6 @@ def _tokens(engine: Engine, text: str) -> list[int]:
 def _restore(engine: Engine, name: str) -> bool:
     file = engine.prompt_folder / name
     if file.exists():
-        if engine.prefixes_in_memory:  # llama.cpp keeps a prompt that a request displaces, but not one a file does.
-            engine.post("/completion", {"prompt": ".", "n_predict": 1})
         with suppress(ModelError, OSError):  # A damaged file is written again.
             engine.post("/slots/0?action=restore", {"filename": name})
             file.touch()

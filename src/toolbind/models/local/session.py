@@ -1,54 +1,38 @@
-"""The requests that make one reply: their sampling, their token count, and the chance to cancel between tokens."""
+"""The requests that make one reply: their prompt, their sampling, their token count, and the chance to cancel."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from toolbind.events import emit
-from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
-from toolbind.models.codec import encode
-from toolbind.models.local.cache import digest
+from toolbind.models.guided.prompt import TOOLS_HEADING
 from toolbind.models.local.engine import Engine
-from toolbind.models.local.prefixes import load_prefix
-from toolbind.models.prompted import neutralise, system_text
-from toolbind.models.remote.wire.chat_stream import ChatAssembler
-from toolbind.models.remote.wire.format import calls_of
-from toolbind.models.request import OnDelta, Reply, token_usage
-from toolbind.recovery import RawCall
+from toolbind.models.local.prefixes import load_prefixes
+from toolbind.models.local.rendering import THINKING_END, is_thinking, rendered
+from toolbind.models.request import OnDelta, token_usage
+from toolbind.models.transcript import Passage
 
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.
-_WORTH_FOLLOWING = 0.02
-_UNSEEN = 1e-6
-_PROBES_KEPT = 128
-
-K = TypeVar("K")
-
-
-class Piece(NamedTuple):
-    start: int
-    chance: float
-    """What the model gave this token before any grammar had its say."""
+_MOST_THINKING = 2048
+_GREEDY = {"temperature": 0, "top_k": 0, "top_p": 1, "min_p": 0}
+_MARKER = "\x01question\x01"
 
 
 class Completion(NamedTuple):
     text: str
     cut_off: bool
-    pieces: list[Piece]
 
 
 class Session:
     def __init__(self, engine: Engine, options: Mapping[str, Any], on_delta: OnDelta) -> None:
-        self._engine = engine
+        self.engine, self.options = engine, options
+        self.reasoning = ""
         self._on_delta = on_delta
-        self._options = options
-        self._sampling = (
-            {"temperature": 0, "top_k": 0, "top_p": 1, "min_p": 0} if not options.get("temperature") else {}
-        )
+        self._sampling: dict[str, Any] = {} if options.get("temperature") else dict(_GREEDY)
         self._sampling |= {name: options[name] for name in ("temperature", "top_p", "seed") if name in options}
-        self._max_tokens: int = options.get("max_tokens", _MAX_TOKENS)
+        self._tokens_left: int = options.get("max_tokens", _MAX_TOKENS)
         self._prompt_tokens = self._read = self._written = 0
 
     def usage(self) -> dict[str, Any]:
@@ -56,124 +40,53 @@ class Session:
         prompt = max(self._prompt_tokens, self._read)
         return token_usage(prompt, self._written, cached=prompt - self._read)
 
-    def prompt(self, messages: Sequence[BaseMessage], **fields: Any) -> str:
-        """The conversation in the model's template, with the part before the first question ready in the cache."""
-        turns = _turns(messages)
-        prompt = self._rendered(turns, fields)
-        opening = [turn for turn in turns if turn["role"] == "system"]
-        marker = "\x01question\x01"
-        prefix = self._rendered([*opening, {"role": "user", "content": marker}], fields).partition(marker)[0]
-        self.begin(prompt, prefix if prompt.startswith(prefix) else "")  # Some templates put tools into the last turn.
-        return prompt
-
-    def begin(self, prompt: str, prefix: str) -> None:
-        """Report a prompt, and have its `prefix`, which other questions share, ready in the cache."""
+    def begin(self, passages: Sequence[Passage], *, is_aside: bool = False) -> str:
+        """The prompt for the next reply, after any thinking. What other prompts share with it comes from the cache."""
+        thinks = bool(self.options.get("enable_thinking")) and not is_aside
+        prompt = rendered(self.engine, passages, thinks=thinks)
         emit("model_request", url="", body={"prompt": prompt})
-        self._read += load_prefix(self._engine, prefix, prompt, lambda: self._on_delta(""))
+        shared = passages[:-1] if is_aside else [passage for passage in passages if passage.role == "system"]
+        opening = rendered(self.engine, [*shared, Passage("user", _MARKER)], thinks=thinks).partition(_MARKER)[0]
+        guidance, heading, _ = opening.partition(TOOLS_HEADING)
+        prefixes = [prefix for prefix in (guidance + heading, opening) if prompt.startswith(prefix)]
+        self._read += load_prefixes(self.engine, prefixes, prompt, lambda: self._on_delta(""))
+        return self._after_thinking(prompt) if is_thinking(prompt) else prompt
 
-    def next_tokens(self, prompt: str) -> dict[str, float]:
-        """The likeliest tokens to follow, with their probabilities."""
-        body = {"prompt": prompt, "n_predict": 1, "n_probs": 20, "temperature": 0}
-        chances = [each for event in self._probe(body) for each in _chances(event)]
-        return {each["token"]: math.exp(each["logprob"]) for first in chances[:1] for each in first["top_logprobs"]}
+    def write(
+        self, prompt: str, grammar: str = "", on_text: Callable[[str], None] | None = None, stop: Sequence[str] = ()
+    ) -> Completion:
+        """Text for the caller, which counts against `max_tokens`. Only free text ends at a `stop`."""
+        if self._tokens_left <= 0:
+            return Completion("", True)
+        fields = {"grammar": grammar} if grammar else {"stop": [*self.options.get("stop", ()), *stop]}
+        before = self._written
+        completion = self._complete({"prompt": prompt, "n_predict": self._tokens_left, **fields}, on_text)
+        self._tokens_left -= self._written - before
+        return completion
 
-    def chances(self, prompt: str, options: Mapping[K, str]) -> dict[K, float]:
-        """How likely each of the texts in `options` is to follow, given that one of them does."""
-        if len(options) == 1:
-            return dict.fromkeys(options, 1.0)
-        weights = dict.fromkeys(options, _UNSEEN)
-        stems = [("", 1.0)]
-        for stem, weight in stems:
-            for token, chance in self.next_tokens(prompt + stem).items():
-                fits = [key for key, text in options.items() if token and text.startswith(stem + token)]
-                if len(fits) > 1 and weight * chance > _WORTH_FOLLOWING:
-                    stems.append((stem + token, weight * chance))
-                else:
-                    for key in fits:
-                        weights[key] += weight * chance / len(fits)
-        total = sum(weights.values())
-        return {key: weight / total for key, weight in weights.items()}
+    def deliberate(self, prompt: str, grammar: str) -> str:
+        """Text that is no part of the reply. The grammar bounds its length."""
+        completion = self._complete({"prompt": prompt, "grammar": grammar})
+        if completion.cut_off:
+            raise self.engine.too_long(self.engine.context_size)
+        return completion.text
 
-    def complete(self, prompt: str, grammar: str, max_tokens: int | None = None) -> Completion:
-        """Text that is no part of the reply brings its own `max_tokens`."""
-        budget = max_tokens or self._max_tokens - self._written
-        if budget <= 0:
-            return Completion("", True, [])
-        body = {"prompt": prompt, "grammar": grammar, "n_predict": budget, "n_probs": 1, **self._sampling}
-        text, pieces = "", []
-        for event in self._probe(body) if max_tokens else self._events("/completion", body):
-            pieces += [Piece(len(text), math.exp(each["logprob"])) for each in _chances(event)]
-            text += event["content"]
-        self._written += 0 if max_tokens else event["timings"]["predicted_n"]
-        return Completion(text, event["stop_type"] == "limit", pieces)
+    def _after_thinking(self, prompt: str) -> str:
+        if not self.reasoning:  # Once for a reply, however many tries its step takes.
+            body = {"prompt": prompt, "n_predict": _MOST_THINKING, "stop": [THINKING_END]}
+            self.reasoning = self._complete(body, lambda text: self._on_delta("", text)).text
+        return f"{prompt}{self.reasoning}{THINKING_END}\n"
 
-    def chat(self, messages: Sequence[BaseMessage], **fields: Any) -> Reply:
-        """A reply through the model's template, streamed to the caller."""
-        self.prompt(messages, **fields)
-        body = {"messages": _turns(messages), "max_tokens": self._max_tokens, **self._sampling, **fields}
-        body |= {name: self._options[name] for name in ("stop", "response_format") if name in self._options}
-        assembler = ChatAssembler(self._on_delta, [tool["function"] for tool in fields.get("tools", ())])
-        for event in self._events("/v1/chat/completions", body):
-            assembler.take(event)
-        self._written += event["timings"]["predicted_n"]
-        choice = (assembler.result() or {})["choices"][0]
-        message = choice["message"]
-        calls = [
-            RawCall(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())
-        ]
-        reasoning = message.get("reasoning_content", "")
-        return Reply(message["content"], calls, choice["finish_reason"], reasoning=reasoning)
-
-    def _rendered(self, turns: list[dict[str, Any]], fields: Mapping[str, Any]) -> str:
-        return str(self._engine.post("/apply-template", {"messages": turns, **fields})["prompt"])
-
-    def _probe(self, body: dict[str, Any]) -> list[Any]:
-        """A completion that only informs a decision. The step after a call asks much that the one before it asked."""
-        known, key = self._engine.probes, digest(body)
-        if key not in known or body["temperature"]:
-            known[key] = list(self._events("/completion", body))
-            if len(known) > _PROBES_KEPT:
-                del known[next(iter(known))]
-        self._count_prompt(known[key][-1]["timings"])
-        return known[key]
-
-    def _events(self, route: str, body: dict[str, Any]) -> Iterator[Any]:
-        timings = {"prompt_n": 0, "cache_n": 0}
-        with closing(self._engine.events(route, body)) as events:
+    def _complete(self, body: dict[str, Any], on_text: Callable[[str], None] | None = None) -> Completion:
+        text = ""
+        with closing(self.engine.events("/completion", {**body, **self._sampling})) as events:
             for event in events:
                 self._on_delta("")
-                timings = event.get("timings", timings)
-                yield event
+                text += event["content"]
+                if on_text and event["content"]:
+                    on_text(event["content"])
+        timings = event["timings"]
         self._read += timings["prompt_n"]
-        self._count_prompt(timings)
-
-    def _count_prompt(self, timings: Mapping[str, int]) -> None:
+        self._written += timings["predicted_n"]
         self._prompt_tokens = max(self._prompt_tokens, timings["prompt_n"] + timings["cache_n"])
-
-
-def _chances(event: Mapping[str, Any]) -> Any:
-    return event.get("completion_probabilities", ())
-
-
-def _turns(messages: Sequence[BaseMessage]) -> list[dict[str, Any]]:
-    system = system_text(messages)
-    turns: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
-    return turns + [_turn(message) for message in messages if not isinstance(message, SystemMessage)]
-
-
-def _turn(message: BaseMessage) -> dict[str, Any]:
-    if isinstance(message, ToolMessage):
-        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": neutralise(message.text)}
-    if not isinstance(message, AIMessage):
-        return {"role": "user", "content": message.text}
-    turn: dict[str, Any] = {"role": "assistant", "content": message.text}
-    if calls := calls_of(message):
-        turn["tool_calls"] = [
-            {
-                "id": call["id"],
-                "type": "function",
-                "function": {"name": call["name"], "arguments": neutralise(encode(call["args"]).decode())},
-            }
-            for call in calls
-        ]
-    return turn
+        return Completion(text, event["stop_type"] == "limit")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 from toolbind.errors import ConfigurationError, ModelConnectionError, ModelError, needs_extra
@@ -12,8 +13,9 @@ from toolbind.events import active_sinks, emit
 from toolbind.models.local.cache import cache_folder, digest, written_whole
 
 DEFAULT = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
-FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK = "HuggingFaceTB/SmolLM3-3B"
 
+_REFUSAL_SECONDS = 7 * 24 * 3600
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:/(?P<file>.+\.gguf))?", re.ASCII)
 
 
@@ -31,19 +33,32 @@ def model_file(name: str) -> Path:
 def _default_model() -> Path:
     if path := _remembered(DEFAULT):
         return path
-    refusal = cache_folder("names") / digest(
-        "refused", *map(os.environ.get, ("HF_ENDPOINT", "TOOLBIND_MODEL_HUB", "MODELSCOPE_ENDPOINT"))
-    )
-    if not (refusal.exists() and _remembered(FALLBACK)):
-        try:
-            return _named_model(DEFAULT)
-        except ModelError as error:
-            if not isinstance(error, ModelConnectionError):
-                refusal.touch()
-            elif not _remembered(FALLBACK):
-                raise
-    _tell(f"Qwen3-4B-Instruct-2507 is not available from the model hub; using {FALLBACK}.")
+    retry = f"To try it again, name it once: local:{DEFAULT}"
+    if path := _remembered(FALLBACK):
+        if _was_refused_lately():
+            _tell(f"Using {FALLBACK}, since the model hub refused Qwen3-4B. {retry}")
+            return path
+        _tell(f"Trying to download Qwen3-4B (2.5 GB). To keep to the model that is here, use local:{FALLBACK}")
+    try:
+        return _named_model(DEFAULT)
+    except ModelConnectionError:
+        if not path:
+            raise
+    except ModelError:
+        _refusal().touch()
+    download = "" if path else ", which is a download of 6.2 GB"
+    _tell(f"Qwen3-4B is not available from the model hub; using {FALLBACK}{download}. {retry}")
     return _named_model(FALLBACK)
+
+
+def _refusal() -> Path:
+    hubs = map(os.environ.get, ("HF_ENDPOINT", "TOOLBIND_MODEL_HUB", "MODELSCOPE_ENDPOINT"))
+    return cache_folder("names") / digest("refused", *hubs)
+
+
+def _was_refused_lately() -> bool:
+    refusal = _refusal()
+    return refusal.exists() and time.time() - refusal.stat().st_mtime < _REFUSAL_SECONDS
 
 
 def _named_model(name: str) -> Path:
@@ -86,17 +101,17 @@ def _converted(checkpoint: Path, name: str) -> Path:
         from filelock import FileLock
         from safetensors import SafetensorError
 
-        from toolbind.models.local.convert import check_convertible, convert
+        from toolbind.models.local.convert import conversion_of, convert
 
     target.parent.mkdir(exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         for abandoned in target.parent.glob("*.part"):
             abandoned.unlink()
         if not target.exists():
-            check_convertible(checkpoint, name)
+            conversion = conversion_of(checkpoint, name)
             try:
                 with written_whole(target) as partial:
-                    convert(checkpoint, partial)
+                    convert(checkpoint, conversion, partial)
             except SafetensorError as error:
                 raise ModelError(f"The weights in {checkpoint} are damaged ({error}). Download them again.") from error
     return target

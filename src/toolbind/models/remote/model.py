@@ -42,7 +42,7 @@ class RemoteModel(ChatModel):
         streaming: bool = False,
         stream_usage: bool | None = None,
         use_responses_api: bool | None = None,
-        tool_calling: Literal["native", "prompted"] = "native",
+        tool_calling: Literal["native", "guided", "prompted"] = "native",
         http_client: Any = None,
         http_async_client: Any = None,
         organization: str | None = None,
@@ -63,8 +63,8 @@ class RemoteModel(ChatModel):
             raise ConfigurationError("A request gets one reply, so n must be 1. For several, use batch.")
         if organization:
             self._options.update(self._read_options({"extra_headers": {"OpenAI-Organization": organization}}))
-        if tool_calling not in ("native", "prompted") or (tool_calling == "prompted" and not self.recovery):
-            raise ConfigurationError('tool_calling is "native", or "prompted", which needs recovery to read the calls.')
+        if tool_calling not in ("native", "guided", "prompted") or (tool_calling == "prompted" and not self.recovery):
+            raise ConfigurationError('tool_calling is "native", "guided", or "prompted", which needs recovery.')
         self._endpoint = Endpoint(provider or self._provider, self.model_name, base_url, api_key)
         self.provider, self._address = self._endpoint.provider.name, self._endpoint.url("")
         if is_unnamed and self._endpoint.origin != (self._provider or "openai"):
@@ -73,7 +73,7 @@ class RemoteModel(ChatModel):
             )
         self._max_retries = number("max_retries", 2 if max_retries is None else max_retries)
         self._streaming = streaming
-        self._prompted = tool_calling == "prompted"
+        self.tool_calling = tool_calling
         self._client, self._async_client = (
             _own_client(http_client, "Client"),
             _own_client(http_async_client, "AsyncClient"),
@@ -99,6 +99,10 @@ class RemoteModel(ChatModel):
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
         from toolbind.models.remote.http.drivers import send
 
+        if self._is_guided(request):
+            from toolbind.models.guided.served import served_reply
+
+            return served_reply(self._send_piece, request, on_delta)
         started = time.monotonic()
         while True:
             exchange, note = self._exchange(request, on_delta, started)
@@ -111,7 +115,8 @@ class RemoteModel(ChatModel):
     async def _agenerate(self, request: Request, on_delta: OnDelta) -> Reply:
         from toolbind.models.remote.http.drivers import asend
 
-        if self._client and not self._async_client:  # Its proxy or certificates must not be bypassed.
+        # The user's own sync client may hold a proxy or certificates, which must not be bypassed.
+        if self._is_guided(request) or (self._client and not self._async_client):
             return await super()._agenerate(request, on_delta)
         started = time.monotonic()
         while True:
@@ -122,9 +127,15 @@ class RemoteModel(ChatModel):
                 if not self._learn(error, exchange):
                     raise
 
+    def _is_guided(self, request: Request) -> bool:
+        return self.tool_calling == "guided" and bool(request.tools) and request.tool_choice != "none"
+
+    def _send_piece(self, request: Request, on_delta: OnDelta) -> Reply:
+        return self._copy({})._generate(request, on_delta)  # A copy, since a route is planned for one set of options.
+
     def _exchange(self, request: Request, on_delta: OnDelta, started: float) -> tuple[Exchange, dict[str, Any]]:
         messages = request.messages
-        if self._prompted:
+        if self.tool_calling != "native":
             from toolbind.models.prompted import prompted_messages
 
             messages = prompted_messages(messages, request.tools, request.tool_choice)

@@ -80,7 +80,8 @@ def model_label(model: ChatModel) -> str:
 
 
 def model_identity(model: ChatModel) -> tuple[object, ...]:
-    return (model.provider, model.model_name, model._address, model.recovery, model._options)
+    identity = (model.provider, model.model_name, model._address, model.recovery, model._options)
+    return identity if model.tool_calling == "native" else (*identity, model.tool_calling)
 
 
 class Runner:

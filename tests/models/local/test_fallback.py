@@ -1,10 +1,8 @@
-"""The real SmolLM2-1.7B."""
+"""The real SmolLM3-3B."""
 
 import pytest
 
-from tests.support.tiny_model import WITH_TOOLS
 from toolbind import AIMessage, ChatLocal, HumanMessage, ToolMessage, create_agent, tool
-from toolbind.models.local import engine
 from toolbind.models.local.sources import FALLBACK
 from toolbind.toolkit import calculate, get_current_time
 
@@ -115,17 +113,3 @@ def test_a_call_uses_an_earlier_result():
     replies, answer = ask("What is 175 * 23 + 456?", [multiply, add])
     assert [[sorted(call["args"].values()) for call in calls] for calls in replies] == [[[23, 175]], [[456, 4025]]]
     assert "4481" in answer
-
-
-def test_calls_through_the_models_own_template(monkeypatch):
-    usual = engine._parameters
-
-    def with_template(*arguments):
-        parameters = usual(*arguments)
-        parameters.chat_template = WITH_TOOLS
-        return parameters
-
-    monkeypatch.setattr(engine, "_parameters", with_template)
-    model = ChatLocal(FALLBACK, context_size=512, max_tokens=60)  # Its own size, so that it gets its own engine.
-    reply = model.bind_tools([get_weather], tool_choice="get_weather").invoke("What is the weather in Paris?")
-    assert [(call["name"], call["args"]) for call in reply.tool_calls] == [("get_weather", {"city": "Paris"})]

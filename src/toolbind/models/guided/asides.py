@@ -1,0 +1,57 @@
+"""Narrow questions that are put to the model apart from the conversation, where it judges better."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from toolbind.models.guided.writer import Writer
+from toolbind.models.prompted import neutralise
+from toolbind.models.transcript import Passage
+
+_LONGEST = 600  # Characters of the user's words.
+
+_SOURCE = "Write the value as the author of the message would: in their language, and in their words if they name it."
+_SOURCE_EXAMPLES = (
+    ("Message: 广州到西安有多远\nValue: Xi'an", "西安"),
+    ("Message: 今天有什么好吃的\nValue: Shenzhen", "深圳"),
+    ("Message: Change 20 pounds into yen\nValue: JPY", "yen"),
+    ("Message: Send the parcel to my sister\nValue: Jane Smith", "Jane Smith"),
+    ("Message: 给马小川报个名\nValue: Ma Xiaochuan", "马小川"),
+    ("Message: Hotels in Hangzhou?\nValue: 杭州", "Hangzhou"),
+    ("Message: How is Microsoft doing?\nValue: MSFT", "Microsoft"),
+)
+
+_WANTS = (
+    "Does the user's last message ask for something to be changed or done (action), only for information (question), "
+    "or for nothing (chat)?"
+)
+_WANTS_EXAMPLES = (
+    ("Before: 把这张照片删了\nLast: 好的，麻烦你啦", "chat"),
+    ("Before: 把这张照片删了\nLast: 旁边那张也是", "action"),
+    ("Last: 我的快递到哪了？能退吗", "question"),
+    ("Before: Order two pizzas.\nLast: Perfect, I am starving.", "chat"),
+    ("Last: 刚交了 30 块停车费，记上", "action"),
+    ("Last: Is there a table free tonight?", "question"),
+    ("Before: Is there a table free tonight?\nLast: Thanks! I'll take the one by the window.", "action"),
+    ("Last: 查一下还有几个，不够五个就补货", "action"),
+    ("Before: 给我约个理发\nLast: 不错，正好那天休息", "chat"),
+    ("Last: Can you move my lesson?", "action"),
+)
+
+
+def source_of(writer: Writer, said: str, value: str) -> str:
+    """`value` as the user would write it, such as 北京 for Beijing. Asked whether they did, a model just says no."""
+    return _ask(writer, _SOURCE, _SOURCE_EXAMPLES, f"Message: {said[-_LONGEST:]}\nValue: {value}", ())
+
+
+def wants_an_action(writer: Writer, questions: Sequence[str]) -> bool:
+    before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
+    question = f"{before}Last: {questions[-1][-_LONGEST:]}"
+    return _ask(writer, _WANTS, _WANTS_EXAMPLES, question, ("action", "question", "chat")) == "action"
+
+
+def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, options: Sequence[str]) -> str:
+    passages = [Passage("system", task)]
+    for asked, answer in examples:
+        passages += [Passage("user", asked), Passage("assistant", answer)]
+    return writer.aside([*passages, Passage("user", neutralise(question))], options)

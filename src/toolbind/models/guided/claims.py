@@ -1,0 +1,57 @@
+"""Holding an answer back, a sentence at a time, until it is seen to claim nothing that did not happen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+_SENTENCE = re.compile(r".*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
+_DEED = (
+    "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
+    "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理|生成|完成"
+)
+_DEEDS = (
+    "booked|reserved|cancell?ed|deleted|removed|added|created|recorded|logged|saved|sent|submitted|paid|transferred|"
+    "refunded|closed|turned|switched|set|changed|updated|assigned|renewed|ordered|placed|scheduled|moved|filed|borrowed"
+)
+_CLAIM = re.compile(
+    rf"已经?(?:成功)?(?:(?:[为帮给替将把][^，。]{{1,24}}?)|成功)?(?:{_DEED})|(?:{_DEED})(?:成功|好了)|成功(?:{_DEED})"
+    rf"|\b(?:I|I've|I have|has been|have been|successfully|is now|are now) (?:just |now |successfully )?(?:{_DEEDS})\b",
+    re.IGNORECASE,
+)
+_PROMISE = re.compile(
+    r"请稍[等候]|稍等|正在(?:为|帮)?[您你]?(?:查|处理|获取|生成)"
+    r"|我(?:将|会|来|先|这就|马上)(?:先|为您|为你|帮您|帮你)*(?:查|获取|调用)|\bone moment|\bplease wait"
+    r"|\b(?:I will|I'll|let me(?! know)) (?:now |first )?(?:check|look|search|find|call|get)",
+    re.IGNORECASE,
+)
+_DENIAL = re.compile(r"不能|无法|没能|未能|失败|抱歉|n't\b|\b(?:not|cannot|unable|already|sorry)\b", re.IGNORECASE)
+
+
+class FalseClaim(Exception):
+    """The answer says that something was done, or is under way, and it is not."""
+
+
+class Gate:
+    """`results` is what the tools have said, which an answer may repeat."""
+
+    def __init__(self, on_text: Callable[[str], None], results: str, *, has_acted: bool) -> None:
+        self._on_text, self._results, self._has_acted = on_text, results, has_acted
+        self._held = ""
+
+    def take(self, text: str) -> None:
+        self._held += text
+        while sentence := _SENTENCE.match(self._held):
+            self._held = self._held[sentence.end() :]
+            self._let_through(sentence[0])
+
+    def close(self) -> None:
+        self._let_through(self._held)
+
+    def _let_through(self, sentence: str) -> None:
+        if _PROMISE.search(sentence):
+            raise FalseClaim
+        claim = None if self._has_acted else _CLAIM.search(sentence)
+        if claim and claim[0].casefold() not in self._results and not _DENIAL.search(sentence):
+            raise FalseClaim
+        self._on_text(sentence)

@@ -1,0 +1,177 @@
+"""Whether a value comes from the conversation, follows from it, or was made up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from enum import Enum, auto
+from typing import Any
+
+from toolbind.models.guided.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
+from toolbind.models.guided.evidence import Evidence, plain, stands_in
+from toolbind.models.guided.kinds import is_free_text, is_identifier, only_reads, shows_a_code
+from toolbind.models.guided.numbers import follows_from
+from toolbind.models.guided.writer import Spec
+from toolbind.schema.nodes import Schema, choices_of, options_of
+
+_CLOCK_TIME = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?(?: ?[ap]m)?")
+_MONTH = re.compile(r"\d{4}[-/年]\d\d?月?")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_CODE = re.compile(r"([a-z]*[-_#]?)(\d+)")
+_HAS_CODE = re.compile(r"\S*(?:\d{3}|[a-z][-_]?\d|@)\S*")
+_PLACEHOLDER = re.compile(
+    r"[<\[{].*[>\]}]|unknown|none|null|n/a|tbd|user|me|name|string|\?+|未知|待定|用户|我|.*your .*"
+)
+_SHIFTS = re.compile(r"[推延提顺]|第二天|[前后]一?天|晚|\b(?:after|before|later|earlier|postpone|next day|nights?)\b")
+
+
+class Lack(Enum):
+    """What keeps a value from being used."""
+
+    IDENTIFIER = auto()
+    DETAIL = auto()
+    TODAY = auto()
+    RIGHT_DATE = auto()
+
+
+class Grounding:
+    """Judges the arguments of one tool. `is_meant` asks the model whether the user said a value in other words."""
+
+    def __init__(self, evidence: Evidence, tool: Spec, is_meant: Callable[[str], bool]) -> None:
+        self._evidence, self._tool, self._is_meant = evidence, tool, is_meant
+        self._reads = only_reads(tool)
+
+    def lacks(self, name: str, value: object, schema: Schema) -> Iterator[Lack]:
+        branches = options_of(schema, self._tool["parameters"])
+        if value is None or isinstance(value, bool) or ("default" in schema and value == schema["default"]):
+            return
+        if any(value in choices_of(each) for each in branches):
+            return
+        if isinstance(value, Mapping):
+            properties = {key: part for each in branches for key, part in each.get("properties", {}).items()}
+            for key, part in value.items():
+                yield from self.lacks(key, part, _schema(properties.get(key)))
+        elif isinstance(value, list):
+            items = _schema(next((each["items"] for each in branches if "items" in each), None))
+            for part in value:
+                yield from self.lacks(name, part, {"description": schema.get("description", ""), **items})
+        elif lack := self._lack(name, value, schema.get("description", "")):
+            yield lack
+
+    def _lack(self, name: str, value: object, description: str) -> Lack | None:
+        text = plain(str(value)).strip()
+        if is_identifier(name) or (shows_a_code(description) and not is_free_text(name)):
+            return None if self._is_known_identifier(text, description) else Lack.IDENTIFIER
+        if isinstance(value, int | float):
+            return None if self._is_known_number(value) else Lack.DETAIL
+        if is_free_text(name):
+            return None
+        if _MONTH.fullmatch(text) or dates_in(text) or _CLOCK_TIME.fullmatch(text):
+            return self._date_lack(text) or self._time_lack(text)
+        if _NUMBER.fullmatch(text):
+            return None if self._evidence.has(text) or self._is_known_number(float(text)) else Lack.DETAIL
+        return None if self._is_known_text(str(value), text) else Lack.DETAIL
+
+    def _is_known_identifier(self, text: str, description: str) -> bool:
+        evidence = self._evidence
+        has_digit = bool(re.search(r"\d", text))
+        if not text or (not has_digit and shows_a_code(description or self._tool.get("description", ""))):
+            return False  # A name, where a code is wanted.
+        if has_digit:
+            code = _CODE.fullmatch(text)  # After APP-231, "267" means APP-267.
+            is_completed = code and stands_in(code[2], evidence.said) and self._has_prefix(code[1])
+            return evidence.has(text) or bool(is_completed)
+        if not text.isascii() or " " in text:
+            return self._reads and evidence.has(text)
+        # A bare word from the user may be a name, so a lookup gets the chance to give its id.
+        has_looked = self._reads or not evidence.can_look_up
+        return stands_in(text, evidence.found) or (has_looked and stands_in(text, evidence.said))
+
+    def _has_prefix(self, prefix: str) -> bool:
+        return bool(re.search(rf"(?<![a-z]){re.escape(prefix)}\d", f"{self._evidence.said} {self._evidence.found}"))
+
+    def _is_known_number(self, value: float) -> bool:
+        evidence = self._evidence
+        return (
+            value == 1
+            or (self._reads and value == 0)
+            or (follows_from(value, evidence.numbers_said, evidence.numbers_found))
+        )
+
+    def _is_known_text(self, value: str, text: str) -> bool:
+        evidence = self._evidence
+        if not is_a_name(text):
+            return False
+        if evidence.has(text):
+            return True
+        if codes := _HAS_CODE.findall(text):
+            return all(
+                evidence.has(code) or re.sub(r"\W", "", code) in re.sub(r"\W", "", evidence.said) for code in codes
+            )
+        words = re.findall(r"[a-z]+|[^\W\da-z_]", text)
+        known = [word for word in words if word[: max(4, len(word) - 3)] in evidence.said or evidence.has(word)]
+        if len(known) == len(words) or (self._reads and 2 * len(known) >= len(words)):
+            return True
+        return self._is_meant(value)
+
+    def _date_lack(self, text: str) -> Lack | None:
+        evidence, days = self._evidence, dates_in(text)
+        is_month = bool(_MONTH.fullmatch(text))
+        if not (days or is_month) or set(days) & set(dates_in(evidence.said)) or (is_month and evidence.has(text)):
+            return None
+        if evidence.today is None:
+            is_found = set(days) & set(dates_in(evidence.found))
+            is_relative = relative_days(evidence.question, date.today())
+            is_stated_year = self._reads and text[:4] in evidence.said
+            return None if (is_found and not is_relative) or is_stated_year else Lack.TODAY
+        if is_month:
+            months = relative_months(evidence.said, evidence.today).values()
+            is_known = text in months if months else MENTIONS_A_PERIOD.search(evidence.said)
+            return None if is_known or text == f"{evidence.today:%Y-%m}" else Lack.DETAIL
+        return self._day_lack(days, evidence.today)
+
+    def _day_lack(self, days: list[date], today: date) -> Lack | None:
+        evidence = self._evidence
+        named_now = set(relative_days(evidence.question, today).values())
+        named = set(relative_days(evidence.said, today).values())
+        known = (set(dates_in(evidence.found)) - {today}) | (named or {today})
+        if set(days) & (named_now or known) or (evidence.has_failed and set(days) & known):
+            return None
+        if self._reads and not named_now and MENTIONS_A_PERIOD.search(evidence.said):
+            return None
+        if _SHIFTS.search(plain(evidence.question)) or MENTIONS_A_PERIOD.search(evidence.question):
+            counts = {1, *evidence.numbers_said}
+            starts = known | set(dates_in(evidence.said))
+            if any(abs((day - start).days) in counts for day in days for start in starts) and not (
+                named_now and self._has_one_date()
+            ):
+                return None
+        if named_now and not self._has_one_date() and set(days) & known:
+            return None
+        return Lack.RIGHT_DATE if named_now else Lack.DETAIL
+
+    def _has_one_date(self) -> bool:
+        names = self._tool["parameters"].get("properties", {})
+        return sum(bool(re.search(r"date|day|check|from|to$|until|日期", name)) for name in names) < 2
+
+    def _time_lack(self, text: str) -> Lack | None:
+        evidence = self._evidence
+        time = _CLOCK_TIME.search(text)
+        if not time or self._reads or time[0].startswith(("00:00", "23:59")) or evidence.has(f"{time[1]}:{time[2]}"):
+            return None
+        said = evidence.numbers_said
+        if not re.search(r"[点时:]|午|\d ?[ap]\.?m|\b(?:at|hours?|minutes?|noon|clock|from)\b", evidence.said):
+            return Lack.DETAIL
+        hours = {int(time[1]), int(time[1]) - 12, int(time[1]) - 1, int(time[1]) - 13}
+        found = {int(hour) for hour, _ in _CLOCK_TIME.findall(evidence.found)}
+        return None if any(follows_from(hour, said, found) for hour in hours) else Lack.DETAIL
+
+
+def is_a_name(text: str) -> bool:
+    """Not a blank, a placeholder or a pronoun."""
+    return bool(text.strip()) and not _PLACEHOLDER.fullmatch(plain(text).strip())
+
+
+def _schema(value: Any) -> Schema:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,36 @@
+"""The language that an answer should be in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+CHINESE, ENGLISH, UNKNOWN = "中文", "English", "in the language that the user wants"
+
+HAN = re.compile(r"[一-鿿]")
+_KANA_OR_HANGUL = re.compile(r"[぀-ヿ가-힯]")
+_WORD = re.compile(r"\b[A-Za-z][a-z']+\b", re.ASCII)
+_ENGLISH = re.compile(
+    r"\b(?:the|and|is|are|it|to|of|for|what|which|who|how|my|me|I|you|please|thanks|that|this|with|on|at|hello|hi)\b",
+    re.IGNORECASE,
+)
+_NAMES_A_LANGUAGE = re.compile(
+    r"(?:用|成|为|以)[英日法德韩俄][文语]|\b(?:in|into|to) (?:English|Chinese|Japanese|French|German|Spanish|Korean)\b"
+)
+
+
+def language_label(questions: Sequence[str]) -> str:
+    """From the latest message that shows it: "72" and "OK" do not."""
+    for text in reversed(questions):
+        if _NAMES_A_LANGUAGE.search(text) or _KANA_OR_HANGUL.search(text):
+            return UNKNOWN
+        characters, is_english = len(HAN.findall(text)), _ENGLISH.search(text)
+        if characters and (not is_english or characters > 2 * len(_WORD.findall(text))):
+            return CHINESE
+        if is_english:
+            return ENGLISH
+    return UNKNOWN
+
+
+def names_a_language(text: str) -> bool:
+    return bool(_NAMES_A_LANGUAGE.search(text))

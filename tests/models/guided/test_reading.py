@@ -1,0 +1,70 @@
+"""Numbers, days and the kinds of tools, as guidance reads them."""
+
+from datetime import date
+
+import pytest
+
+from toolbind.models.guided.dates import dates_in, relative_days, relative_months
+from toolbind.models.guided.kinds import only_reads
+from toolbind.models.guided.numbers import numbers_in
+
+WEDNESDAY = date(2026, 12, 30)
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("一百二", 120),
+        ("一百零二", 102),
+        ("两万三千", 23000),
+        ("十五", 15),
+        ("三块五", 3.5),
+        ("1.5万", 15000),
+        ("$1,250.50", 1250.5),
+        ("two hundred and five", 205),
+        ("3k", 3000),
+    ],
+)
+def test_numbers(text, number):
+    assert number in numbers_in(text)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "day"),
+    [
+        ("大后天", "2027-01-02"),
+        ("the day after tomorrow", "2027-01-01"),
+        ("昨晚", "2026-12-29"),
+        ("下周一", "2027-01-04"),
+        ("周五", "2027-01-01"),
+        ("上个星期天", "2026-12-27"),
+        ("三天后", "2027-01-02"),
+        ("2 weeks ago", "2026-12-16"),
+        ("下个月5号", "2027-01-05"),
+        ("月底", "2026-12-31"),
+        ("December 24th", "2026-12-24"),
+    ],
+)
+def test_days(phrase, day):
+    assert [str(each) for each in relative_days(phrase, WEDNESDAY).values()] == [day]
+
+
+def test_months_and_whole_dates():
+    assert relative_months("上个月和下月", WEDNESDAY) == {"上个月": "2026-11", "下月": "2027-01"}
+    assert set(dates_in("2026年3月5日, 2026/3/5, March 5th, 2026, 20260305")) == {date(2026, 3, 5)}
+    assert relative_days("2月30号", WEDNESDAY) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "reads"),
+    [
+        ("getUser", "", True),
+        ("weather", "查询天气", True),
+        ("add", "Add two numbers.", True),
+        ("add_to_list", "Add an item.", False),
+        ("mark_read", "", False),
+        ("frobnicate", "", False),
+    ],
+)
+def test_whether_a_tool_only_reads(name, description, reads):
+    assert only_reads({"name": name, "description": description}) == reads

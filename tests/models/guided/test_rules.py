@@ -1,0 +1,160 @@
+"""What guidance lets through, whatever the model proposes."""
+
+import json
+from typing import Literal
+
+import pytest
+
+from tests.support.scripted_writer import called, guide
+from toolbind import AIMessage, SystemMessage, tool
+
+
+@tool
+def find_orders(keyword: str) -> str:
+    """Search the user's orders."""
+
+
+@tool
+def cancel_order(order_id: str) -> str:
+    """Cancel an order.
+
+    Args:
+        order_id: For example SO1001
+    """
+
+
+@tool
+def pay(payee: str, amount: float, currency: Literal["CNY", "USD"] = "CNY", phone: str = "") -> str:
+    """Pay someone."""
+
+
+@tool
+def get_weather(city: str, date: str = "") -> str:
+    """Get a forecast."""
+
+
+@tool
+def book_table(date: str) -> str:
+    """Book a table."""
+
+
+@tool
+def get_today() -> str:
+    """Get today's date."""
+
+
+SHOP = [find_orders, cancel_order, pay, get_weather, book_table]
+WEDNESDAY = SystemMessage("今天是 2026-03-11。")
+FOUND = called("find_orders", {"keyword": "台灯"}, '{"SO7342": "台灯", "price": 89.5}')
+
+
+def calls_of(history, *proposals, tools=SHOP, **asides):
+    reply, _, _ = guide(tools, history, *proposals, **asides)
+    return [(call.name, json.loads(call.arguments)) for call in reply.calls]
+
+
+@pytest.mark.parametrize(
+    ("history", "call"),
+    [
+        (["取消订单 so7342"], ("cancel_order", {"order_id": "SO7342"})),
+        (["取消订单 ＳＯ７３４２"], ("cancel_order", {"order_id": "SO7342"})),
+        (["把台灯的订单取消", *FOUND], ("cancel_order", {"order_id": "SO7342"})),
+        (["给房东转一千二"], ("pay", {"payee": "房东", "amount": 1200})),
+        (["给房东转 3 个月的房租，每月 1,500 美元"], ("pay", {"payee": "房东", "amount": 4500, "currency": "USD"})),
+        (["Pay the shop for two lamps", *FOUND], ("pay", {"payee": "shop", "amount": 179})),
+        (["我买过灯吗"], ("find_orders", {"keyword": "lamp 照明"})),
+        (["北京天气"], ("get_weather", {"city": "Beijing"})),
+        ([WEDNESDAY, "订明天的位子"], ("book_table", {"date": "2026-03-12"})),
+        ([WEDNESDAY, "Book a table for next Monday"], ("book_table", {"date": "2026-03-16"})),
+    ],
+)
+def test_a_value_that_was_given_or_follows_runs(history, call):
+    assert calls_of(history, call, Beijing="北京") == [call]
+
+
+@pytest.mark.parametrize(
+    ("history", "call"),
+    [
+        (["把台灯的订单取消"], ("cancel_order", {"order_id": "SO1001"})),
+        (["把台灯的订单取消"], ("cancel_order", {"order_id": "台灯"})),
+        (["取消订单 SO73421"], ("cancel_order", {"order_id": "SO7342"})),
+        ([SystemMessage("订单号形如 SO1001"), "取消我的订单"], ("cancel_order", {"order_id": "SO1001"})),
+        (["给房东转账"], ("pay", {"payee": "房东", "amount": 500})),
+        (["转 500 块"], ("pay", {"payee": "张三", "amount": 500})),
+        (["Pay me 5"], ("pay", {"payee": "<payee>", "amount": 5})),
+        (["天气怎么样"], ("get_weather", {"city": "Beijing"})),
+        ([WEDNESDAY, "订明天的位子"], ("book_table", {"date": "2026-03-13"})),
+    ],
+)
+def test_a_made_up_value_never_runs_however_often_it_is_proposed(history, call):
+    assert calls_of(history, *[call] * 9, Beijing="北京") == []
+
+
+def test_an_unknown_id_is_looked_up():
+    guess, lookup = ("cancel_order", {"order_id": "SO1001"}), ("find_orders", {"keyword": "台灯"})
+    assert calls_of(["把台灯的订单取消"], guess, "请提供订单号", lookup) == [lookup]
+
+
+def test_a_made_up_optional_value_is_left_out():
+    proposed = ("pay", {"payee": "房东", "amount": 50, "phone": "13800138000"})
+    assert calls_of(["给房东转 50"], proposed) == [("pay", {"payee": "房东", "amount": 50})]
+
+
+def test_the_date_is_asked_of_a_clock_and_then_worked_out_for_the_model():
+    tools, booking = [*SHOP, get_today], ("book_table", {"date": "2026-03-13"})
+    assert calls_of(["订后天的位子"], booking, ("get_today", {}), tools=tools) == [("get_today", {})]
+    reply, _, writer = guide(tools, ["订后天的位子", *called("get_today", {}, "2026-03-11")], booking)
+    assert [call.name for call in reply.calls] == ["book_table"]
+    assert "后天 = 2026-03-13" in writer.prompt
+
+
+def test_thanks_change_nothing():
+    payment = ("pay", {"payee": "房东", "amount": 50})
+    history = ["给房东转 50", *called(*payment, "ok"), AIMessage("已转账。"), "好的，谢谢"]
+    reply, _, _ = guide(SHOP, history, payment, "不客气", wants="chat")
+    assert (reply.calls, reply.text) == ([], "不客气")
+
+
+def test_a_call_is_not_repeated():
+    assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
+
+
+def test_a_change_that_depends_on_a_result_waits_for_it():
+    step = [("get_weather", {"city": "杭州"}), ("book_table", {"date": "2026-03-11"})]
+    assert calls_of([WEDNESDAY, "杭州要是不下雨，就订今天的位子"], step) == step[:1]
+
+
+@pytest.mark.parametrize("claim", ["好的。已为您取消该订单。", "Fine. I have cancelled it.", "请稍等，我来查询。"])
+@pytest.mark.parametrize("before", [[], called("cancel_order", {"order_id": "SO7342"}, "Error: shipped", "error")])
+def test_an_action_that_did_not_happen_is_not_claimed(claim, before):
+    reply, shown, _ = guide(SHOP, ["取消 SO7342", *before], claim, "没能取消。")
+    assert shown == reply.text
+    assert shown.endswith("没能取消。")
+    assert claim[4:] not in shown
+
+
+def test_an_action_that_happened_is_reported():
+    history = ["取消 SO7342", *called("cancel_order", {"order_id": "SO7342"}, "ok")]
+    assert guide(SHOP, history, "已为您取消该订单。")[1] == "已为您取消该订单。"
+
+
+@pytest.mark.parametrize(
+    ("history", "language"),
+    [
+        (["iPhone 18 Pro 多少钱"], "中文"),
+        (["What is the weather in 北京?"], "English"),
+        (["给房东转账", AIMessage("多少？"), "72"], "中文"),
+    ],
+)
+def test_the_answer_is_asked_for_in_the_users_language(history, language):
+    assert guide(SHOP, history, "…")[2].languages == [language]
+
+
+def test_a_stopped_question_is_closed_before_the_next():
+    prompt = guide(SHOP, ["北京天气", "你好"], "你好")[2].prompt
+    assert "stopped" in prompt[prompt.index("北京天气") : prompt.rindex("你好")]
+
+
+def test_a_forced_tool_is_the_only_choice():
+    [choices] = guide(SHOP, ["hi"], ("find_orders", {"keyword": "hi"}), tool_choice="find_orders")[2].choices
+    assert (choices.tools, choices.may_answer) == (["find_orders"], False)
