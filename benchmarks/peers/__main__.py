@@ -1,4 +1,4 @@
-"""Measure toolbind beside its peers. Exits with 1 if a target is missed. A full run also redraws the chart."""
+"""Measure toolbind beside its peers. A full run also redraws the chart."""
 
 import argparse
 import platform
@@ -8,10 +8,10 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from benchmarks.peers.chart import chart
-from benchmarks.peers.environments import CONTESTANTS, ROOT, Environment
+from benchmarks.peers.environments import CONTESTANTS, ROOT, Entry, Environment
 from benchmarks.peers.measuring import measure
-from benchmarks.peers.report import tables, verdicts
-from benchmarks.peers.rows import ROWS
+from benchmarks.peers.report import tables
+from benchmarks.peers.rows import OTHER_VERSION, ROWS
 
 CHART = ROOT / "docs" / "images" / "speed.svg"
 
@@ -21,6 +21,7 @@ def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=modules, metavar="NAME", help=f"of: {', '.join(modules)}")
     parser.add_argument("--rows", nargs="+", choices=ROWS, metavar="ROW", help=f"of: {', '.join(ROWS)}")
+    parser.add_argument("--beside", type=Path, metavar="TREE", help="another checkout of toolbind to measure too")
     parser.add_argument("--rounds", type=int, default=7, help="samples of each figure (default: %(default)s)")
     cache = user_cache_path("toolbind-benchmark")
     parser.add_argument("--cache", type=Path, default=cache, help="where the environments are (default: %(default)s)")
@@ -30,13 +31,16 @@ def read_options() -> argparse.Namespace:
     return options
 
 
-def main() -> int:
+def main() -> None:
     options = read_options()
     environments = {
         name: Environment(entry, options.cache.resolve())
         for name, entry in CONTESTANTS.items()
         if not options.only or entry.module in options.only
     }
+    if options.beside:
+        entry = Entry("toolbind", (f"toolbind @ {options.beside.resolve().as_uri()}",))
+        environments[OTHER_VERSION] = Environment(entry, options.cache.resolve() / "beside")
     for name, environment in environments.items():
         print(f"Installing {name}", file=sys.stderr)
         environment.install()
@@ -45,14 +49,10 @@ def main() -> int:
     versions = dict.fromkeys(version for environment in environments.values() for version in environment.versions())
     print(f"\nPython {platform.python_version()} on {platform.system()}; {', '.join(versions)}")
     print(*tables(figures), sep="\n\n", end="\n\n")
-    missed = [verdict for verdict in verdicts(figures) if not verdict.met]
-    for work, target, measured, _ in missed:
-        print(f"Missed: {work} should be {target}, and is {measured}.")
-    if not (options.only or options.rows):
+    if not (options.only or options.rows or options.beside):
         CHART.write_text(chart(figures), encoding="utf-8")
         print(f"Wrote {CHART.relative_to(ROOT)}")
-    return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

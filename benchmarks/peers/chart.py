@@ -6,7 +6,7 @@ from benchmarks.peers.report import written
 from benchmarks.peers.rows import OURS, ROWS, Figures
 
 PANELS = ("process", "steps-10", "runs-200", "chunk")
-_WIDTH, _HEIGHT, _TOP = 420, 200, 34
+_WIDTH, _HEIGHT, _TOP = 420, 222, 34
 _LABELS, _LONGEST_BAR, _LINE = 122, 222, 22
 _INK, _ACCENT = "#79818b", "#2479e6"
 

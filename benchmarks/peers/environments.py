@@ -36,6 +36,7 @@ CONTESTANTS = {
     "openai-agents": Entry("openai_agents", ("openai-agents",)),
     "OpenAI SDK loop": Entry("openai_sdk", ("openai",)),
     "httpx2 loop": Entry("httpx2", ("httpx2",)),
+    "socket loop": Entry("sockets", ()),
 }
 
 
@@ -53,11 +54,13 @@ class Environment:
         self._packages = self._folder / "lib" / self._version / "site-packages"
 
     def install(self) -> None:
-        """A peer stays at the version that was first installed. toolbind is built anew from the working tree."""
+        """A peer stays at the version that was first installed. toolbind is built anew from its tree."""
         if (uv := shutil.which("uv")) is None:
             raise SystemExit("The benchmark installs the peers with uv. Run: pip install uv")
         if not self._packages.exists():
             subprocess.run([uv, "venv", "-q", "--python", sys.executable, self._folder], check=True)
+        if not self._requirements:
+            return
         options = ["--exact", "--compile-bytecode", "--reinstall-package", "toolbind", "--python", self._folder]
         subprocess.run([uv, "pip", "install", "-q", *options, *self._requirements], check=True)
 

@@ -17,7 +17,7 @@ _COMMANDS = {"help": ("toolbind", "--help"), "python": ("python", "-c", "pass")}
 
 def measure(environments: dict[str, Environment], rows: Sequence[str], rounds: int) -> Figures:
     samples: dict[str, dict[str, list[float]]] = {row: {} for row in rows}
-    with _server() as url:
+    with scripted_server() as url:
         for environment in environments.values():  # Brings its files into the system's cache.
             environment.run(*_worker(environment, url))
         for number in range(1, rounds + 1):
@@ -44,7 +44,7 @@ def _worker(environment: Environment, url: str) -> list[str]:
 
 
 @contextmanager
-def _server() -> Iterator[str]:
+def scripted_server() -> Iterator[str]:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
     command = [sys.executable, "-m", "benchmarks.peers.server"]

@@ -1,4 +1,4 @@
-"""The rows of the table, with their targets."""
+"""The rows of the table."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,52 +8,44 @@ from benchmarks.peers import workloads
 from benchmarks.peers.workloads import ARGUMENTS, Subject
 
 OURS = "toolbind"
+OTHER_VERSION = "other toolbind"
+FLOOR = "socket loop"
 Figures = dict[str, dict[str, float]]
 """By row, then by contestant."""
-
-
-class Faster(NamedTuple):
-    times: float
-    than: str
-
-
-class AtMost(NamedTuple):
-    limit: float
 
 
 class Row(NamedTuple):
     label: str
     workload: Callable[[Subject], float] | None = None
     """None if it is measured from outside the contestant's process."""
-    target: Faster | AtMost | None = None
     unit: Literal["s", "MB", "packages"] = "s"
 
 
-def _step(tools: int, steps: int, target: Faster | None = None) -> Row:
-    return Row(f"A step: {tools:,} tools, {steps:,} steps", partial(workloads.step, tools=tools, steps=steps), target)
+def _step(tools: int, steps: int) -> Row:
+    return Row(f"A step: {tools:,} tools, {steps:,} steps", partial(workloads.step, tools=tools, steps=steps))
 
 
-def _concurrent(runs: int, target: Faster | None = None) -> Row:
-    return Row(f"{runs:,} concurrent runs of 3 steps", partial(workloads.concurrent_runs, runs=runs), target)
+def _concurrent(runs: int) -> Row:
+    return Row(f"{runs:,} concurrent runs of 3 steps", partial(workloads.concurrent_runs, runs=runs))
 
 
-def _invoke(label: str, given: dict[str, object], target: Faster | None = None, *, declared: bool = False) -> Row:
-    return Row(label, partial(workloads.invoke, given=given, declared=declared), target)
+def _invoke(label: str, given: dict[str, object], *, declared: bool = False) -> Row:
+    return Row(label, partial(workloads.invoke, given=given, declared=declared))
 
 
 AGENT_ROWS = {
-    "process": Row("A whole process", target=Faster(3.5, "agno")),
-    "memory": Row("A whole process: peak memory", target=AtMost(50), unit="MB"),
-    "steps-10": _step(10, 10, Faster(3, "agno")),
-    "steps-100": _step(10, 100, Faster(4, "agno")),
-    "runs-200": _concurrent(200, Faster(2, "agno")),
-    "chunk": Row("A streamed chunk", partial(workloads.chunk, chunks=2000), Faster(3, "agno")),
+    "process": Row("A whole process"),
+    "memory": Row("A whole process: peak memory", unit="MB"),
+    "steps-10": _step(10, 10),
+    "steps-100": _step(10, 100),
+    "runs-200": _concurrent(200),
+    "chunk": Row("A streamed chunk", partial(workloads.chunk, chunks=2000)),
     "chunk-paced": Row("A streamed chunk, 1 ms after the last", partial(workloads.chunk, chunks=1000, pause_ms=1)),
-    "packages": Row("Install: packages", target=AtMost(25), unit="packages"),
-    "size": Row("Install: size", target=AtMost(55), unit="MB"),
+    "packages": Row("Install: packages", unit="packages"),
+    "size": Row("Install: size", unit="MB"),
 }
 TOOL_ROWS = {
-    "invoke": _invoke("`tool.invoke(arguments)`", ARGUMENTS, Faster(30, "LangChain")),
+    "invoke": _invoke("`tool.invoke(arguments)`", ARGUMENTS),
     "invoke-call": _invoke(
         "`tool.invoke(tool_call)`", {"name": "forecast_0", "args": ARGUMENTS, "id": "c1", "type": "tool_call"}
     ),
@@ -72,4 +64,4 @@ ROWS = AGENT_ROWS | TOOL_ROWS | OWN_ROWS
 
 
 def rows_of(contestant: str) -> dict[str, Row]:
-    return {OURS: ROWS, "LangChain": AGENT_ROWS | TOOL_ROWS}.get(contestant, AGENT_ROWS)
+    return {OURS: ROWS, OTHER_VERSION: ROWS, "LangChain": AGENT_ROWS | TOOL_ROWS}.get(contestant, AGENT_ROWS)

@@ -1,4 +1,4 @@
-"""What the two hand-written loops share. They validate nothing, repair nothing and put no time limit on a tool."""
+"""What the hand-written loops share. They validate nothing, repair nothing and put no time limit on a tool."""
 
 import json
 from typing import Any
