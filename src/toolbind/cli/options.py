@@ -34,7 +34,7 @@ Tools = Annotated[
         "--tools",
         "-t",
         metavar="TARGET",
-        help="A Python file, a folder, a module, toolkit names or an MCP server. May be repeated.",
+        help="A Python file, a folder, a module, toolkit names, an OpenAPI document or an MCP server. May be repeated.",
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from toolbind.cli.display.terminal import say
-from toolbind.cli.targets import is_mcp_server, open_tools
+from toolbind.cli.targets import is_mcp_server, is_openapi, open_tools
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
@@ -43,7 +43,7 @@ def open_definitions(targets: Sequence[str], model: Callable[[], ChatModel] | No
 
 
 def _holds_schemas(target: str) -> bool:
-    return target.lower().endswith((".json", ".jsonl")) and not is_mcp_server(target)
+    return target.lower().endswith((".json", ".jsonl")) and not (is_openapi(target) or is_mcp_server(target))
 
 
 @contextmanager

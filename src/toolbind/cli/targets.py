@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolbind.errors import ConfigurationError
@@ -47,6 +48,8 @@ def is_mcp_server(target: str) -> bool:
     """Whether this is a URL, an `mcpServers` file or a command. A word that could name a module is never run."""
     if re.fullmatch(r"[\w.]+(:[\w.]+)?", target) and not target.lower().endswith((".json", ".jsonc")):
         return False
+    if is_openapi(target):
+        return False
     from toolbind.integrations.mcp import config
 
     if config.is_url(target):
@@ -57,6 +60,19 @@ def is_mcp_server(target: str) -> bool:
         return not target.lower().endswith(".py") and config.find_program(target) is not None
     is_ours = config.is_file(target.rpartition(":")[0]) or os.path.isdir(target)  # noqa: PTH112
     return not is_ours and config.starts_with_program(target)
+
+
+def is_openapi(target: str) -> bool:
+    """Whether this is meant as an OpenAPI document. JSON may also list MCP servers or schemas."""
+    if re.match(r"https?://", target, re.IGNORECASE):
+        return bool(re.search(r"(\.json|\.ya?ml|/openapi|/api-docs)/?$", target.partition("?")[0], re.IGNORECASE))
+    path = os.path.expanduser(target)  # noqa: PTH111
+    if not (target.lower().endswith((".json", ".yaml", ".yml")) and os.path.isfile(path)):  # noqa: PTH113
+        return False
+    from toolbind._internal.user_files import read_text
+
+    version = r'"(openapi|swagger)"\s*:\s*"?\d'
+    return not target.lower().endswith(".json") or bool(re.search(version, read_text(Path(path))))
 
 
 def _parts(target: str) -> list[str]:
@@ -74,9 +90,14 @@ def _load(target: str, catalog: Catalog) -> list[Tool]:
 
     if target in NAMES:
         return catalog.tools(target)
+    if is_openapi(target):
+        from toolbind.integrations.openapi import load_openapi
+
+        return load_openapi(target)
     if target.lower().endswith(".json") and os.path.isfile(target):  # noqa: PTH113
         raise ConfigurationError(
-            f'{target} has no "mcpServers", and schemas alone cannot be run. Give tools or an MCP server.'
+            f'{target} has no "mcpServers", and schemas alone cannot be run. '
+            "Give tools, an OpenAPI document or an MCP server."
         )
     try:
         return load_tools(target)
