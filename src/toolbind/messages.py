@@ -77,6 +77,12 @@ class BaseMessage:
         vars(copy).update(vars(self), **(update or {}))
         return copy
 
+    def to_langchain(self) -> Any:
+        """This message as one of LangChain's."""
+        from toolbind.integrations.langchain import to_langchain
+
+        return to_langchain(self)
+
     def pretty_repr(self) -> str:
         title = f" {self.type.title()} Message ".center(80, "=")
         name = f"\nName: {self.name}" if self.name else ""

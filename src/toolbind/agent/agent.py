@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.agent.checkpoint import Checkpointer, load_state
 from toolbind.agent.core.inputs import read_thread_id
-from toolbind.agent.definition import Definition, Options
+from toolbind.agent.definition import Definition, Options, as_checkpointer
 from toolbind.agent.drivers import on_threads
 from toolbind.agent.drivers.presenter import StateSnapshot, snapshot
 from toolbind.agent.drivers.run import Run
@@ -34,6 +34,7 @@ class Agent:
     """Holds nothing of any one run, so many threads and tasks can use it at once."""
 
     def __init__(self, options: Options) -> None:
+        options = replace(options, checkpointer=as_checkpointer(options.checkpointer))
         self._definition = definition = Definition(options)
         self._options = replace(options, model=definition.model)
         self.name = options.name

@@ -138,12 +138,28 @@ def as_model(model: ChatModel | str) -> ChatModel:
         from toolbind.models import init_chat_model
 
         return init_chat_model(model)
+    if is_from("langchain_core", model):
+        from toolbind.integrations.langchain import LangChainModel
+
+        return LangChainModel(model)
     if not isinstance(model, ChatModel):
         raise ConfigurationError(
-            f'The model must be one of toolbind\'s, or a name such as "deepseek:deepseek-flash" or "local", '
-            f"not a {type(model).__module__}.{type(model).__name__}. Import the model's class from toolbind."
+            f'The model must be toolbind\'s or LangChain\'s, or a name such as "deepseek:deepseek-flash" or "local", '
+            f"not a {type(model).__module__}.{type(model).__name__}."
         )
     return model
+
+
+def as_checkpointer(saver: Any) -> Any:
+    if not is_from("langgraph", saver):
+        return saver
+    from toolbind.integrations.langchain.inbound.saver import LangGraphSaver
+
+    return LangGraphSaver(saver)
+
+
+def is_from(package: str, value: object) -> bool:
+    return any(cls.__module__.startswith(f"{package}.") for cls in type(value).__mro__)
 
 
 def _check(options: Options) -> None:

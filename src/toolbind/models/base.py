@@ -11,6 +11,7 @@ from toolbind.errors import ConfigurationError
 from toolbind.events import Span
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
 from toolbind.models.batching import Batching, Config
+from toolbind.models.chaining import Chainable
 from toolbind.models.relay import apulled, generated_in_thread, pulled
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.toolset import Toolset
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _PRIVATE_OPTIONS = ("extra_headers", "extra_body")
 
 
-class ChatModel(Batching[AIMessage]):
+class ChatModel(Batching[AIMessage], Chainable):
     """A model with its bound tools and options. It never changes, so threads and event loops can share it."""
 
     option_names: ClassVar[Collection[str]] = (
@@ -125,7 +126,7 @@ class ChatModel(Batching[AIMessage]):
         turn = Turn(messages, self._toolset, self._habits, on_chunk)
         tools = self._toolset.wire_specs
         request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
-        options = {name: value for name, value in self._options.items() if name not in _PRIVATE_OPTIONS}
+        options = self._public_options()
         if self._tool_choice:
             options["tool_choice"] = self._tool_choice
         span = Span(
@@ -138,6 +139,9 @@ class ChatModel(Batching[AIMessage]):
             options=options,
         )
         return turn, request, span
+
+    def _public_options(self) -> dict[str, Any]:
+        return {name: value for name, value in self._options.items() if name not in _PRIVATE_OPTIONS}
 
     def _finish(self, turn: Turn, reply: Reply, span: Span) -> AIMessage:
         message = turn.finish(reply, self.provider, self.model_name)

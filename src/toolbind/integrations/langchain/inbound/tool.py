@@ -15,8 +15,8 @@ from langchain_core.tools import ToolException as LangChainToolException
 from pydantic import BaseModel, PydanticUserError, ValidationError, create_model
 
 from toolbind.errors import ToolArgumentError, ToolDefinitionError, ToolException
-from toolbind.integrations.langchain.injection import Injection
-from toolbind.integrations.langchain.outbound import ConvertedTool
+from toolbind.integrations.langchain.inbound.injection import Injection
+from toolbind.integrations.langchain.outbound.tool import ConvertedTool
 from toolbind.messages import new_call_id
 from toolbind.schema.nodes import Schema
 from toolbind.tools import Tool, ToolRuntime, result_text

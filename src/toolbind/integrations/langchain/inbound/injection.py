@@ -8,11 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, get_type_hints
 
-from langchain_core import messages as langchain_messages
 from langchain_core.tools import BaseTool
 
 from toolbind.errors import ToolDefinitionError
-from toolbind.messages import AIMessage, BaseMessage, ToolMessage
+from toolbind.integrations.langchain.messages import with_langchain_messages
 from toolbind.tools import ToolRuntime
 from toolbind.tools.define.injection import _markers
 from toolbind.tools.runtime import read_config
@@ -81,21 +80,10 @@ def _runtime_as(kind: Any, runtime: ToolRuntime) -> Any:
 
 
 def _from_state(key: str | None, runtime: ToolRuntime) -> Any:
-    state = {**runtime.state, "messages": [_langchain_message(each) for each in runtime.state.get("messages", ())]}
+    state = {**runtime.state, "messages": with_langchain_messages(list(runtime.state.get("messages", ())))}
     return state.get(key, _ABSENT) if key else state
 
 
 def _from_context(name: str, runtime: ToolRuntime) -> Any:
     context = runtime.context
     return context.get(name, _ABSENT) if isinstance(context, Mapping) else getattr(context, name, _ABSENT)
-
-
-def _langchain_message(message: Any) -> Any:
-    if not isinstance(message, BaseMessage):
-        return message
-    fields = vars(message)
-    if isinstance(message, AIMessage):
-        return langchain_messages.AIMessage(**fields)
-    if isinstance(message, ToolMessage):
-        return langchain_messages.ToolMessage(**fields)
-    return (langchain_messages.SystemMessage if message.type == "system" else langchain_messages.HumanMessage)(**fields)

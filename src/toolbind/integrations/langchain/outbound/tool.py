@@ -24,7 +24,7 @@ with suppress(ImportError):  # langchain-core alone has no agent, and so no runt
     _GraphRuntime = import_module("langgraph.prebuilt").ToolRuntime
 
 
-def to_langchain(tool: Any) -> BaseTool:
+def converted_tool(tool: Any) -> BaseTool:
     """A LangChain tool that runs `tool`, with toolbind's validation, approval check and result text."""
     original = as_tool(tool)
     return ConvertedTool(
@@ -101,7 +101,7 @@ class ConvertedTool(BaseTool):
         if call_id is not None:
             message: ToolMessage = result
             result = LangChainToolMessage(
-                message.text, tool_call_id=call_id, name=self.name, artifact=message.artifact, status=message.status
+                message.content, tool_call_id=call_id, name=self.name, artifact=message.artifact, status=message.status
             )
         # LangChain wants a pair from such a tool, and passes on a whole message as it is.
         return (result, None) if self.response_format == "content_and_artifact" else result

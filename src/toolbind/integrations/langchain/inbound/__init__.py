@@ -1,0 +1,1 @@
+"""LangChain's objects, taken as they are where toolbind wants its own."""

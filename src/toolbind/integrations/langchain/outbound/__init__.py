@@ -1,0 +1,1 @@
+"""What `to_langchain()` gives: real LangChain objects that run toolbind's."""
