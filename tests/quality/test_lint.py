@@ -1,11 +1,9 @@
 import json
-import re
 import sqlite3
-import warnings
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pytest
 from hypothesis import given
@@ -13,6 +11,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from tests.support.cli import toolbind
+from tests.support.lint_corpus import make, read_corpus, rules_of
 from toolbind import ConfigurationError, Tool, tool
 from toolbind.quality import lint
 from toolbind.quality.linting.silencing import RULES
@@ -20,8 +19,7 @@ from toolbind.testing import ScriptedModel
 from toolbind.toolkit import KnowledgeBase
 from toolbind.toolkit.catalog import NAMES, Catalog
 
-_, *_SECTIONS = re.split(r"^\[(.+)\]$", Path(__file__).with_name("lint_corpus.txt").read_text("utf-8"), flags=re.M)
-CORPUS = {rule: lines.strip().splitlines() for rule, lines in zip(_SECTIONS[::2], _SECTIONS[1::2], strict=True)}
+CORPUS = read_corpus(Path(__file__).with_name("lint_corpus.txt"))
 
 SOURCE = '''from toolbind import tool
 
@@ -37,22 +35,8 @@ def tool1(x):
 '''
 
 
-def make(line):
-    signature, _, docstring = f"{line} ".partition(") = ")
-    namespace = {"Literal": Literal}
-    exec(f"def {signature}): ...", namespace)
-    function = namespace[signature.partition("(")[0]]
-    function.__doc__ = docstring.replace("\\n", "\n").strip()
-    with warnings.catch_warnings(action="ignore"):
-        return tool(function)
-
-
 def rules(*tools, **options):
     return [finding.rule for finding in lint(tools, **options)]
-
-
-def rules_of(line):
-    return rules(*map(make, line.split(" && ")))
 
 
 def schema(name="find_parcels", description="Return the parcels in a depot.", **properties):
@@ -139,6 +123,13 @@ def test_rules_about_the_whole_set():
     assert "large-toolset" not in rules(*many[:100])
     wordy = [{**spec, "description": spec["description"] + " Be careful." * 60} for spec in many[:30]]
     assert "large-toolset" in rules(*wordy)
+
+
+def test_only_what_is_sent_counts():
+    record = {"type": "object", "properties": {f"field{n}": {"description": "A field. " * 9} for n in range(10)}}
+    spec = schema(depot={"$ref": "#/$defs/Depot"})
+    spec["parameters"]["$defs"] = {"Depot": {"type": "string"}} | {f"Unused{n}": record for n in range(40)}
+    assert rules(spec) == []
 
 
 def test_tools_that_point_to_each_other_are_told_apart():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from toolbind.errors import ConfigurationError
 from toolbind.quality.linting.schema_files import FileSchema, unwrap
+from toolbind.schema.inlining import parameters_schema
 from toolbind.tools import as_tool, tool_spec
 from toolbind.tools.search.words import IDEOGRAPH
 
@@ -30,8 +31,13 @@ class LintedTool:
     signature: inspect.Signature | None = None
 
     @cached_property
+    def sent(self) -> Any:
+        """The schema as a model gets it: with references written out, and without unused definitions."""
+        return parameters_schema(dict(self.schema)) if isinstance(self.schema, Mapping) else self.schema
+
+    @cached_property
     def parameters(self) -> dict[str, Mapping[str, Any]]:
-        properties = self.schema.get("properties") if isinstance(self.schema, Mapping) else None
+        properties = self.sent.get("properties") if isinstance(self.sent, Mapping) else None
         if not isinstance(properties, Mapping):
             return {}
         return {name: part if isinstance(part, Mapping) else {} for name, part in properties.items()}
@@ -45,7 +51,7 @@ class LintedTool:
 
     @cached_property
     def tokens(self) -> int:
-        spec = {"name": self.name, "description": self.description, "parameters": self.schema}
+        spec = {"name": self.name, "description": self.description, "parameters": self.sent}
         return estimate_tokens(json.dumps(spec, ensure_ascii=False, separators=(",", ":"), default=str))
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from toolbind.quality.linting.definition import Flaw, LintedTool, estimate_tokens
 from toolbind.quality.linting.parameters import is_explained, is_mentioned
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, sentences, topics
+from toolbind.quality.linting.results import hides_result
 from toolbind.tools.search.thesaurus import ACTIONS, SUBJECTS
-from toolbind.tools.search.words import stem, tokens, words
+from toolbind.tools.search.words import tokens, words
 
 MAX_DESCRIPTION_TOKENS = 300
 
@@ -19,37 +20,6 @@ _FIELD_IDEAS = frozenset(_FIELDS.split())
 _WEAK_TOPICS = frozenset({"user", "question", "task", "text", "first"})  # Any tool serves a user with a question.
 _ARITHMETIC = frozenset({"add", "subtract", "multiply", "divide"})
 
-_NAMES_A_RESULT = re.compile(
-    r"\b(return|result|output|yield|respond|response|repl(y|ies)|report|gives?\b|gets?\b|provid|show|tells?\b|lists?\b"
-    r"|print|confirm|whether|includ|answer|generat|produces)|->|→|返回|结果|输出|得到|给出|获取|获得|列出|显示|告知|回复|是否|包[括含]",
-    re.IGNORECASE,
-)
-_CHANGES = """send delete remove update modify edit write save store book reserve cancel pay transfer refund buy sell
-order place submit post publish upload set create add insert register schedule notify process handle manage run
-execute start stop restart turn play move copy rename record log assign approve close reset sync deploy
-analyze analyse inspect examine scan monitor import export invite archive enable disable mark subscribe open
-lock unlock switch clear insert attach share mute install"""
-_CHANGE_VERBS = frozenset(map(stem, _CHANGES.split()))
-_LOOKUP_VERBS = frozenset(map(stem, ["search", "look", "lookup", "query", "check"]))
-_CHINESE_CHANGE = re.compile(
-    "发送|发一|删除|移除|更新|修改|编辑|写入|保存|存储|预[订定约]|取消|支付|转账|退款|购买|下单|提交|发布|上传|设置|创建|新建|添加"
-    "|注册|通知|处理|管理|执行|运行|启动|停止|重启|播放|移动|复制|重命名|关闭|重置|同步|部署|分析|扫描|监控|导入|导出|打开|开启|锁定|归档|清空|安装"
-)
-_LEAD_IN = re.compile(
-    r"^(use (this|it)( tool| function)? (to|for)|(useful|used) (for|to)( when you need to)?"
-    r"|(this|an?|the) (tool|function)( that| to| for| will| can| is used to)?) ",
-    re.IGNORECASE,
-)
-_CHINESE_LOOKUP = re.compile("(?:查询|查找|搜索|检索|查看|检查)(.*)")
-_COMPUTES = re.compile(
-    r"\b(numbers|integers|sum|math|arithmetic|calculat|[ax] (and|to) [by]\b)|计算|运算|数学|[两二]个?整?数",
-    re.IGNORECASE,
-)
-_FACT = re.compile(
-    r"\b(weather|forecast|price|status|balance|time|date|rate|temperature|availab|news|info|detail|definition|level)"
-    r"|天气|预报|价|状态|余额|时间|日期|汇率|温度|库存|新闻|信息|详情|数量|进度|行情|记录|质量",
-    re.IGNORECASE,
-)
 _CLAIMS_EVERYTHING = re.compile(
     r"\b(do|does|handles?|performs?) (almost |just about )?(anything|everything)\b(?! (else|that|in|on|with|to)\b)"
     r"|\b(all[- ]in[- ]one|all[- ]purpose|multi[- ]?purpose|swiss army)"
@@ -73,7 +43,7 @@ def check_description(tool: LintedTool) -> Iterator[Flaw]:
         yield Flaw("description-repeats-name", f"{said} only says the name again.", _outline(tool))
     elif _is_vague(tool):
         yield Flaw("vague-description", f"{said} does not say what the tool is for.", _outline(tool))
-    elif _hides_result(tool):
+    elif not _returns_nothing(tool) and hides_result(tool.description):
         example = "返回订单号和当前状态。" if is_chinese(tool.description) else "Returns the order's id and status."
         yield Flaw(
             "missing-returns",
@@ -135,22 +105,8 @@ def _is_vague(tool: LintedTool) -> bool:
     )
 
 
-def _hides_result(tool: LintedTool) -> bool:
-    """ "Get the price" names its result by itself. "Cancel an order" and "Search the wiki" do not."""
-    returns_nothing = tool.signature is not None and tool.signature.return_annotation in (None, "None")
-    if returns_nothing or _NAMES_A_RESULT.search(tool.description) or _COMPUTES.search(tool.description):
-        return False
-    opening = _LEAD_IN.sub("", sentences(tool.description)[0])
-    if is_chinese(opening):
-        if lookup := _CHINESE_LOOKUP.search(opening):
-            return "的" not in lookup[1] and not _FACT.search(tool.description)
-        return _CHINESE_CHANGE.search(re.split("[，,]", opening)[0].rpartition("的")[0] or opening) is not None
-    verb = stem(tokens(opening)[0]) if tokens(opening) else ""
-    if verb in _LOOKUP_VERBS:
-        return not re.search(r"\b(of|for|if|about|find|that|how|wh\w+)\b|'s", opening) and not _FACT.search(
-            tool.description
-        )
-    return verb in _CHANGE_VERBS
+def _returns_nothing(tool: LintedTool) -> bool:
+    return tool.signature is not None and tool.signature.return_annotation in (None, "None")
 
 
 def _does_everything(tool: LintedTool) -> str | None:

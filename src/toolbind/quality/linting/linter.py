@@ -6,13 +6,14 @@ from typing import Any
 
 from toolbind.quality.linting.definition import LintedTool, define
 from toolbind.quality.linting.descriptions import check_description
+from toolbind.quality.linting.examples import check_examples
 from toolbind.quality.linting.parameters import check_parameters
 from toolbind.quality.linting.providers import check_portability
 from toolbind.quality.linting.silencing import Silencer
 from toolbind.quality.linting.toolset import check_toolset
 from toolbind.quality.linting.values import check_values
 
-_CHECKS = (check_description, check_parameters, check_values, check_portability)
+_CHECKS = (check_description, check_parameters, check_values, check_examples, check_portability)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toolbind.quality.linting.definition import Flaw, LintedTool
+from toolbind.quality.linting.examples import is_id
 from toolbind.quality.linting.reading import before_result, ideas, is_chinese, topics, unknown_chinese
 from toolbind.tools.search.words import chinese_for, meanings, stem, tokens, words
 
@@ -21,6 +22,7 @@ _ARTICLE = re.compile(r"\ba (?!(and|by|to|from|with|is|plus|minus|times)\b)(?=[a
 _RESULT_ARTICLE = re.compile(r"\b(returns?|gives?|outputs?) an?\b|返回一[个段]", re.IGNORECASE)
 _TWO = re.compile(r"\b(two|both|pair)\b|两", re.IGNORECASE)
 _CONDITION = re.compile("是否|如果|若|可选|可以|也可|时")
+_CHINESE_INPUTS = re.compile("(?:根据|按照?|给定|输入|传入|需要)([^，。]*)")
 _OPERANDS = re.compile(
     r"\b(numbers?|integers?|values|operands|two|both|three|coefficients|coordinates?|point)\b|[两二三]|整数|个数|数字|数值|坐标",
     re.IGNORECASE,
@@ -61,7 +63,8 @@ def check_parameters(tool: LintedTool) -> Iterator[Flaw]:
             yield Flaw("untyped-parameter", f"{name} has no type, so any value gets through.", fix)
         if not is_explained(tool, name):
             place = f'Add "{name}: ..." under "Args:" in the docstring' if tool.signature else 'Give it a "description"'
-            yield Flaw("unexplained-parameter", f"{name} is explained nowhere.", f"{place}, with an example value.")
+            content = "saying where the value comes from" if is_id(tool, name) else "with an example value"
+            yield Flaw("unexplained-parameter", f"{name} is explained nowhere.", f"{place}, {content}.")
     known = {*tool.parameters, *(tool.signature.parameters if tool.signature else ())}
     for name in tool.documented:
         if name.lstrip("*") not in known:
@@ -104,6 +107,10 @@ def is_explained(tool: LintedTool, name: str) -> bool:
         and sum(not is_mentioned(other, tool.description) for other in tool.parameters) == 2
     ):
         return True
+    if (given := _CHINESE_INPUTS.search(tool.description)) and not _is_cryptic(name):
+        listed = len(re.split("[和与及、]", given[1]))
+        if listed > 1 and listed >= len(tool.parameters):
+            return True  # 根据学号和科目: one word for each parameter.
     return is_chinese(tool.description) and not _is_cryptic(name) and _may_be_translated(name, tool.description)
 
 

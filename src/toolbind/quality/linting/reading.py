@@ -20,6 +20,10 @@ _EMPTY_CHINESE = re.compile(
 )
 _EMPTY_CHARACTERS = frozenset("做干很该此是并与或及对你我它些个事")
 _SENTENCE_END = re.compile(r"[。！？；;!?\n]|(?<!e\.g)(?<!i\.e)\.(?:\s|$)")
+# The letter of "A股" or "vitamin A" is no article.
+_LETTER_LABEL = re.compile(
+    rf"(?<![A-Za-z])[A-Za-z](?={IDEOGRAPH.pattern})|(?:(?<=[a-z] )|(?<={IDEOGRAPH.pattern}))[A-Z](?![A-Za-z])"
+)
 _EMPTY_VERBS = frozenset({"get", "run"})
 
 
@@ -35,7 +39,8 @@ def topics(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """Like `topics`, but only synonyms fall together: "rain" and "snow" stay two things."""
-    return [term for term in map(synonym, _telling_words(text)) if term not in _EMPTY_VERBS]
+    labelled = _LETTER_LABEL.sub(lambda letter: f" label{letter[0].lower()} ", text)
+    return [term for term in map(synonym, _telling_words(labelled)) if term not in _EMPTY_VERBS]
 
 
 def unknown_chinese(text: str) -> list[str]:

@@ -20,6 +20,7 @@ RULES = (
     "unknown-parameter",
     "missing-format",
     "missing-choices",
+    "copyable-example",
     "too-many-parameters",
     "invalid-name",
     "invalid-schema",

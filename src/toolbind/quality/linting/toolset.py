@@ -1,13 +1,16 @@
 """Rules about the tools together."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from toolbind.quality.linting.definition import Flaw, LintedTool
-from toolbind.quality.linting.reading import terms
+from toolbind.quality.linting.reading import is_chinese, terms
 from toolbind.tools.search.words import stem, synonym, tokens
 
 MAX_TOOLSET_TOKENS = 5000
 MAX_TOOLS = 128
+
+_SEVERAL = re.compile(r"\b(multiple|several|batch|bulk)\b|批量|多[个条份张]", re.IGNORECASE)
 
 
 class _Profile:
@@ -21,6 +24,8 @@ class _Profile:
         named, described = ({synonym(stem(word)) for word in tokens(text)} for text in (tool.name, tool.description))
         self.wording = named | described
         self.stressed = named & described
+        takes_a_list = any(tool.declares(name, "type") == "array" for name in tool.parameters)
+        self.is_for_several = takes_a_list or bool(_SEVERAL.search(" ".join([*tokens(tool.name), tool.description])))
 
 
 def check_toolset(tools: Sequence[LintedTool]) -> Iterator[tuple[LintedTool, Flaw]]:
@@ -51,6 +56,8 @@ def _alike(one: _Profile, other: _Profile) -> bool:
     overlap = shared / (len(one.said) + len(other.said) - shared)
     if overlap < 0.4 or one.tool.name in other.tool.description or other.tool.name in one.tool.description:
         return False
+    if one.is_for_several != other.is_for_several:
+        return False
     if one.stressed - other.wording and other.stressed - one.wording:
         return False  # Each has a word of its own in both its name and its description.
     if one.name == other.name and one.name_order != other.name_order and one.order != other.order:
@@ -62,4 +69,6 @@ def _alike(one: _Profile, other: _Profile) -> bool:
     # One only adds a little to the other, and its name does not point that out.
     shorter, longer = sorted((one, other), key=lambda profile: len(profile.said))
     added = longer.said - shorter.said
+    if longer.name - shorter.name and is_chinese("".join(added)):
+        return False  # The added Chinese may be what the English name adds.
     return shorter.said < longer.said and overlap >= 0.75 and added.isdisjoint(longer.name | longer.takes)

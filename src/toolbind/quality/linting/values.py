@@ -27,7 +27,16 @@ _DESCRIBED_AS = {
     )
     for noun, chinese in (("date", "日期"), ("time", "时间"))
 }
-_MENTIONS_A_FORMAT = re.compile(r"\b(specific|correct|right|proper|required|valid|standard|special) format|格式", re.I)
+_MENTIONS_A_FORMAT = re.compile(
+    r"\b(specific|correct|right|proper|required|valid|standard|special) format"
+    r"|(规定|正确|特定|指定|标准|一定|固定|要求|合法|有效|符合|注意|相应)的?格式|格式(必须|[须要需应])",
+    re.IGNORECASE,
+)
+_SETTLES_THE_FORMAT = re.compile(
+    r"\b(any|free)[ -](form|format)\b|\bformat( is| of)?(:| [\w<>{}]+[/,:|_-][\w<{])"
+    r"|(任意|任何|各种|不限|自由)的?格式|格式(不限|随意|任意|(必须|[须要需应])?[为是：:同])",
+    re.IGNORECASE,
+)
 _MENTIONS_CHOICES = re.compile(
     r"\bone of the (supported|valid|allowed|available)|(支持|允许|可选|合法)的.{0,6}之一", re.I
 )
@@ -63,6 +72,8 @@ def _check_text(tool: LintedTool, name: str) -> Iterator[Flaw]:
     # In the tool's own description, an example may just as well be about another parameter.
     about = [part for part in sentences(tool.description) if is_mentioned(name, part) or len(tool.parameters) == 1]
     elsewhere = " ".join(map(before_result, about)) if own else tool.description
+    if not is_choice and _SETTLES_THE_FORMAT.search(own):
+        return
     if form or (_MENTIONS_A_FORMAT.search(own) and not is_choice):
         if not _SHOWS_A_FORMAT.search(tool.description) and (form or not _SHOWS_A_VALUE.search(elsewhere)):
             yield Flaw(

@@ -1,6 +1,6 @@
 """How often each lint rule fires on BFCL's tools, with a sample of the findings to read.
 
-    python benchmarks/lint_bfcl.py BFCL_FOLDER [--sample 8]
+    python -m benchmarks.lint.bfcl BFCL_FOLDER [--sample 8]
 
 Each question's tools are linted together, as the model is offered them. Dots in names and BFCL's own type names are
 converted first, as `toolbind eval` does.

@@ -1,0 +1,1 @@
+"""How far lint can be believed."""
