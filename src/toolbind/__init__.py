@@ -6,13 +6,15 @@ from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.agent.agent import create_agent, create_react_agent
-    from toolbind.agent.core.pauses import Command
+    from toolbind.agent.core.pauses import Interrupt
+    from toolbind.agent.current import get_config, get_runtime, get_store, get_stream_writer, interrupt
     from toolbind.agent.definition import ToolStrategy
     from toolbind.errors import (
         ApprovalRequiredError,
         AuthenticationError,
         ConfigurationError,
         ContextLengthError,
+        InvalidUpdateError,
         MissingExtraError,
         ModelConnectionError,
         ModelError,
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
         RateLimitError,
         RunCancelledError,
         RunLimitError,
+        RunStateError,
         StoreError,
         StructuredOutputError,
         ThreadBusyError,
@@ -60,6 +63,7 @@ if TYPE_CHECKING:
     from toolbind.tools import (
         BaseTool,
         InjectedState,
+        InjectedStore,
         InjectedToolArg,
         InjectedToolCallId,
         RunnableConfig,
@@ -70,9 +74,11 @@ if TYPE_CHECKING:
         convert_to_openai_tool,
         tool,
     )
+    from toolbind.tools.command import END, Command
     from toolbind.tools.search.index import ToolIndex
 
 __all__ = [
+    "END",
     "REMOVE_ALL_MESSAGES",
     "AIMessage",
     "AIMessageChunk",
@@ -97,9 +103,12 @@ __all__ = [
     "InMemoryStore",
     "IndexConfig",
     "InjectedState",
+    "InjectedStore",
     "InjectedToolArg",
     "InjectedToolCallId",
+    "Interrupt",
     "InvalidNamespaceError",
+    "InvalidUpdateError",
     "Item",
     "ListNamespacesOp",
     "MemorySaver",
@@ -113,6 +122,7 @@ __all__ = [
     "RemoveMessage",
     "RunCancelledError",
     "RunLimitError",
+    "RunStateError",
     "RunnableConfig",
     "SearchItem",
     "SearchOp",
@@ -138,19 +148,25 @@ __all__ = [
     "convert_to_openai_tool",
     "create_agent",
     "create_react_agent",
+    "get_config",
+    "get_runtime",
+    "get_store",
+    "get_stream_writer",
     "init_chat_model",
+    "interrupt",
     "register_provider",
     "tool",
 ]
 
 _HOMES = {
     "agent.agent": "create_agent create_react_agent",
-    "agent.core.pauses": "Command",
+    "agent.core.pauses": "Interrupt",
+    "agent.current": "get_config get_runtime get_store get_stream_writer interrupt",
     "agent.definition": "ToolStrategy",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError "
     "StoreError StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError "
-    "ToolException",
+    "ToolException InvalidUpdateError RunStateError",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
@@ -164,7 +180,8 @@ _HOMES = {
     "store.threads.memory": "InMemorySaver MemorySaver",
     "store.threads.sqlite": "AsyncSqliteSaver SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "
-    "InjectedState InjectedToolArg InjectedToolCallId RunnableConfig",
+    "InjectedState InjectedStore InjectedToolArg InjectedToolCallId RunnableConfig",
+    "tools.command": "Command END",
     "tools.search.index": "ToolIndex",
 }
 

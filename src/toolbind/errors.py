@@ -2,7 +2,9 @@
 
 ToolbindError
 ├── ConfigurationError          an option, a model name or an input is wrong
-│   └── ToolDefinitionError     a function cannot become a tool
+│   ├── ToolDefinitionError     a function cannot become a tool
+│   ├── InvalidUpdateError      an update does not fit the state
+│   └── RunStateError           there is no run, or no pause, for this to apply to
 ├── MissingExtraError           an optional package is not installed
 ├── ToolException               a tool failed, with a message meant for the model
 │   ├── ToolArgumentError       the arguments do not fit the schema
@@ -43,6 +45,14 @@ class ConfigurationError(ToolbindError, ValueError, TypeError):
 
 class ToolDefinitionError(ConfigurationError):
     """A function cannot become a tool."""
+
+
+class InvalidUpdateError(ConfigurationError):
+    """An update does not fit the agent's state."""
+
+
+class RunStateError(ConfigurationError, RuntimeError):
+    """There is no run, or no pause, for this to apply to."""
 
 
 class MissingExtraError(ToolbindError, ImportError):

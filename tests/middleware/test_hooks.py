@@ -257,14 +257,6 @@ def test_a_key_with_operator_add_accumulates(deploy):
     assert agent.invoke({"messages": "q", "log": ["二"]}, thread)["log"] == ["一", "问", "二", "问"]
 
 
-def test_another_reducer_is_refused():
-    class Best(AgentState):
-        score: Annotated[int, max]
-
-    with pytest.raises(ConfigurationError, match=r"Best\.score"):
-        create_agent(ScriptedModel(), state_schema=Best)
-
-
 def test_messages_edited_in_place_are_stored(deploy):
     @after_model
     def guard(state, runtime):

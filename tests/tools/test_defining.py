@@ -328,7 +328,7 @@ class Forgetful(Inferred):
     [
         (lambda: tool(weather, retry=3), "no option 'retry'.*retries"),
         (lambda: tool(weather, timeout=-1), "timeout must be a positive number"),
-        (lambda: tool(weather, needs_approval="yes"), "needs_approval must be True or False"),
+        (lambda: tool(weather, needs_approval="yes"), "needs_approval must be True, False or a function"),
         (lambda: tool(weather, response_format="json"), "response_format must be"),
         (lambda: tool(lambda a: a), "A lambda has no name"),
         (lambda: Tool(name="a", description="b"), "nothing to run"),

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from inspect import isawaitable, signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.agent.checkpoint import Checkpointer, load_state
-from toolbind.agent.core.inputs import read_thread_id
+from toolbind.agent.core.inputs import Breakpoints, read_thread_id, with_breakpoints
 from toolbind.agent.definition import Definition, Options, as_checkpointer
 from toolbind.agent.drivers import on_threads
-from toolbind.agent.drivers.presenter import StateSnapshot, snapshot
+from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.agent.drivers.run import Run
 from toolbind.agent.handle import DirectCall
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.run_options import InvokeOptions, RunOptions, StreamMode, presenter_for
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
 from toolbind.models.batching import Config
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from toolbind.models.base import ChatModel
-
-StreamMode = str | Sequence[str]
+    from toolbind.tools import Tool
 
 
 class Agent:
@@ -41,29 +40,52 @@ class Agent:
         self.model = definition.model
         self.tools = list(definition.tools.values())
         self.middleware = list(options.middleware)
-        self.checkpointer = options.checkpointer
+        self.checkpointer = definition.checkpointer
+        self.store = options.store
 
-    def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+    def invoke(
+        self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[InvokeOptions]
+    ) -> Any:
         """Run to an answer or a pause. `input` is a question, `{"messages": [...]}`, a `Command`, or None to resume."""
-        run = Run(self._definition, input, config, context)
-        deque(on_threads.drive(run), maxlen=0)
-        return run.presenter.result(run.loop)
+        run = self._run(input, config, context, _invoke_mode(options), options)
+        items = list(on_threads.drive(run))
+        return items if _invoke_mode(options) else run.presenter.result(run.loop)
 
-    async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
-        return await _finished(Run(self._definition, input, config, context))
+    async def ainvoke(
+        self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[InvokeOptions]
+    ) -> Any:
+        run = self._run(input, config, context, _invoke_mode(options), options)
+        items = [item async for item in _as_tasks(run)]
+        return items if _invoke_mode(options) else run.presenter.result(run.loop)
 
     def stream(
-        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+        self,
+        input: Any,
+        config: Config = None,
+        *,
+        context: Any = None,
+        stream_mode: StreamMode = "updates",
+        **options: Unpack[RunOptions],
     ) -> Generator[Any, None, None]:
-        """Run, yielding `values`, `updates` or `messages`; a list of modes yields `(mode, chunk)`."""
-        return on_threads.drive(Run(self._definition, input, config, context, stream_mode))
+        """Run, yielding `values`, `updates`, `messages` or `custom`; a list of modes yields `(mode, chunk)`."""
+        return on_threads.drive(self._run(input, config, context, stream_mode, options))
 
     def astream(
-        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+        self,
+        input: Any,
+        config: Config = None,
+        *,
+        context: Any = None,
+        stream_mode: StreamMode = "updates",
+        **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Any, None]:
-        from toolbind.agent.drivers import as_tasks
+        return _as_tasks(self._run(input, config, context, stream_mode, options))
 
-        return as_tasks.drive(Run(self._definition, input, config, context, stream_mode))
+    def as_tool(self, name: str | None = None, description: str | None = None, **options: Any) -> Tool:
+        """A tool that hands a task to this agent and returns its answer. `options` are those of `@tool`."""
+        from toolbind.agent.delegation import agent_tool
+
+        return agent_tool(self, name, description, options)
 
     def get_state(self, config: Config) -> StateSnapshot:
         """What is stored of a thread."""
@@ -86,15 +108,29 @@ class Agent:
         """One call in the model's place, under the agent's middleware, approvals and limits. No thread keeps it."""
         tool = self._definition.tools[direct.call["name"]]
         question = f"{tool.name}: {tool.description}"  # For middleware that picks tools by the question.
-        return await _finished(Run(self._definition, question, config, context, direct=direct))
+        run = Run(self._definition, question, config, context, Presenter((), self._definition.present), direct=direct)
+        async for _ in _as_tasks(run):
+            pass
+        result: dict[str, Any] = run.presenter.result(run.loop)
+        return result
+
+    def _run(self, input: Any, config: Config, context: Any, mode: StreamMode, options: RunOptions) -> Run:
+        definition = self._definition
+        presenter = presenter_for(mode, definition.present, options)
+        plan = with_breakpoints(definition.plan, options.get("interrupt_before"), options.get("interrupt_after"))
+        return Run(definition, input, config, context, presenter, plan)
 
 
-async def _finished(run: Run) -> dict[str, Any]:
+def _invoke_mode(options: InvokeOptions) -> StreamMode:
+    """As in LangChain, `invoke` with another mode than "values" returns the list of that stream's items."""
+    mode = options.get("stream_mode", "values")
+    return () if mode == "values" else mode
+
+
+def _as_tasks(run: Run) -> AsyncGenerator[Any, None]:
     from toolbind.agent.drivers import as_tasks
 
-    async for _ in as_tasks.drive(run):
-        pass
-    return run.presenter.result(run.loop)
+    return as_tasks.drive(run)
 
 
 def create_agent(
@@ -106,7 +142,10 @@ def create_agent(
     response_format: Any = None,
     state_schema: type | None = None,
     context_schema: type | None = None,
-    checkpointer: Checkpointer | None = None,
+    checkpointer: Checkpointer | bool | None = None,
+    store: Any = None,
+    interrupt_before: Breakpoints = None,
+    interrupt_after: Breakpoints = None,
     name: str | None = None,
     max_steps: int = 50,
     max_repeats: int = 6,
@@ -125,9 +164,13 @@ def create_agent(
         response_format: A schema that the answer must fit. The answer comes back as "structured_response".
         state_schema: A subclass of `AgentState` that declares input keys of your own.
         context_schema: The class to build from a `context` that is given as a dict.
-        checkpointer: Keeps threads, so that a run can remember, pause and resume.
+        checkpointer: Keeps threads, so that a run can remember, pause and resume. True makes an agent that tools
+            invoke remember its earlier tasks, on the outer agent's thread.
+        store: Long-term memory across threads, which tools and hooks get as `runtime.store`.
+        interrupt_before: Steps, such as "tools", before which the run stops until `invoke(None, config)`.
+        interrupt_after: Steps after which it stops.
         name: Shown in traces, and set on the agent's replies.
-        max_steps: The most model calls in one run.
+        max_steps: The most model calls in one run, those of inner agents included.
         max_repeats: The most rounds in a row that only repeat earlier calls and results.
         max_parallel_calls: The most calls under way at once.
         max_result_chars: Where a result is cut for the model (50,000 if None), unless its tool says otherwise.

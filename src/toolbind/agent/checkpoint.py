@@ -44,7 +44,9 @@ class HeldThread:
         self._open = True
 
     def acquire(self) -> None:
-        self._hold.enter_context(self._checkpointer.lock(self._id))
+        with self._writing:  # A cancelled async run may have let go already.
+            if self._open:
+                self._hold.enter_context(self._checkpointer.lock(self._id))
 
     def load(self) -> State:
         return load_state(self._checkpointer, self._id)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from toolbind.agent.core.inputs import Breakpoints, with_breakpoints
 from toolbind.agent.core.records import VERSION
 from toolbind.agent.core.state import HookPhase, State
 from toolbind.agent.core.steps import Plan
-from toolbind.agent.core.updates import accumulated_keys
+from toolbind.agent.core.updates import reducers_of
 from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
 from toolbind.errors import ConfigurationError
@@ -46,7 +47,10 @@ class Options:
     response_format: Any
     state_schema: type | None
     context_schema: type | None
-    checkpointer: Checkpointer | None
+    checkpointer: Checkpointer | bool | None
+    store: Any
+    interrupt_before: Breakpoints
+    interrupt_after: Breakpoints
     name: str | None
     max_steps: int
     max_repeats: int
@@ -80,7 +84,10 @@ class Definition:
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
         schemas = [options.state_schema or AgentState, *(each.state_schema for each in middleware)]
         self.state_keys = {key for schema in schemas for key in getattr(schema, "__annotations__", ())}
-        self.plan = self._plan(accumulated_keys(schemas))
+        self.reducers = reducers_of(schemas)
+        self.budgets = [budget for each in middleware for budget in each._budgets]
+        self.checkpointer = None if isinstance(options.checkpointer, bool) else options.checkpointer
+        self.plan = with_breakpoints(self._plan(), options.interrupt_before, options.interrupt_after)
         self.sink = _trace_sink(options.trace)
         self._bindings: dict[tuple[object, ...], BoundModel] = {}
         self.bound_model = self.bind_model(self.model, list(self.tools.values()), None).model
@@ -99,7 +106,7 @@ class Definition:
             binding = self._bindings[key] = BoundModel(bound, offered, (model, *tools))
         return binding
 
-    def _plan(self, accumulated: list[str]) -> Plan:
+    def _plan(self) -> Plan:
         options, tools = self.options, self.tools.values()
         shared_by_all = [CONTEXT] if any(hook.may_change_context() for hook in self.call_wrappers) else []
         return Plan(
@@ -110,7 +117,11 @@ class Definition:
             return_direct=[tool.name for tool in tools if tool.return_direct],
             shares={tool.name: names for tool in tools if (names := tool._shared_names() + shared_by_all)},
             reads_context=[tool.name for tool in tools if tool._takes_runtime],
-            accumulated=accumulated,
+            accumulated=[key for key, reducer in self.reducers.items() if reducer.only_adds],
+            reduced=[key for key, reducer in self.reducers.items() if not reducer.only_adds],
+            empty_values={key: kind() for key, (_, kind) in self.reducers.items() if kind and kind is not set},
+            budgets={budget.key: budget.unit for budget in self.budgets},
+            name=options.name,
             structured=self.output.name if self.output else "",
             max_steps=options.max_steps,
             max_repeats=options.max_repeats,
@@ -176,10 +187,13 @@ def _check(options: Options) -> None:
                 "under a decorator from toolbind.middleware, such as @before_model."
             )
     saver = options.checkpointer
-    if saver is not None and (isinstance(saver, type) or not hasattr(saver, "lock")):
+    if not isinstance(saver, bool | None) and (isinstance(saver, type) or not hasattr(saver, "lock")):
         raise ConfigurationError(
             f"The checkpointer must be toolbind's InMemorySaver() or SqliteSaver(path), not {saver!r}."
         )
+    store = options.store
+    if store is not None and (isinstance(store, type) or not (hasattr(store, "put") and hasattr(store, "search"))):
+        raise ConfigurationError(f"The store must be one such as InMemoryStore() or SqliteStore(path), not {store!r}.")
 
 
 def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema | None:
@@ -193,6 +207,8 @@ def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema 
 
 def _tools_of(options: Options) -> dict[str, Tool]:
     """Each with the rule of approval that middleware gives it, so that the rule goes wherever the tool is taken."""
+    if agents := [each for each in options.tools if hasattr(each, "as_tool") and hasattr(each, "get_state")]:
+        raise ConfigurationError(f'To make {agents[0]!r:.80} a tool, use its as_tool("name", "What it is for.").')
     given = [*options.tools, *(tool for each in options.middleware for tool in each.tools)]
     tools = {tool.name: tool for tool in as_tools(given)}
     for each in options.middleware:

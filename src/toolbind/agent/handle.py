@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
+from toolbind.agent.allowance import TOKENS, Allowance, Budget
 from toolbind.agent.checkpoint import Checkpointer
 from toolbind.agent.core.state import Question, State
-from toolbind.messages import AIMessageChunk, ToolCall
+from toolbind.agent.core.steps import Plan
+from toolbind.agent.protocol import Runtime
+from toolbind.messages import AIMessageChunk, BaseMessage, ToolCall
+
+_spending = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Streamed:
+    """An item that a step sends to its run's stream while it works."""
+
+    namespace: tuple[str, ...]
+    """The steps that lead to the inner run that it comes from."""
+    mode: str
+    data: Any
 
 
 class DirectCall(NamedTuple):
@@ -24,61 +40,106 @@ class RunStopped(BaseException):
 
 
 class CallSuspended(BaseException):
-    """Unwinds a call that waits for a person. The run pauses even if the tool catches it."""
+    """Unwinds a step that waits for a person. The run pauses even if the step catches it."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class RunHandle:
+    plan: Plan
     state: State
     context: Any
     """As the caller gave it; the run's changes are in the state."""
     config: dict[str, Any]
     conversation_id: str
-    can_pause: bool
+    store: Any = None
+    budgets: Sequence[Budget] = ()
     checkpointer: Checkpointer | None = None
     parent: StepHandle | None = None
     """The step of another run inside which this one was started."""
     direct: DirectCall | None = None
     on_chunk: Callable[[AIMessageChunk], None] | None = None
+    on_streamed: Callable[[Streamed], None] | None = None
+    inner_modes: Sequence[str] = ()
+    """The stream modes that are wanted of the runs inside this one."""
+    allowance: Allowance | None = None
+    """Made when an inner run first spends something, and dropped when the next round begins."""
     stopped: bool = False
     """Set when the run ends, for steps left behind on a thread."""
 
     def check_not_stopped(self) -> None:
-        if self.stopped:
+        if self.stopped or (self.parent and self.parent.is_abandoned):
             raise RunStopped
-        if self.parent and self.parent.suspension and self.parent.suspension.is_stored:
-            raise RunStopped  # What it did from here on would be missing when its parent is resumed.
+        if self.parent and self.parent.suspension.is_open:
+            self.parent.run.check_not_stopped()
+
+    def write_custom(self, value: Any, /) -> None:
+        if self.on_streamed and not self.stopped:
+            self.on_streamed(Streamed((), "custom", value))
+
+    def charge_parents(self, amounts: Mapping[str, int], *, may_refuse: bool = True) -> None:
+        """Count this against the limits of every run that waits for this one. Raises if one of them is reached."""
+        with _spending:
+            steps = list(self._outer_steps())
+            for step in steps if may_refuse else ():
+                step.run._allowance().check(amounts)
+            for step in steps:
+                step.run._allowance().spend(amounts)
+                for unit, amount in amounts.items():
+                    step.spent[unit] = step.spent.get(unit, 0) + amount
+
+    def charge_tokens(self, messages: list[BaseMessage]) -> None:
+        counters = (budget.count_tokens for step in self._outer_steps() for budget in step.run.budgets)
+        if count := next(filter(None, counters), None):
+            self.charge_parents({TOKENS: count(messages)}, may_refuse=False)
+
+    def _outer_steps(self) -> Iterator[StepHandle]:
+        step = self.parent
+        while step and step.suspension.is_open:
+            yield step
+            step = step.run.parent
+
+    def _allowance(self) -> Allowance:
+        if self.allowance is None:
+            self.allowance = Allowance(self.plan, self.budgets, self.state)
+        return self.allowance
 
 
 @dataclass(slots=True)
 class Suspension:
-    """How a call waits for a person. It ends, and once its questions are answered it runs again from its first line."""
+    """How a step waits for a person. It ends, and once its questions are answered it runs again from its first line."""
 
     answers: dict[str, Any]
-    """By the key of the question, from all the times that this call has been suspended."""
+    """By the key of the question, from all the times that this step has been suspended."""
     memo: dict[str, Any]
-    """What the call kept for itself when it was last suspended."""
+    """What the step kept for itself when it was last suspended."""
     keepers: dict[str, Callable[[], Any]] = field(default_factory=dict)
     """Each gives the JSON to keep under its key in the next memo."""
     questions: dict[str, Question] = field(default_factory=dict)
+    interrupts: int = 0
+    """How often `interrupt` has been called in this attempt."""
     is_open: bool = True
-    is_stored: bool = False
 
     def suspend(self, questions: dict[str, Question]) -> NoReturn:
         self.questions.update(questions)
         raise CallSuspended
 
     def next_memo(self) -> dict[str, Any]:
-        self.is_stored = True
         return {**self.memo, **{key: keep() for key, keep in list(self.keepers.items())}}
 
 
-class StepHandle(NamedTuple):
+@dataclass(slots=True)
+class StepHandle:
     run: RunHandle
-    context: Any
-    """The step's own copy."""
-    suspension: Suspension | None
-    """Only for a tool call, in a run that can pause."""
+    runtime: Runtime[Any]
+    """With the step's own copy of the context."""
+    node: str
+    id: str
+    suspension: Suspension
+    spent: dict[str, int] = field(default_factory=dict)
+    memories: dict[str, list[str]] = field(default_factory=dict)
+    """The new records of the inner agents that remember, by their key in the state."""
+    is_abandoned: bool = False
+    """Its outcome is settled without the runs still under way inside it, so those must stop."""
 
 
 current_step: ContextVar[StepHandle | None] = ContextVar("toolbind_step", default=None)

@@ -6,11 +6,15 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, TypeVar
 
-from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage, as_messages
+from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage, as_messages
+from toolbind.tools.command import Command
+from toolbind.tools.runtime import ToolCallRequest as ToolCallRequest
+from toolbind.tools.runtime import discard
 
 if TYPE_CHECKING:
+    from toolbind.agent.allowance import Budget
     from toolbind.models.base import ChatModel
-    from toolbind.tools import Tool, ToolRuntime
+    from toolbind.tools import Tool
     from toolbind.tools.approval import ApprovalRule
 
 ContextT = TypeVar("ContextT")
@@ -27,7 +31,9 @@ class AgentState(TypedDict):
 @dataclass(slots=True)
 class Runtime(Generic[ContextT]):
     context: ContextT
-    config: dict[str, Any]
+    config: dict[str, Any] = field(default_factory=dict)
+    store: Any = field(default=None, repr=False)
+    stream_writer: Callable[[Any], None] = field(default=discard, repr=False)
     _streamed: bool = field(default=False, init=False, repr=False)
     """Whether part of this step's reply has already reached the caller."""
 
@@ -72,17 +78,12 @@ class ModelResponse(_AnyTypeArguments):
     structured_response: Any = None
 
 
-@dataclass(kw_only=True)
-class ToolCallRequest:
-    tool_call: ToolCall
-    tool: Tool | None
-    """None when the model named a tool that the agent does not have."""
-    state: dict[str, Any]
-    runtime: ToolRuntime[Any]
+@dataclass
+class ExtendedModelResponse(_AnyTypeArguments):
+    """From `wrap_model_call`: the reply, and a `Command(update=...)` for the state."""
 
-    def override(self, **changes: Any) -> ToolCallRequest:
-        """A copy with these fields changed."""
-        return replace(self, **changes)
+    model_response: ModelResponse
+    command: Command | None = None
 
 
 class AgentMiddleware(_AnyTypeArguments):
@@ -95,6 +96,7 @@ class AgentMiddleware(_AnyTypeArguments):
     state_schema: type = AgentState
     _guarded_tools: Collection[str] = ()
     _approval_rules: Mapping[str, ApprovalRule] = {}
+    _budgets: Sequence[Budget] = ()
 
     @property
     def name(self) -> str:
@@ -115,12 +117,12 @@ class AgentMiddleware(_AnyTypeArguments):
 
     def wrap_model_call(
         self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]
-    ) -> ModelResponse | AIMessage:
+    ) -> ModelResponse | ExtendedModelResponse | AIMessage:
         return handler(request)
 
     def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage]
-    ) -> ToolMessage:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage | Command]
+    ) -> ToolMessage | Command:
         return handler(request)
 
 

@@ -1,13 +1,15 @@
-"""Asking the person at the terminal whether a call may run."""
+"""Asking the person at the terminal whether a call may run, or what a tool wants to know."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from toolbind.cli.display.terminal import one_line, say
 from toolbind.cli.stdin import ask, has_person
+from toolbind.errors import ApprovalRequiredError
 
 YES = ("y", "yes", "ｙ", "是", "好")
 NO = ("n", "no", "ｎ", "否", "不")
@@ -34,6 +36,21 @@ def decide(name: str, args: Mapping[str, Any], allowed: Sequence[str] = ("approv
             return {"type": "reject", "message": answer}
         if changes := _ask_changes():
             return {"type": "edit", "edited_action": {"name": name, "args": {**args, **changes}}}
+
+
+def answer_question(question: Any) -> Any:
+    """The answer to a tool's `interrupt`. `true`, `false`, and a JSON object or list are read as those."""
+    text = question if isinstance(question, str) else json.dumps(question, ensure_ascii=False, default=str)
+    if not has_person():
+        raise ApprovalRequiredError(f"A tool asks something, and there is no terminal to answer on: {one_line(text)}")
+    say(text, "bold yellow")
+    answer = ask("Your answer: ")
+    if answer is None:
+        raise ApprovalRequiredError("The question got no answer, so the run stopped.")
+    if answer in ("true", "false") or answer.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.loads(answer)
+    return answer
 
 
 def _ask_changes() -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from toolbind.cli.approval import decide
+from toolbind.cli.approval import answer_question, decide
 from toolbind.cli.display.live import LiveView
 from toolbind.cli.display.terminal import print_json, reserved_stdout, say
 from toolbind.cli.options import open_model, wants_trace
@@ -48,7 +48,7 @@ def open_conversation(
             from toolbind.store.threads.sqlite import SqliteSaver
 
             saver = stack.enter_context(SqliteSaver(threads_path()))
-        elif remembers or (has_person() and any(tool.needs_approval for tool in found)):
+        elif remembers or (has_person() and found):  # Any tool may ask something.
             saver, thread = InMemorySaver(), f"unsaved-{os.urandom(4).hex()}"
         agent = create_agent(
             chat_model, found, system_prompt=system, checkpointer=saver, max_steps=max_steps, trace=traced
@@ -100,12 +100,13 @@ class Conversation:
                             messages.append(message)
             if not pauses:
                 return messages
-            given = Command(resume={pause.id: {"decisions": _decisions(pause)} for pause in pauses})
+            given = Command(resume={pause.id: _answer(pause) for pause in pauses})
 
 
-def _decisions(pause: Interrupt) -> list[dict[str, Any]]:
-    requests = zip(pause.value["action_requests"], pause.value["review_configs"], strict=True)
-    return [decide(call["name"], call["args"], review["allowed_decisions"]) for call, review in requests]
+def _answer(pause: Interrupt) -> Any:
+    if not pause.requests:
+        return answer_question(pause.value)
+    return {"decisions": [decide(call["name"], call["args"], call["allowed_decisions"]) for call in pause.requests]}
 
 
 def _messages_in(update: dict[str, Any]) -> list[BaseMessage]:

@@ -1,6 +1,14 @@
 """Hooks around a run, its model calls and its tool calls, and ready middleware."""
 
-from toolbind.agent.protocol import AgentMiddleware, AgentState, ModelRequest, ModelResponse, Runtime, ToolCallRequest
+from toolbind.agent.protocol import (
+    AgentMiddleware,
+    AgentState,
+    ExtendedModelResponse,
+    ModelRequest,
+    ModelResponse,
+    Runtime,
+    ToolCallRequest,
+)
 from toolbind.middleware.approval import HumanInTheLoopMiddleware
 from toolbind.middleware.decorators import (
     after_agent,
@@ -20,6 +28,7 @@ from toolbind.middleware.trimming import TrimHistoryMiddleware
 __all__ = [
     "AgentMiddleware",
     "AgentState",
+    "ExtendedModelResponse",
     "HumanInTheLoopMiddleware",
     "ModelCallLimitMiddleware",
     "ModelFallbackMiddleware",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from toolbind.agent.allowance import TOKENS, Budget, calls_to
 from toolbind.agent.core.state import last_reply
+from toolbind.agent.core.steps import MODEL_CALLS
 from toolbind.agent.protocol import AgentMiddleware, Runtime, Update
 from toolbind.errors import ConfigurationError, RunLimitError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
@@ -15,7 +17,7 @@ Spent = dict[str, int]
 
 
 class _Budget(AgentMiddleware):
-    """What has been spent is kept in the state, so it survives a pause and a restart."""
+    """What has been spent is kept in the state, so it survives a pause and a restart. Inner agents spend it too."""
 
     _exits: tuple[str, ...] = ("end", "error")
 
@@ -29,6 +31,7 @@ class _Budget(AgentMiddleware):
         self._exit = exit_behavior
         # Two budgets must not share a count. A thread's limit is left out, so that changing it keeps the count.
         self._key = f"_spent {unit} {exit_behavior} {run_limit if thread_limit is None else '+'.join(self._limits)}"
+        self._budgets = [Budget(self._key, unit, self._limits, _tokens_spent if unit == TOKENS else None)]
 
     def before_agent(self, state: Any, runtime: Runtime[Any]) -> Update:
         return {self._key: {**self._spent(state), "run": 0}}
@@ -63,7 +66,7 @@ class ModelCallLimitMiddleware(_ModelBudget):
         run_limit: int | None = None,
         exit_behavior: Literal["end", "error"] = "end",
     ) -> None:
-        super().__init__("model calls", thread_limit, run_limit, exit_behavior)
+        super().__init__(MODEL_CALLS, thread_limit, run_limit, exit_behavior)
 
     def before_model(self, state: Any, runtime: Runtime[Any]) -> Update:
         # Counted before the call, since another hook's jump can skip `after_model`.
@@ -80,11 +83,10 @@ class TokenLimitMiddleware(_ModelBudget):
         run_limit: int | None = None,
         exit_behavior: Literal["end", "error"] = "end",
     ) -> None:
-        super().__init__("tokens", thread_limit, run_limit, exit_behavior)
+        super().__init__(TOKENS, thread_limit, run_limit, exit_behavior)
 
     def after_model(self, state: Any, runtime: Runtime[Any]) -> Update:
-        reported = (_last_reply(state["messages"])[0].usage_metadata or {}).get("total_tokens")
-        return {self._key: self._spent(state, reported or sum(map(estimate_tokens, state["messages"])))}
+        return {self._key: self._spent(state, _tokens_spent(state["messages"]))}
 
 
 class ToolCallLimitMiddleware(_Budget):
@@ -100,7 +102,7 @@ class ToolCallLimitMiddleware(_Budget):
         run_limit: int | None = None,
         exit_behavior: Literal["continue", "end", "error"] = "continue",
     ) -> None:
-        super().__init__(f"calls to {tool_name}" if tool_name else "tool calls", thread_limit, run_limit, exit_behavior)
+        super().__init__(calls_to(tool_name), thread_limit, run_limit, exit_behavior)
         self._tool_name = tool_name
         self._guarded_tools = [tool_name] if tool_name else []
 
@@ -119,6 +121,11 @@ class ToolCallLimitMiddleware(_Budget):
         if reason and self._exit == "end":
             return {"messages": [*refusals, AIMessage(reason)], "jump_to": "end"}
         return {self._key: self._spent(state, allowed), "messages": refusals}
+
+
+def _tokens_spent(messages: list[BaseMessage]) -> int:
+    reported: int | None = (_last_reply(messages)[0].usage_metadata or {}).get("total_tokens")
+    return reported or sum(map(estimate_tokens, messages))
 
 
 def _last_reply(messages: list[BaseMessage]) -> tuple[AIMessage, list[BaseMessage]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, partial
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, Self, overload
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, Self, over
 from toolbind._internal.threads import in_thread
 from toolbind.errors import ConfigurationError, ToolDefinitionError
 from toolbind.schema.nodes import Schema, copy_json
-from toolbind.tools.approval import ApprovalRule
+from toolbind.tools.approval import ApprovalRule, added_to, check_condition
 from toolbind.tools.define.fields import SubclassFields
 from toolbind.tools.define.interface import Binding, Interface
 from toolbind.tools.define.options import check_option, result_checker, warn
@@ -67,7 +68,7 @@ class Tool(Generic[P, R]):
     timeout: float | None = None
     retries: int = 0
     idempotent: bool = False
-    needs_approval: bool = False
+    needs_approval: bool | Callable[..., object] = False
     polling: bool = False
     shares: str | Sequence[str] | None = None
     check_result: Any = None
@@ -99,7 +100,8 @@ class Tool(Generic[P, R]):
         given.update(name=name, func=func, description=description)
         given = {key: value for key, value in given.items() if value is not None or key not in _DEFAULT_IF_NONE}
         if isinstance(func, Tool):  # Calling it as a function would skip its validation and its approval.
-            self._approval_rule = func._approval_rule
+            rule = func._approval_rule
+            self._approval_rule = replace(rule, when=None) if "needs_approval" in given else rule
             given = {**func._tool_options(), **{key: value for key, value in given.items() if key != "func"}}
         fields = SubclassFields(cls, Tool)
         fields.fill(self, given)
@@ -280,6 +282,9 @@ class Tool(Generic[P, R]):
                 self._define()
             elif key in ("func", "coroutine"):
                 self._bind()
+            elif key == "needs_approval":
+                self._approval_rule = replace(self._approval_rule, when=None)
+                check_condition(self)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r}, description={self.description!r})"
@@ -332,7 +337,9 @@ class Tool(Generic[P, R]):
     def _guarded_by(self, rule: ApprovalRule) -> Self:
         """A copy that needs approval wherever it is taken. Its work is still done by this tool, whose state it is."""
         guarded = self.model_copy(update={"needs_approval": True})
-        vars(guarded).update({name: getattr(self, name) for name in self._overridden}, _approval_rule=rule)
+        vars(guarded).update(
+            {name: getattr(self, name) for name in self._overridden}, _approval_rule=added_to(self, rule)
+        )
         return guarded
 
     def _shared_names(self) -> list[str]:
@@ -374,6 +381,7 @@ class Tool(Generic[P, R]):
             self.parameters["properties"][interface.any_key]["type"] = "string"
         if not self.name:
             self.name = interface.name
+        check_condition(self)
         if not self.description:
             self.description = interface.description
         if not self.description:

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any, TypeGuard
 
 from toolbind.errors import ConfigurationError
+from toolbind.tools.approval import rule_of
 from toolbind.tools.base import Tool
 from toolbind.tools.decorator import as_tool, as_tools, is_langchain_tool
 from toolbind.tools.define.fields import SubclassFields
@@ -59,8 +60,8 @@ def _as_guarded(tools: list[Tool], modules: list[ModuleType]) -> list[Tool]:
                 agent_tools = [each for each in getattr(value, "tools", ()) if isinstance(each, Tool)]
                 guarded.update({each.name: each for each in agent_tools if each.needs_approval})
     for index, tool in enumerate(tools):
-        if tool.name in guarded and not tool.needs_approval:
-            tools[index] = tool._guarded_by(guarded[tool.name]._approval_rule)
+        if guarded.get(tool.name, tool) is not tool:
+            tools[index] = tool._guarded_by(rule_of(guarded[tool.name]))
     return tools
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, cast
 
@@ -11,6 +11,9 @@ from toolbind.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
+
+    from toolbind.messages import ToolCall
+    from toolbind.tools.base import Tool
 
     ContextT = TypeVar("ContextT", default=Any)
     StateT = TypeVar("StateT", default=dict[str, Any])
@@ -23,7 +26,7 @@ CONTEXT = "context"
 """The name by which a tool `shares` the run's context."""
 
 
-def _discard(item: Any, /) -> None:
+def discard(item: Any, /) -> None:
     """Nobody is listening."""
 
 
@@ -32,8 +35,8 @@ class ToolRuntime(Generic[ContextT, StateT]):
     """A parameter of this type is filled by the run. The model can neither see nor set it.
 
     `conversation_id` is the thread's id, else unique to the run, and empty outside an agent. `idempotency_key` stays
-    the same when one call is retried or resumed. `stream_writer` and `store` are what LangChain gives a tool in a run
-    with no custom stream and no store.
+    the same when one call is retried or resumed. `stream_writer` sends a value to the "custom" stream, and `store` is
+    the agent's long-term store, or None.
     """
 
     state: StateT = field(default_factory=lambda: cast("StateT", {"messages": []}))
@@ -42,13 +45,26 @@ class ToolRuntime(Generic[ContextT, StateT]):
     tool_call_id: str = ""
     conversation_id: str = ""
     idempotency_key: str = ""
-    stream_writer: Callable[[Any], None] = field(default=_discard, repr=False)
+    stream_writer: Callable[[Any], None] = field(default=discard, repr=False)
     store: Any = field(default=None, repr=False)
 
     def __class_getitem__(cls, types: Any) -> GenericAlias:
         """People write both ToolRuntime[Context] and ToolRuntime[Context, State]."""
         types = types if isinstance(types, tuple) else (types,)
         return GenericAlias(cls, (*types, dict[str, Any])[:2])
+
+
+@dataclass(kw_only=True)
+class ToolCallRequest:
+    tool_call: ToolCall
+    tool: Tool | None
+    """None when the model named a tool that the agent does not have."""
+    state: dict[str, Any]
+    runtime: ToolRuntime[Any]
+
+    def override(self, **changes: Any) -> ToolCallRequest:
+        """A copy with these fields changed."""
+        return replace(self, **changes)
 
 
 class InjectedToolArg:
@@ -64,6 +80,10 @@ class InjectedState:
     """`Annotated[dict, InjectedState]` gets the run's state; with `InjectedState("messages")`, that part of it."""
 
     field: str | None = None
+
+
+class InjectedStore:
+    """`store: Annotated[BaseStore, InjectedStore]` is hidden from the model, and gets the agent's long-term store."""
 
 
 class RunnableConfig(dict[str, Any]):

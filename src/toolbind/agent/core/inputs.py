@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from toolbind.agent.core.pauses import Command
 from toolbind.agent.core.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
+from toolbind.tools.command import Command, as_command, read_update
 from toolbind.tools.runtime import read_config, refuse_callbacks
 
 ONE_OFF = "_one_off"
 """A key of the config, by which a server says that its thread_id only labels the run: nothing is to be kept."""
+Breakpoints = str | Sequence[str] | None
+"""The names of steps, or "*" for all."""
 
 
 class NewTurn(NamedTuple):
@@ -25,21 +27,33 @@ Input = NewTurn | Command | None
 """A new question, the answer to a pause, or None to go on."""
 
 
-def read_input(input: Any, state_keys: Collection[str]) -> Input:
-    if input is None or isinstance(input, Command):
-        return input
+def read_input(input: Any, state_keys: Collection[str] | None) -> Input:
+    """With no `state_keys`, any key will do."""
+    if input is None:
+        return None
+    if command := as_command(input):
+        if command.goto or command.graph:
+            raise ConfigurationError("As an agent's input, a Command takes only resume and update.")
+        if command.resume is None and not command.update:
+            raise ConfigurationError("This Command is empty. Give it resume=, or go on with invoke(None, config).")
+        _check_keys(read_update(command.update)[1], state_keys)
+        return command
     values: dict[str, Any] = {}
     if isinstance(input, Mapping) and "role" not in input:
         values = {key: value for key, value in input.items() if key not in ("structured_response", "__interrupt__")}
-        if unknown := [key for key in values if key != "messages" and key not in state_keys]:
-            raise ConfigurationError(
-                f'The agent does not know the input key {unknown[0]!r}. Give a question, or {{"messages": [...]}}. '
-                "Data for tools goes in context=, and a key of your own needs a state_schema."
-            )
         input = values.pop("messages", [])
+        _check_keys(values, state_keys)
     if not (messages := as_messages(input)):
         raise ConfigurationError('The input has no messages. Give a question, or {"messages": [...]}.')
     return NewTurn(messages, values)
+
+
+def _check_keys(values: Mapping[str, Any], state_keys: Collection[str] | None) -> None:
+    if state_keys is not None and (unknown := [key for key in values if key not in state_keys]):
+        raise ConfigurationError(
+            f'The agent does not know the input key {unknown[0]!r}. Give a question, or {{"messages": [...]}}. '
+            "Data for tools goes in context=, and a key of your own needs a state_schema."
+        )
 
 
 def read_thread_id(config: Mapping[str, Any] | None, *, required: bool) -> str | None:
@@ -64,6 +78,26 @@ def plan_for(plan: Plan, config: Mapping[str, Any], *, can_pause: bool) -> Plan:
     if plan.version > 1 and (limit := _read_limit(config, "max_concurrency")):
         changes["max_parallel_calls"] = min(limit, plan.max_parallel_calls)
     return replace(plan, **changes) if changes else plan
+
+
+def with_breakpoints(plan: Plan, before: Breakpoints, after: Breakpoints) -> Plan:
+    if before is not None:
+        plan = replace(plan, stop_before=_read_nodes(plan, before))
+    if after is not None:
+        plan = replace(plan, stop_after=_read_nodes(plan, after))
+    return plan
+
+
+def _read_nodes(plan: Plan, given: str | Sequence[str]) -> list[str]:
+    if given == "*":
+        return plan.nodes()
+    names = [given] if isinstance(given, str) else list(given)
+    if unknown := [name for name in names if name not in plan.nodes()]:
+        raise ConfigurationError(
+            f"The run cannot stop at {unknown[0]!r}. Its steps are: {', '.join(plan.nodes())}. "
+            "To stop before one tool, give it needs_approval=True."
+        )
+    return names
 
 
 def _read_limit(config: Mapping[str, Any], name: str) -> int | None:

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from toolbind.agent.core.state import ApprovalRequest, Pause, Progress, State, Verdict
-from toolbind.errors import ConfigurationError
+from toolbind.agent.core.stored_context import dump_value, load_value
+from toolbind.errors import ConfigurationError, RunStateError
+from toolbind.messages import ToolMessage
+from toolbind.schema.nodes import copy_json
 
 NOBODY_TO_ASK = "This call needs a person's approval and nobody can be asked, so it did not run."
 REJECTED = "The user rejected this call, so it did not run."
 
+SUSPENDED_STEP = ""
+"""In place of a call's id, for the answers to a hook or a model step."""
+
 _PAUSE_ID = re.compile(r"[0-9a-f]{16}-pause-.*", re.DOTALL)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Command:
-    """Goes on with a paused run: `Command(resume={pause.id: {"decisions": [{"type": "approve"}]}})`."""
-
-    resume: Any
 
 
 @dataclass(frozen=True)
 class Interrupt:
-    """What a paused run waits on. The calls to approve are in `value["action_requests"]`."""
+    """What a paused run waits on: the value given to `interrupt`, or calls to approve in `value["action_requests"]`."""
 
     value: Any
     id: str
+    requests: Sequence[ApprovalRequest] = field(default=(), repr=False, compare=False)
+    """The calls that toolbind itself holds back, to be answered with `{"decisions": [...]}`."""
 
 
 def pause_id(run: Progress, pause: Pause) -> str:
@@ -39,22 +41,42 @@ def pause_id(run: Progress, pause: Pause) -> str:
 def interrupts_of(run: Progress) -> tuple[Interrupt, ...]:
     if run.phase != "paused":
         return ()
-    return tuple(Interrupt(_shown(pause), pause_id(run, pause)) for pause in run.pauses)
+    return tuple(interrupt_for(run, pause) for pause in run.pauses if not pause.get("is_breakpoint"))
 
 
-def _shown(pause: Pause) -> Any:
+def interrupt_for(run: Progress, pause: Pause) -> Interrupt:
     if "requests" not in pause:
-        return pause["value"]
-    return {
-        "action_requests": [
-            {"name": request["name"], "args": request["args"], "description": request["description"]}
-            for request in pause["requests"]
-        ],
-        "review_configs": [
-            {"action_name": request["name"], "allowed_decisions": request["allowed_decisions"]}
-            for request in pause["requests"]
-        ],
+        return Interrupt(load_value(pause["value"]), pause_id(run, pause))
+    requests = copy_json(pause["requests"])  # What the caller does to them must not change the call.
+    return Interrupt(_shown(requests), pause_id(run, pause), requests)
+
+
+def _shown(requests: list[ApprovalRequest]) -> dict[str, Any]:
+    actions = [{"name": each["name"], "args": each["args"], "description": each["description"]} for each in requests]
+    if requests[0].get("per_call"):
+        return {"type": "tool_approval", "tool_call_id": requests[0]["id"], **actions[0]}
+    reviews = []
+    for request in requests:
+        schema = {"args_schema": request["args_schema"]} if "args_schema" in request else {}
+        reviews.append({"action_name": request["name"], "allowed_decisions": request["allowed_decisions"], **schema})
+    return {"action_requests": actions, "review_configs": reviews}
+
+
+def held_calls(pauses: list[Pause]) -> set[str]:
+    """The ids of the calls that wait for an answer."""
+    suspended = {pause["call"] for pause in pauses if "call" in pause}
+    return suspended | {
+        request["id"] for pause in pauses if "key" not in pause for request in pause.get("requests", ())
     }
+
+
+def stored_for_pause(value: Any, what: str) -> Any:
+    try:
+        return dump_value(value)
+    except TypeError as error:
+        raise ConfigurationError(
+            f"{what} cannot be stored, since it is or holds a {error}. Give text, numbers, lists, dicts or dataclasses."
+        ) from None
 
 
 def names_pauses(resume: Any) -> bool:
@@ -69,30 +91,36 @@ def read_answers(state: State, resume: Any) -> tuple[dict[str, Verdict], list[Pa
     """
     run = state.run
     if run.phase != "paused":
-        raise ConfigurationError("No call is waiting for approval on this thread. Is the thread_id right?")
-    waiting = {pause_id(run, pause): pause for pause in run.pauses}
+        raise RunStateError("No call is waiting for approval on this thread. Is the thread_id right?")
+    waiting = {pause_id(run, pause): pause for pause in run.pauses if not pause.get("is_breakpoint")}
+    if not waiting:
+        raise RunStateError("The run stopped at a breakpoint, and asks nothing. Go on with invoke(None, config).")
     if not names_pauses(resume):
         if len(waiting) > 1:
-            raise ConfigurationError("The run waits on several pauses. Say which: Command(resume={pause.id: answer}).")
+            raise RunStateError("The run waits on several pauses. Say which: Command(resume={pause.id: answer}).")
         resume = dict.fromkeys(waiting, resume)
     if waiting.keys().isdisjoint(resume):
-        raise ConfigurationError(
+        raise RunStateError(
             f"This answer is for a pause that is over, so it does not count. The run waits on: {', '.join(waiting)}."
         )
     verdicts: dict[str, Verdict] = {}
     for key in [key for key in waiting if key in resume]:
-        pause, answer = waiting.pop(key), resume[key]
+        pause, answer = waiting[key], resume[key]
         decided = _read_decisions(pause["requests"], answer) if "requests" in pause else {}
-        if call_id := pause.get("call"):  # The answer goes to the suspended call that asked.
-            earlier = verdicts.get(call_id) or state.verdicts[call_id]
-            verdicts[call_id] = {"answers": {**earlier.get("answers", {}), pause["key"]: answer}}
-        else:
+        if "key" not in pause:
             verdicts.update(decided)
-    return verdicts, list(waiting.values())
+            continue
+        asker = pause.get("call", SUSPENDED_STEP)
+        earlier = verdicts.get(asker) or state.verdicts.get(asker, run.suspended)
+        stored = answer if "requests" in pause else stored_for_pause(answer, "The answer")
+        verdicts[asker] = {"answers": {**earlier.get("answers", {}), pause["key"]: stored}}
+    return verdicts, [pause for pause in run.pauses if pause_id(run, pause) not in resume]
 
 
 def _read_decisions(requests: list[ApprovalRequest], answer: Any) -> dict[str, Verdict]:
     decisions = answer.get("decisions") if isinstance(answer, Mapping) else None
+    if decisions is None and requests[0].get("per_call"):
+        decisions = [answer]
     if not isinstance(decisions, list | tuple) or len(decisions) != len(requests):
         names = ", ".join(request["name"] for request in requests)
         raise ConfigurationError(
@@ -121,3 +149,15 @@ def read_verdict(request: ApprovalRequest, decision: Any) -> Verdict:
     if not isinstance(action, Mapping) or not isinstance(action.get("args"), Mapping):
         raise ConfigurationError('An "edit" decision needs "edited_action": {"name": ..., "args": {...}}.')
     return {"approved": True, "edited": {"name": str(action.get("name", request["name"])), "args": {**action["args"]}}}
+
+
+def note_edit(result: ToolMessage, edited: dict[str, Any], notice: str | None) -> None:
+    """The reply keeps the call as the model made it, so the result says what a person made of it."""
+    result.response_metadata = {**result.response_metadata, "edited": edited}
+    if notice:
+        call = f"{edited['name']} {json.dumps(edited['args'], ensure_ascii=False, default=str)}"
+        line = f"{notice} It became: {call}. Its result:\n"
+        if isinstance(result.content, str):
+            result.content = line + result.content
+        else:
+            result.content = [{"type": "text", "text": line}, *result.content]

@@ -6,10 +6,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from toolbind.agent.core.state import ContextChange, State
+from toolbind.agent.core.state import ContextChange, State, StateChange
 from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.stored_context import describe_path
-from toolbind.errors import ConfigurationError
+from toolbind.agent.core.updates import adds_up
+from toolbind.errors import ConfigurationError, InvalidUpdateError
 from toolbind.messages import InvalidToolCall, ToolCall, ToolMessage
 from toolbind.tools.runtime import CONTEXT
 
@@ -65,3 +66,15 @@ def check_no_clash(changes: list[ContextChange], unseen: Iterable[ContextChange]
                     f"Two calls of one reply changed the context's {describe_path(path[:depth])} at the same time, so "
                     'one change would be lost. Declare their tools with shares="context", and they will take turns.'
                 )
+
+
+def check_one_writer(plan: Plan, changes_by_call: list[list[StateChange]]) -> None:
+    written: set[str] = set()
+    for changes in changes_by_call:
+        keys = {key for change in changes for key in change.get("values", ())}
+        if clashing := [key for key in keys & written if key not in plan.reduced and not adds_up(plan, key)]:
+            raise InvalidUpdateError(
+                f"Two calls of one reply set the state's {min(clashing)!r}, and only the later value was kept. "
+                "Declare the key with a reducer that joins them, as in Annotated[list, operator.add]."
+            )
+        written |= keys

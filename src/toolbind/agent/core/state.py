@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from toolbind.messages import AIMessage, BaseMessage, InvalidToolCall, ToolCall, ToolMessage
 from toolbind.tools.run.results import CallStatus
@@ -24,21 +24,24 @@ class ApprovalRequest(TypedDict):
     args: dict[str, Any]
     description: str
     allowed_decisions: list[str]
+    args_schema: NotRequired[dict[str, Any]]
+    per_call: NotRequired[bool]  # it has a pause to itself
 
 
 class Question(TypedDict, total=False):
     """What a person is asked: to decide on calls, or anything else."""
 
     requests: list[ApprovalRequest]
-    value: Any
+    value: Any  # in its stored form
+    is_breakpoint: bool  # nothing is asked: the run only waits to be told to go on
 
 
 class Pause(Question, total=False):
     """A question that the run waits on."""
 
     id: str  # minted by the loop, and never used again
-    call: str  # the suspended call that asks, if it is not the loop itself
-    key: str  # that call's own name for the question
+    call: str  # the suspended call that asks
+    key: str  # the suspended step's own name for the question
 
 
 class Verdict(TypedDict, total=False):
@@ -53,21 +56,33 @@ class Verdict(TypedDict, total=False):
     answers: dict[str, Any]  # to its questions, by key
 
 
+class StateChange(TypedDict, total=False):
+    """An update as it was given. It waits for its round to close, or for a reducer."""
+
+    messages: list[BaseMessage]
+    values: dict[str, Any]
+    ends_run: bool
+
+
 class Record(TypedDict, total=False):
     """One change of state. Its parts apply in this order."""
 
     begin: str  # a new run, by id
+    node: str  # the step that this completes, which makes it a point in the thread's history
+    at: float  # when, for such a point
     remove: list[str]  # messages, by id
     replace: list[BaseMessage]
     add: list[BaseMessage]
     values: dict[str, Any]
     extend: dict[str, Any]  # added to these values
+    pending: list[StateChange]  # all that still waits to be applied
     verdicts: dict[str, Verdict]  # added to what is known of these calls
     started: list[str]  # calls, by id
     suspended: str  # a started call that ended with questions, and will start again
     result: ToolMessage  # a finished call, held back until its round closes
     context: list[ContextChange]  # beside a result, held back with it
-    close_round: bool  # move the results into the messages, in call order
+    changes: list[StateChange]  # likewise
+    close_round: bool  # move the results into the messages, and their changes to those pending, in call order
     run: dict[str, Any]  # new values for fields of Progress
 
 
@@ -79,10 +94,15 @@ class Progress:
     phase: Phase = "done"
     hook: int = 0
     model_calls: int = 0
+    delegated_calls: int = 0
+    """The model calls of the agents that its steps invoked."""
     tool_rounds: int = 0
     bad_answers: int = 0
     reason: str = "answer"
     pauses: list[Pause] = field(default_factory=list)
+    resume_at: Phase = "tools"
+    suspended: Verdict = field(default_factory=Verdict)
+    """The memo and the answers of a hook or a model step that asked something."""
 
 
 def last_reply(messages: list[BaseMessage]) -> tuple[AIMessage | None, list[BaseMessage]]:
@@ -105,6 +125,8 @@ class State:
         self.verdicts: dict[str, Verdict] = {}
         self.started: set[str] = set()
         self.results: dict[str, tuple[ToolMessage, list[ContextChange]]] = {}
+        self.held_changes: dict[str, list[StateChange]] = {}
+        self.pending: list[StateChange] = []
         for record in records:
             self.apply(record)
 
@@ -113,6 +135,8 @@ class State:
             self.run = Progress(record["begin"], "before_agent")
             self.context_changes = []
             self.values.pop("structured_response", None)
+        if "node" in record:
+            self.run.suspended = {}
         if "remove" in record:
             removed = set(record["remove"])
             self.messages = [message for message in self.messages if message.id not in removed]
@@ -125,7 +149,9 @@ class State:
             self._note_id(message)
         self.values.update(record.get("values", ()))
         for key, update in record.get("extend", {}).items():
-            self.values[key] = self.values[key] + update  # Not in place: callers hold the earlier value.
+            old = self.values[key]  # It is not changed in place, since callers hold it.
+            self.values[key] = old | update if isinstance(old, dict) else old + update
+        self.pending = record.get("pending", self.pending)
         for call_id, verdict in record.get("verdicts", {}).items():
             self.verdicts[call_id] = {**self.verdicts.get(call_id, {}), **verdict}
         self.started.update(record.get("started", ()))
@@ -134,6 +160,8 @@ class State:
         if "result" in record:
             self.results[record["result"].tool_call_id] = record["result"], record.get("context", [])
             self._note_id(record["result"])
+            if "changes" in record:
+                self.held_changes[record["result"].tool_call_id] = record["changes"]
         else:
             self.context_changes += record.get("context", ())
         if record.get("close_round"):
@@ -178,4 +206,7 @@ class State:
 
         self.messages[len(self.messages) - len(later) :] = sorted(later + [done[0] for done in finished], key=place)
         self.context_changes += [change for _, changes in finished for change in changes]
-        self.verdicts, self.started, self.results = {}, set(), {}
+        if self.held_changes:
+            held = [self.held_changes.get(result.tool_call_id, []) for result, _ in finished]
+            self.pending = [*self.pending, *(change for changes in held for change in changes)]
+        self.verdicts, self.started, self.results, self.held_changes = {}, set(), {}, {}

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
-from toolbind.agent.core.state import ApprovalRequest, ContextChange, HookPhase, Question, Verdict
+from toolbind.agent.core.state import ApprovalRequest, ContextChange, HookPhase, Question, StateChange, Verdict
 from toolbind.messages import BaseMessage, ToolCall
+
+MODEL_CALLS = "model calls"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,15 @@ class Plan:
     can_pause: bool = False
     accumulated: Sequence[str] = ()
     """State keys whose updates are added to them."""
+    reduced: Sequence[str] = ()
+    """State keys with any other reducer."""
+    empty_values: dict[str, Any] = field(default_factory=dict)
+    """What keys of these two kinds start as."""
+    budgets: dict[str, str] = field(default_factory=dict)
+    """The unit of each state key in which middleware counts what has been spent."""
+    stop_before: Sequence[str] = ()
+    stop_after: Sequence[str] = ()
+    name: str | None = None
     shares: dict[str, list[str]] = field(default_factory=dict)
     """What each tool shares with others."""
     reads_context: Sequence[str] = ()
@@ -36,6 +47,14 @@ class Plan:
     """The run ends with its first results."""
     version: int = 1
     """Temporal replays a turn under the plan that it began with, and the loop must then decide as it did."""
+
+    def hook_node(self, phase: HookPhase, position: int) -> str:
+        return f"{self.hooks[phase][position]}.{phase}"
+
+    def nodes(self) -> list[str]:
+        """The names by which streams, histories and breakpoints know the steps."""
+        hooks = [f"{name}.{phase}" for phase, names in self.hooks.items() for name in names]
+        return [self.model_node, "tools", *hooks]
 
     def may_repeat(self, step: CallStep) -> bool:
         """Whether a call whose outcome is unknown may run again. An answer that it was given counts only once."""
@@ -62,7 +81,11 @@ class CallStep(NamedTuple):
     verdict: Verdict
 
 
-Step = HookStep | ModelStep | ReviewStep | CallStep
+class ReduceStep(NamedTuple):
+    """Put the pending updates through their reducers, which are the user's code."""
+
+
+Step = HookStep | ModelStep | ReviewStep | CallStep | ReduceStep
 
 
 class Outcome(TypedDict, total=False):
@@ -72,5 +95,9 @@ class Outcome(TypedDict, total=False):
     jump_to: str
     verdicts: dict[str, Verdict]
     requests: list[ApprovalRequest]
-    questions: dict[str, Question]  # from a call that suspended, by key
+    questions: dict[str, Question]  # from a step that suspended, by key
     memo: dict[str, Any]
+    changes: list[StateChange]
+    spent: dict[str, int]  # by the agents that the step invoked, by unit
+    streamed: list[Any]  # where a step cannot stream while it works
+    problem: str  # why a reducer refused an update

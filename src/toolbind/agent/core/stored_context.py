@@ -1,7 +1,8 @@
-"""Changes to the context as JSON. A value that JSON lacks is `{"$type": name, "value": ...}`."""
+"""The context's changes and the state's values as JSON. What JSON lacks is `{"$type": name, "value": ...}`."""
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -11,8 +12,11 @@ from typing import Any
 from toolbind.agent.core.context import fields_of
 from toolbind.agent.core.state import ContextChange
 from toolbind.errors import ConfigurationError
+from toolbind.messages import BaseMessage, as_message
 
 _TYPE = "$type"
+_MESSAGE = "toolbind:message"
+_NO_CLASS = (LookupError, AttributeError, TypeError, ValueError)
 _LOST = object()
 """Stands for a value that could not be stored."""
 
@@ -59,9 +63,25 @@ def load_changes(stored: Iterable[Any]) -> list[ContextChange]:
     for action, path, value in stored:
         try:
             changes.append((action, _load(path), _load(value)))
-        except (LookupError, AttributeError, TypeError, ValueError):  # This process lacks the class.
+        except _NO_CLASS:
             changes.append((action, path, _LOST))
     return changes
+
+
+def dump_value(value: Any) -> Any:
+    """Raises TypeError if it cannot be stored. A subclass of one of JSON's types is stored as that type."""
+    try:
+        return _dump(value)
+    except (TypeError, RecursionError):
+        try:
+            return _dump(json.loads(json.dumps(value)))
+        except Exception as error:  # A subclass's own `items` or `__iter__` may raise anything.
+            raise TypeError(type(value).__qualname__) from error
+
+
+def load_value(stored: Any) -> Any:
+    """An object whose class this process lacks comes back as its fields."""
+    return _load(stored, lenient=True)
 
 
 def check_storable(changes: Iterable[ContextChange]) -> None:
@@ -93,6 +113,8 @@ def _dump(value: Any) -> Any:
         return [_dump(item) for item in value]
     if kind is dict and _TYPE not in value and all(type(key) is str for key in value):
         return {key: _dump(item) for key, item in value.items()}
+    if isinstance(value, BaseMessage):
+        return {_TYPE: _MESSAGE, "value": _dump(value.model_dump())}
     standard = f"{kind.__module__.partition('.')[0]}:{kind.__qualname__}"
     if standard in _STANDARD:
         return {_TYPE: standard, "value": _dump(_STANDARD[standard][0](value))}
@@ -102,17 +124,28 @@ def _dump(value: Any) -> Any:
     return {_TYPE: name, "value": value.name if hasattr(kind, "__members__") else _dump(fields_of(value))}
 
 
-def _load(stored: Any) -> Any:
+def _load(stored: Any, *, lenient: bool = False) -> Any:
     if isinstance(stored, list):
-        return [_load(item) for item in stored]
+        return [_load(item, lenient=lenient) for item in stored]
     if not isinstance(stored, dict):
         return stored
     if _TYPE not in stored:
-        return {key: _load(item) for key, item in stored.items()}
-    module, name = stored[_TYPE].split(":")
-    value = _load(stored["value"])
-    if stored[_TYPE] in _STANDARD:
-        return _STANDARD[stored[_TYPE]][1](getattr(import_module(module), name), value)
+        return {key: _load(item, lenient=lenient) for key, item in stored.items()}
+    value = _load(stored["value"], lenient=lenient)
+    try:
+        return _typed(stored[_TYPE], value)
+    except _NO_CLASS:
+        if lenient:
+            return value
+        raise
+
+
+def _typed(type_name: str, value: Any) -> Any:
+    if type_name == _MESSAGE:
+        return as_message(value)
+    module, name = type_name.split(":")
+    if type_name in _STANDARD:
+        return _STANDARD[type_name][1](getattr(import_module(module), name), value)
     kind: Any = sys.modules[module]  # Stored text must not be able to import a module, or to call just any class.
     for part in name.split("."):
         kind = getattr(kind, part)
@@ -132,8 +165,3 @@ def _is_record(kind: object) -> bool:
     """An enum, a dataclass or a Pydantic model."""
     marks = ("__members__", "__dataclass_fields__", "model_construct")
     return isinstance(kind, type) and any(hasattr(kind, mark) for mark in marks)
-
-
-def escaped(value: Any) -> Any:
-    """Plain JSON in this form, in which a key "$type" of its own has no meaning."""
-    return _dump(value)

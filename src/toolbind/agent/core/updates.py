@@ -1,21 +1,36 @@
 """Turning an update of the state into a record, by LangChain's rules.
 
 A message with a known id replaces that one, and the rest are appended. A key declared as
-`Annotated[list, operator.add]` is added to. The loop runs none of the user's code, so that is its only reducer.
+`Annotated[list, operator.add]` is added to. The loop runs none of the user's code, so any other reducer takes a step.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
-from typing import Annotated, Any, NotRequired, Required, TypeVar, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, NotRequired, Required, TypeVar, get_args, get_origin, get_type_hints
 
-from toolbind.agent.core.state import Record, State
+from toolbind.agent.core.state import Record, State, StateChange
+from toolbind.agent.core.steps import Plan
 from toolbind.agent.protocol import AgentState
-from toolbind.errors import ConfigurationError
+from toolbind.errors import InvalidUpdateError
 from toolbind.messages import REMOVE_ALL_MESSAGES, AIMessage, BaseMessage, HumanMessage, RemoveMessage
 
 M = TypeVar("M", bound=BaseMessage)
+
+AGENT_MEMORY = "_agent "
+"""Starts a key under which an inner agent's records add up."""
+_EMPTY_TYPES = (list, dict, set, str, int, float, bool)
+
+
+class Reducer(NamedTuple):
+    function: Callable[[Any, Any], Any]
+    empty: type | None
+    """Makes the value that the key starts as. Without one, its first update is taken as it is."""
+
+    @property
+    def only_adds(self) -> bool:
+        return self.function in (operator.add, operator.concat)
 
 
 def merge(state: State, update: Iterable[BaseMessage], run_id: str, first_number: int) -> Record:
@@ -33,7 +48,7 @@ def merge(state: State, update: Iterable[BaseMessage], run_id: str, first_number
         elif message.id in state.message_ids:
             kept.discard(message.id)
         else:
-            raise ConfigurationError(f"RemoveMessage names the id {message.id!r}, which no message has.")
+            raise InvalidUpdateError(f"RemoveMessage names the id {message.id!r}, which no message has.")
     record: Record = {}
     if removed := state.message_ids - kept:
         record["remove"] = sorted(map(str, removed))
@@ -85,34 +100,71 @@ def with_ids(messages: Iterable[M], taken: Container[str | None], prefix: str, n
     return list(named.values())
 
 
-def accumulated_keys(schemas: Iterable[type]) -> list[str]:
-    keys = set()
-    for schema in set(schemas) - {AgentState}:
-        for key, hint in _hints(schema).items():
-            for reducer in _reducers(hint) if key != "messages" else ():
-                if reducer not in (operator.add, operator.concat):
-                    raise ConfigurationError(
-                        f"{schema.__name__}.{key} has the reducer {reducer!r:.80}, and only operator.add is supported. "
-                        f"Take it out, and let your hooks return the whole new value of {key!r}."
-                    )
-                keys.add(key)
-    return sorted(keys)
+def reducers_of(schemas: Iterable[type]) -> dict[str, Reducer]:
+    reducers = {}
+    for schema in schemas:
+        for key, hint in _hints(schema).items() if schema is not AgentState else ():
+            if key != "messages" and (function := next(_reducers(hint), None)):
+                reducers[key] = Reducer(function, _empty_type(hint))
+    return reducers
 
 
-def record_update(keys: Collection[str], old: Mapping[str, Any], update: Mapping[str, Any]) -> Record:
-    """What is added to a list or a text is recorded by itself, so that a thread grows in step with its turns."""
-    record: Record = {}
-    for key, value in update.items():
-        if key in keys and key in old:
-            if type(old[key]) in (list, str) and type(value) is type(old[key]):
-                record.setdefault("extend", {})[key] = value
-                continue
-            try:
-                value = old[key] + value
-            except TypeError as error:
-                raise ConfigurationError(f"{value!r:.80} cannot be added to the state's {key!r}: {error}") from None
-        record.setdefault("values", {})[key] = value
+def record_update(plan: Plan, state: State, *updates: Mapping[str, Any]) -> Record:
+    """The updates' effect, in order. Those that need a reducer of the user's are left pending."""
+    new: dict[str, Any] = {}
+    waiting: list[StateChange] = []
+    for update in updates:
+        for key, value in update.items():
+            if key in plan.reduced:
+                waiting.append({"values": {key: value}})
+            elif adds_up(plan, key) and (key in new or key in state.values):
+                try:
+                    new[key] = new.get(key, state.values.get(key)) + value
+                except TypeError as error:
+                    raise InvalidUpdateError(f"{value!r:.80} cannot be added to the state's {key!r}: {error}") from None
+            else:
+                new[key] = value
+    record = record_values(state.values, new, [key for key in new if adds_up(plan, key)])
+    if waiting:
+        record["pending"] = [*state.pending, *waiting]
     return record
+
+
+def adds_up(plan: Plan, key: str) -> bool:
+    return key in plan.accumulated or key.startswith(AGENT_MEMORY)
+
+
+def record_values(old: Mapping[str, Any], new: Mapping[str, Any], growing: Collection[str]) -> Record:
+    """What a `growing` key has gained is recorded by itself, so that a thread grows in step with its turns."""
+    record: Record = {}
+    for key, value in new.items():
+        if key in growing and (gain := _gain(old.get(key), value)) is not None:
+            record.setdefault("extend", {})[key] = gain
+        else:
+            record.setdefault("values", {})[key] = value
+    return record
+
+
+def _gain(old: Any, new: Any) -> Any:
+    """What was added to a list, a text or a dict. None if it changed in another way."""
+    if type(old) is not type(new) or type(old) not in (list, str, dict):
+        return None
+    try:
+        if type(old) is not dict:
+            return new[len(old) :] if new[: len(old)] == old else None
+        if list(new)[: len(old)] != list(old):
+            return None
+        return {key: value for key, value in new.items() if key not in old or old[key] != value}
+    except Exception:  # An item's `==` may raise anything, as an array's does.
+        return None
+
+
+def _empty_type(hint: Any) -> type | None:
+    while get_origin(hint) in (Annotated, NotRequired, Required):
+        hint = get_args(hint)[0]
+    kind = get_origin(hint) or hint
+    kind = {Sequence: list, Mapping: dict}.get(kind, kind)
+    return kind if kind in _EMPTY_TYPES else None
 
 
 def _hints(schema: type, unknown: tuple[str, ...] = ()) -> dict[str, Any]:

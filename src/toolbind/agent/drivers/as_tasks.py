@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from toolbind._internal.threads import in_thread
 from toolbind.agent.core.steps import CallStep, Step
 from toolbind.agent.drivers.run import Run
+from toolbind.agent.handle import Streamed
 from toolbind.errors import ThreadBusyError
 from toolbind.messages import AIMessageChunk
+
+T = TypeVar("T")
 
 # A stream that its reader walked away from is closed by the event loop, a moment later.
 _GRACE_SECONDS = (0.01, 0.04, 0.15)
@@ -19,10 +23,9 @@ _GRACE_SECONDS = (0.01, 0.04, 0.15)
 
 async def drive(run: Run) -> AsyncGenerator[Any, None]:
     loop, presenter = run.loop, run.presenter
-    inbox: asyncio.Queue[asyncio.Task[Any] | AIMessageChunk] = asyncio.Queue()
+    inbox: asyncio.Queue[asyncio.Task[Any] | AIMessageChunk | Streamed] = asyncio.Queue()
     under_way: dict[asyncio.Task[Any], Step] = {}
-    if "messages" in presenter.modes:
-        run.handle.on_chunk = _from_any_thread(inbox)
+    run.stream_into(_from_any_thread(inbox))
 
     async def store() -> None:
         if run.blocking and loop.records:
@@ -32,7 +35,7 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
 
     try:
         await _hold_thread(run)
-        run.begin(await in_thread(run.load) if run.blocking else run.load())
+        run.begin(await _with_store(run, run.load))
         await store()
         for update in presenter.opening(loop):
             yield update
@@ -42,14 +45,15 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
                 task = asyncio.create_task(run.work(step).arun(), context=run.contextvars.copy())
                 task.add_done_callback(inbox.put_nowait)
                 under_way[task] = step
-            while isinstance(item := await inbox.get(), AIMessageChunk):
-                yield presenter.message(loop, item, loop.plan.model_node)
+            while not isinstance(item := await inbox.get(), asyncio.Task):
+                for update in presenter.live(loop, item):
+                    yield update
             loop.take(under_way.pop(item), item.result())
             await store()
             for update in () if loop.over else presenter.drain(loop):
                 yield update
         await store()
-        run.close(None)
+        await _with_store(run, partial(run.close, None))
     except BaseException as error:
         for task, step in under_way.items():  # A call that has finished keeps its result.
             if not task.cancel() and not task.cancelled() and not task.exception() and isinstance(step, CallStep):
@@ -67,20 +71,25 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
 async def _hold_thread(run: Run) -> None:
     for seconds in _GRACE_SECONDS:
         try:
-            return run.hold_thread()
+            return await _with_store(run, run.hold_thread)
         except ThreadBusyError:
             await asyncio.sleep(seconds)
-    return run.hold_thread()
+    return await _with_store(run, run.hold_thread)
+
+
+async def _with_store(run: Run, function: Callable[[], T]) -> T:
+    return await in_thread(function) if run.blocking else function()
 
 
 def _from_any_thread(inbox: asyncio.Queue[Any]) -> Any:
-    """A model with no async client of its own sends its chunks from a thread."""
+    """A sync tool, and a model with no async client of its own, send from a thread."""
     home = asyncio.get_running_loop()
 
-    def put(chunk: AIMessageChunk) -> None:
+    def put(chunk: AIMessageChunk | Streamed) -> None:
         if asyncio._get_running_loop() is home:
             inbox.put_nowait(chunk)
         else:
-            home.call_soon_threadsafe(inbox.put_nowait, chunk)
+            with suppress(RuntimeError):  # The run has ended, and its loop with it.
+                home.call_soon_threadsafe(inbox.put_nowait, chunk)
 
     return put

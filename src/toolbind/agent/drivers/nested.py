@@ -1,4 +1,4 @@
-"""A run inside a tool call. Its pause suspends that call, and the call's next attempt takes it up where it stopped."""
+"""A run inside another's step. Its pause suspends that step, whose next attempt takes it up where it stopped."""
 
 from __future__ import annotations
 
@@ -8,17 +8,23 @@ from collections.abc import Callable
 from typing import Any
 
 from toolbind.agent.core.inputs import Input, NewTurn
-from toolbind.agent.core.pauses import Command, pause_id
+from toolbind.agent.core.pauses import pause_id
 from toolbind.agent.core.records import decode, encode
-from toolbind.agent.core.state import Question, Record, State
-from toolbind.agent.handle import Suspension
+from toolbind.agent.core.state import Pause, Question, Record, State
+from toolbind.agent.core.stored_context import load_value
+from toolbind.agent.core.updates import AGENT_MEMORY
+from toolbind.agent.handle import StepHandle
+from toolbind.errors import ConfigurationError
+from toolbind.tools.command import Command
 
 
 class NestedRun:
-    """Its part of the call's memo is its records, or the id of its thread if it paused on one of its own."""
+    """Its part of the step's memo is its records, or the id of its thread if it paused on one of its own."""
 
-    def __init__(self, suspension: Suspension, agent: str, input: Input, thread_id: str | None) -> None:
-        self._suspension = suspension
+    def __init__(self, outer: StepHandle, agent: str, input: Input, thread_id: str | None) -> None:
+        self._outer = outer
+        self._suspension = suspension = outer.suspension
+        self._memory_key = ""
         self._agent = agent
         asked = [message.text for message in input.messages] if isinstance(input, NewTurn) else []
         self._fingerprint = zlib.crc32(ascii(asked).encode())
@@ -33,27 +39,40 @@ class NestedRun:
         else:
             suspension.keepers[f"run-{id(self)}-{len(suspension.memo)}"] = self._saved
 
+    def remember(self, name: str | None) -> None:
+        """Go on from this agent's earlier runs on the outer thread, whose state keeps their records."""
+        if not name:
+            raise ConfigurationError("An agent with checkpointer=True needs a name=, by which its history is kept.")
+        self._memory_key = AGENT_MEMORY + name
+
+    def load(self) -> State:
+        key, outer = self._memory_key, self._outer
+        earlier = [*outer.run.state.values.get(key, ()), *outer.memories.get(key, ())]
+        return State([*(decode(json.loads(text)) for text in earlier), *self.records])
+
     def input_for(self, state: State, given: Input) -> Input:
         """What this attempt goes on with, in place of the input that an earlier one was given."""
         self._state = state
-        if not (self.is_resumed and state.run.id):
+        if not (self.is_resumed and state.run.id and (self.records or self.thread_id)):
             return given
-        answers = self._suspension.answers
-        waiting = [pause_id(state.run, pause) for pause in state.run.pauses]
-        answered = {key: answers[key] for key in waiting if key in answers}
-        return Command(resume=answered) if answered and state.run.phase == "paused" else None
+        answers, answered = self._suspension.answers, {}
+        for pause in state.run.pauses if state.run.phase == "paused" else ():
+            if (key := pause_id(state.run, pause)) in answers:
+                answered[key] = answers[key] if "requests" in pause else load_value(answers[key])
+        return Command(resume=answered) if answered else None
 
-    def hand_up_pauses(self, state: State) -> None:
-        if state.run.phase != "paused" or not self._suspension.is_open:
+    def finish(self, state: State) -> None:
+        """Hand the run's pauses up, or else what it is to remember."""
+        if not self._suspension.is_open:
             return
-        questions: dict[str, Question] = {}
-        for pause in state.run.pauses:
-            asked = Question(requests=pause["requests"]) if "requests" in pause else Question(value=pause["value"])
-            questions[pause_id(state.run, pause)] = asked
-        self._suspension.suspend(questions)
+        if state.run.phase == "paused":
+            questions = {pause_id(state.run, pause): _question_in(pause) for pause in state.run.pauses}
+            self._suspension.suspend(questions)
+        if self._memory_key:
+            self._outer.memories.setdefault(self._memory_key, []).extend(map(encode, self.records))
 
     def _claim(self) -> dict[str, Any] | None:
-        """The same agent's run from the call's last attempt: the one with the same input, or else the first."""
+        """The same agent's run from the step's last attempt: the one with the same input, or else the first."""
         memo, keepers = self._suspension.memo, self._suspension.keepers
         keys = [key for key in memo if key.startswith("run-") and memo[key]["agent"] == self._agent]
         keeper: Callable[[], Any] = self._saved
@@ -69,3 +88,18 @@ class NestedRun:
             records = [{"begin": state.run.id, "add": state.messages, "values": state.values, "run": {"phase": "done"}}]
         stored = [json.loads(encode(record)) for record in records]
         return {"agent": self._agent, "input": self._fingerprint, "thread": thread_id, "records": stored}
+
+
+def _question_in(pause: Pause) -> Question:
+    if "requests" in pause:
+        return {"requests": pause["requests"]}
+    return {"value": pause["value"]} if "value" in pause else {"is_breakpoint": True}
+
+
+def inherited_config(outer: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    config = {**own, "configurable": {**outer["configurable"], **own["configurable"]}}
+    if outer.get("metadata"):
+        config["metadata"] = {**outer["metadata"], **(own.get("metadata") or {})}
+    if outer.get("tags"):
+        config["tags"] = list(dict.fromkeys([*outer["tags"], *(own.get("tags") or ())]))
+    return config

@@ -10,6 +10,7 @@ from typing import Any
 from toolbind._internal.threads import next_item, start_thread
 from toolbind.agent.core.steps import CallStep, Step
 from toolbind.agent.drivers.run import Run
+from toolbind.agent.handle import Streamed
 from toolbind.messages import AIMessageChunk
 
 _Finished = tuple[Step, Any, BaseException | None]
@@ -17,9 +18,8 @@ _Finished = tuple[Step, Any, BaseException | None]
 
 def drive(run: Run) -> Generator[Any, None, None]:
     loop, presenter = run.loop, run.presenter
-    inbox: SimpleQueue[_Finished | AIMessageChunk] = SimpleQueue()
-    if "messages" in presenter.modes:
-        run.handle.on_chunk = inbox.put
+    inbox: SimpleQueue[_Finished | AIMessageChunk | Streamed] = SimpleQueue()
+    run.stream_into(inbox.put)
     under_way = 0
 
     def finished(step: Step, outcome: Any, error: BaseException | None) -> None:
@@ -34,12 +34,12 @@ def drive(run: Run) -> Generator[Any, None, None]:
             run.store()
             for step in steps:
                 work = run.work(step)
-                if len(steps) == 1 and not under_way and (isinstance(step, CallStep) or not run.handle.on_chunk):
+                if len(steps) == 1 and not under_way and not run.streams_during(step):
                     finished(step, run.contextvars.copy().run(work.run), None)  # Nothing to do meanwhile.
                 else:
                     run.contextvars.run(start_thread, work.run, partial(finished, step))
-            while isinstance(item := next_item(inbox) if inbox.empty() else inbox.get(), AIMessageChunk):
-                yield presenter.message(loop, item, loop.plan.model_node)
+            while isinstance(item := next_item(inbox) if inbox.empty() else inbox.get(), (AIMessageChunk, Streamed)):
+                yield from presenter.live(loop, item)
             under_way += len(steps) - 1
             step, outcome, error = item
             if error is not None:

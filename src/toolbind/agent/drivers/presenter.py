@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from toolbind.agent.core.loop import Loop
 from toolbind.agent.core.pauses import Interrupt, interrupts_of
 from toolbind.agent.core.state import State
+from toolbind.agent.handle import StepHandle, Streamed
 from toolbind.errors import ConfigurationError
-from toolbind.messages import AIMessage, BaseMessage
+from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
 
-MODES = ("values", "updates", "messages")
+MODES = ("values", "updates", "messages", "custom")
 Present = Callable[[dict[str, Any]], dict[str, Any]]
 """Turns stored values into the ones that callers get."""
 
@@ -45,34 +47,80 @@ def _public(values: dict[str, Any], present: Present) -> dict[str, Any]:
     return present({key: value for key, value in values.items() if not key.startswith("_")})
 
 
+@dataclass(frozen=True)
+class GraphOutput:
+    """What `invoke(..., version="v2")` returns."""
+
+    value: dict[str, Any]
+    interrupts: tuple[Interrupt, ...] = ()
+
+    def __getitem__(self, key: str) -> Any:
+        return self.interrupts if key == "__interrupt__" and self.interrupts else self.value[key]
+
+    def __contains__(self, key: object) -> bool:
+        return bool(self.interrupts) if key == "__interrupt__" else key in self.value
+
+
 class Presenter:
-    def __init__(self, mode: str | Sequence[str] | None, present: Present) -> None:
+    """Its methods return the items to yield. An inner run's also go to the outer run's stream, if that wants them."""
+
+    def __init__(
+        self, mode: str | Sequence[str] | None, present: Present, *, subgraphs: bool = False, version: str = "v1"
+    ) -> None:
         mode = "updates" if mode is None else mode
         self._tagged = not isinstance(mode, str)
-        self.modes = [mode] if isinstance(mode, str) else list(mode)
-        if unknown := [each for each in self.modes if each not in MODES]:
-            raise ConfigurationError(f"There is no stream_mode {unknown[0]!r}. The modes are: {', '.join(MODES)}.")
+        self._own_modes = [mode] if isinstance(mode, str) else list(mode)
+        if unknown := [each for each in self._own_modes if each not in MODES]:
+            raise ConfigurationError(
+                f"There is no stream_mode {unknown[0]!r}. The modes are: {', '.join(MODES)}. "
+                "For more detail use astream_events, get_state_history or trace=True."
+            )
+        if version not in ("v1", "v2"):
+            raise ConfigurationError(f'version is "v1" or "v2", not {version!r}.')
+        self.modes = list(self._own_modes)
+        self.inner_modes = list(self._own_modes) if subgraphs else []
+        self.metadata: dict[str, Any] = {}
+        """Sent with every message."""
+        self._subgraphs = subgraphs
+        self._version = version
         self._present = present
+        self._outer: StepHandle | None = None
         self._known: set[str | None] = set()
         """The messages that the "messages" mode does not send, since the caller has them."""
 
-    def result(self, loop: Loop) -> dict[str, Any]:
-        state = loop.state
-        result = _public({"messages": list(state.messages), **state.values}, self._present)
-        if state.run.phase == "paused":
-            result["__interrupt__"] = list(interrupts_of(state.run))
-        return result
+    def report_to(self, outer: StepHandle) -> None:
+        if outer.run.inner_modes:
+            self._outer = outer
+            self.modes += outer.run.inner_modes
+            self.inner_modes += outer.run.inner_modes
+
+    def result(self, loop: Loop) -> Any:
+        values = self._values(loop)
+        if self._version == "v1":
+            return values
+        interrupts = tuple(values.pop("__interrupt__", ()))
+        return GraphOutput(values, interrupts)
 
     def opening(self, loop: Loop) -> list[Any]:
         if "messages" in self.modes:
             self._known = set(loop.state.used_ids)
-        return [self._item("values", self.result(loop))] if "values" in self.modes and not loop.over else []
+        if "values" not in self.modes or loop.over or loop.state.pending:
+            return []
+        return self._items("values", self._values(loop))
 
-    def message(self, loop: Loop, message: BaseMessage, node: str) -> Any:
+    def message(self, loop: Loop, message: BaseMessage, node: str) -> list[Any]:
         run = loop.state.run
         is_counted = node == "tools" and not loop.state.results  # The last result has closed its round.
         metadata = {"langgraph_node": node, "langgraph_step": run.model_calls + run.tool_rounds + (not is_counted)}
-        return self._item("messages", (message, metadata))
+        if loop.plan.name:
+            metadata["lc_agent_name"] = loop.plan.name
+        return self._items("messages", (message, {**self.metadata, **metadata} if self.metadata else metadata))
+
+    def live(self, loop: Loop, item: AIMessageChunk | Streamed) -> list[Any]:
+        """What a step sent while it worked."""
+        if isinstance(item, Streamed):
+            return self._items(item.mode, item.data, item.namespace)
+        return self.message(loop, item, loop.plan.model_node)
 
     def drain(self, loop: Loop) -> list[Any]:
         """The items for the updates since the last call."""
@@ -86,20 +134,43 @@ class Presenter:
             if "messages" in self.modes and isinstance(update, dict):
                 items += self._new_messages(loop, node, update.get("messages", ()))
             if "updates" in self.modes and node:
-                items.append(self._item("updates", {node: update}))
-            changed = changed or not node or (node != "tools" and update is not None)
-        if changed and "values" in self.modes:
-            items.append(self._item("values", self.result(loop)))
+                items += self._items("updates", {node: update})
+            changed = changed or not node or (node != "tools" and update not in (None, ()))
+        if changed and "values" in self.modes and not loop.state.pending:
+            items += self._items("values", self._values(loop))
         return items
+
+    def _values(self, loop: Loop) -> dict[str, Any]:
+        state = loop.state
+        values = _public({"messages": list(state.messages), **state.values}, self._present)
+        if interrupts := interrupts_of(state.run):
+            values["__interrupt__"] = list(interrupts)
+        return values
 
     def _new_messages(self, loop: Loop, node: str, messages: Sequence[BaseMessage]) -> list[Any]:
         items = []
         for message in messages:
             came_in_chunks = node == loop.plan.model_node and isinstance(message, AIMessage)
             if not (came_in_chunks or message.id in self._known):
-                items.append(self.message(loop, message, node))
+                items += self.message(loop, message, node)
             self._known.add(message.id)
         return items
 
-    def _item(self, mode: str, chunk: Any) -> Any:
-        return (mode, chunk) if self._tagged else chunk
+    def _items(self, mode: str, data: Any, namespace: tuple[str, ...] = ()) -> list[Any]:
+        outer = self._outer
+        if outer and mode in outer.run.inner_modes and outer.run.on_streamed:
+            outer.run.on_streamed(Streamed((f"{outer.node}:{outer.id}", *namespace), mode, data))
+        if mode not in self._own_modes or (namespace and not self._subgraphs):
+            return []
+        if self._version == "v2":
+            return [_typed_part(namespace, mode, data)]
+        if self._subgraphs:
+            return [(namespace, mode, data) if self._tagged else (namespace, data)]
+        return [(mode, data) if self._tagged else data]
+
+
+def _typed_part(namespace: tuple[str, ...], mode: str, data: Any) -> dict[str, Any]:
+    if mode != "values":
+        return {"type": mode, "ns": namespace, "data": data}
+    values = dict(data)
+    return {"type": mode, "ns": namespace, "interrupts": tuple(values.pop("__interrupt__", ())), "data": values}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
@@ -14,15 +14,16 @@ from toolbind.agent.core.context import make_context
 from toolbind.agent.core.inputs import NewTurn, plan_for, read_input, read_thread_id
 from toolbind.agent.core.loop import Loop
 from toolbind.agent.core.state import State
-from toolbind.agent.core.steps import CallStep, Outcome, Step
+from toolbind.agent.core.steps import CallStep, ModelStep, Outcome, Plan, Step
 from toolbind.agent.definition import Definition
-from toolbind.agent.drivers.nested import NestedRun
+from toolbind.agent.drivers.nested import NestedRun, inherited_config
 from toolbind.agent.drivers.presenter import Presenter
 from toolbind.agent.execute import work_for
 from toolbind.agent.execute.work import Work
-from toolbind.agent.handle import DirectCall, RunHandle, StepHandle, current_step
-from toolbind.errors import ConfigurationError, RunLimitError, StoreError
+from toolbind.agent.handle import DirectCall, RunHandle, StepHandle, Streamed, current_step
+from toolbind.errors import ConfigurationError, RunLimitError, RunStateError, StoreError
 from toolbind.events import Span, listen, logger
+from toolbind.messages import AIMessageChunk
 from toolbind.tools.runtime import read_config
 
 
@@ -33,10 +34,11 @@ class Run:
         input: Any,
         config: Mapping[str, Any] | None,
         context: Any,
-        stream_mode: str | Sequence[str] = (),
+        presenter: Presenter,
+        plan: Plan | None = None,
         direct: DirectCall | None = None,
     ) -> None:
-        self.presenter = Presenter(stream_mode, definition.present)
+        self.presenter = presenter
         self.contextvars = contextvars.copy_context()
         """The caller's, plus this run's span. Each step gets a copy, so a generator never leaks them."""
         self._definition = definition
@@ -47,22 +49,45 @@ class Run:
         self._nested: NestedRun | None = None
         parent = current_step.get()
         self._thread = self._find_thread(config, parent, is_stored=direct is None)
-        checkpointer = definition.options.checkpointer
+        checkpointer = definition.checkpointer
         self.blocking = bool(self._thread and checkpointer is not None and checkpointer.blocking)
-        can_pause = bool(self._thread or self._nested)
+        can_pause = bool(self._thread or (self._nested and parent and parent.run.plan.can_pause))
         config = read_config(config)
-        plan = plan_for(definition.plan, config, can_pause=can_pause)
-        self.loop = Loop(replace(plan, can_pause=True, one_round=True) if direct else plan, State())
-        schema = definition.options.context_schema
+        plan = plan_for(plan or definition.plan, config, can_pause=can_pause)
+        if direct:
+            plan = replace(plan, can_pause=True, one_round=True, stop_before=(), stop_after=())
+        self.loop = Loop(plan, State())
+        schema, store = definition.options.context_schema, definition.options.store
         if parent:
-            config["configurable"] = {**parent.run.config["configurable"], **config["configurable"]}
-            if context is None and (schema is None or type(parent.context) is schema):
-                context = parent.context
-        conversation_id = self._thread_id or self._id
-        context = make_context(context, schema)
+            config = inherited_config(parent.run.config, config)
+            presenter.report_to(parent)
+            store = parent.run.store if store is None else store
+            if context is None and (schema is None or type(parent.runtime.context) is schema):
+                context = parent.runtime.context
+        presenter.metadata = config.get("metadata") or {}
         self.handle = RunHandle(
-            self.loop.state, context, config, conversation_id, can_pause, checkpointer, parent, direct
+            plan=plan,
+            state=self.loop.state,
+            context=make_context(context, schema),
+            config=config,
+            conversation_id=self._thread_id or self._id,
+            store=store,
+            budgets=definition.budgets,
+            checkpointer=checkpointer,
+            parent=parent,
+            direct=direct,
+            inner_modes=presenter.inner_modes,
         )
+
+    def stream_into(self, inbox: Callable[[AIMessageChunk | Streamed], None]) -> None:
+        """Have the steps send what the stream wants of them while they work."""
+        if "messages" in self.presenter.modes:
+            self.handle.on_chunk = inbox
+        if "custom" in self.presenter.modes or self.presenter.inner_modes:
+            self.handle.on_streamed = inbox
+
+    def streams_during(self, step: Step) -> bool:
+        return bool(self.handle.on_streamed or (self.handle.on_chunk and isinstance(step, ModelStep)))
 
     def hold_thread(self) -> None:
         if self._thread:
@@ -71,7 +96,7 @@ class Run:
     def load(self) -> State:
         if self._thread:
             return self._thread.load()
-        return State(self._nested.records) if self._nested else self.loop.state
+        return self._nested.load() if self._nested else self.loop.state
 
     def begin(self, state: State) -> None:
         self.loop.state = self.handle.state = state
@@ -83,6 +108,8 @@ class Run:
         self.contextvars.run(self._open_span)
 
     def work(self, step: Step) -> Work:
+        if not isinstance(step, CallStep):
+            self.handle.allowance = None
         return work_for(step, self._definition, self.handle)
 
     def store(self) -> None:
@@ -126,28 +153,32 @@ class Run:
 
     def closing_items(self) -> list[Any]:
         """They come once the thread is free, so that the caller can answer a pause at once."""
+        items = self.presenter.drain(self.loop)
         if self._nested:
-            self._nested.hand_up_pauses(self.loop.state)
-        return self.presenter.drain(self.loop)
+            self._nested.finish(self.loop.state)
+        return items
 
     def _find_thread(
         self, config: Mapping[str, Any] | None, parent: StepHandle | None, *, is_stored: bool
     ) -> HeldThread | None:
-        """Inside a call that can pause, a run needs no thread: the call keeps it."""
+        """Inside a step, a run needs no thread: the step keeps it."""
         definition = self._definition
-        checkpointer = definition.options.checkpointer if is_stored else None
-        suspension = parent and parent.suspension
-        if suspension and not suspension.is_open:
-            suspension = None
-        self._thread_id = read_thread_id(config, required=checkpointer is not None and not suspension)
+        checkpointer = definition.checkpointer if is_stored else None
+        remembers = definition.options.checkpointer is True
+        outer = parent if parent and parent.suspension.is_open else None
+        if remembers and outer is None:
+            raise RunStateError("checkpointer=True is for an agent inside a tool. Give this one InMemorySaver().")
+        self._thread_id = read_thread_id(config, required=checkpointer is not None and outer is None)
         own_thread = None if checkpointer is None else self._thread_id
         if parent and checkpointer is parent.run.checkpointer and own_thread == parent.run.conversation_id:
             own_thread = None  # The parent holds it.
         if own_thread is None and not isinstance(self._input, NewTurn):
-            raise ConfigurationError("Only an agent with a checkpointer can resume: pass checkpointer=InMemorySaver().")
-        if suspension:
+            raise RunStateError("Only an agent with a checkpointer can resume: pass checkpointer=InMemorySaver().")
+        if outer and (outer.run.plan.can_pause or own_thread is None):  # Or else the tool answers the pauses itself.
             signature = f"{definition.options.name}({', '.join(definition.tools)})"
-            self._nested = NestedRun(suspension, signature, self._input, own_thread)
+            self._nested = NestedRun(outer, signature, self._input, own_thread)
+            if remembers:
+                self._nested.remember(definition.options.name)
             own_thread = self._nested.thread_id
         if checkpointer is None or own_thread is None:
             return None

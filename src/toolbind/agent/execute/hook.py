@@ -10,19 +10,19 @@ from toolbind.agent.definition import Definition
 from toolbind.agent.execute.answer import as_stored
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import RunHandle
-from toolbind.agent.protocol import Runtime
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
 from toolbind.schema.nodes import copy_json
+from toolbind.tools.command import END, as_command
 
 _JUMPS = ("end", "model", "tools")
 
 
 class HookWork(Work):
     def __init__(self, definition: Definition, handle: RunHandle, step: HookStep) -> None:
-        super().__init__(definition, handle)
         self._hook = definition.hooks[step.phase][step.position]
-        self._arguments = definition.view(handle.state), Runtime(self.context, handle.config)
+        super().__init__(definition, handle, self._hook.label)
+        self._arguments = definition.view(handle.state), self.runtime
         self._contents = [message.content for message in handle.state.messages]
         self._reply = handle.state.last_reply()[0] if step.phase == "after_model" else None
         self._calls = copy_json(self._reply.tool_calls) if self._reply else []
@@ -34,6 +34,9 @@ class HookWork(Work):
         return self._outcome(await self._hook.acall(*self._arguments))
 
     def _outcome(self, update: Any) -> Outcome:
+        if command := as_command(update):
+            goto = command.goto or None
+            update = {**(command.update or {}), "jump_to": "end" if goto == END else goto}
         if not isinstance(update, Mapping | None):
             raise ConfigurationError(
                 f'{self._hook.label} returned {update!r:.80}. Return None, or an update such as {{"messages": [...]}}.'

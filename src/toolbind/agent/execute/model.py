@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from toolbind.agent.core.steps import Outcome
+from toolbind.agent.allowance import TOKENS
+from toolbind.agent.core.state import StateChange
+from toolbind.agent.core.steps import MODEL_CALLS, Outcome
 from toolbind.agent.definition import Definition
 from toolbind.agent.execute.answer import REMARK, as_stored, read_answer
 from toolbind.agent.execute.call import unknown_tool
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import RunHandle
 from toolbind.agent.hooks import Hook, Wrappers
-from toolbind.agent.protocol import ModelRequest, ModelResponse, Runtime
+from toolbind.agent.protocol import ExtendedModelResponse, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError, ContextLengthError
 from toolbind.events import logger
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, as_messages
 from toolbind.models.base import ChatModel
+from toolbind.tools.command import read_update
 
 
 class ModelWork(Work):
     def __init__(self, definition: Definition, handle: RunHandle) -> None:
-        super().__init__(definition, handle)
-        self._runtime = Runtime(self.context, handle.config)
+        super().__init__(definition, handle, handle.plan.model_node)
+        self._changes: dict[Hook, StateChange] = {}
+        """From each wrapper's last response, the innermost first."""
         self._on_chunk = self._pass_on if handle.on_chunk else None
         self._offered: list[str] | None = None
         self._sent: list[BaseMessage] = []
@@ -27,10 +31,11 @@ class ModelWork(Work):
         """How many earlier turns go into the request, once all of them have proved too many."""
 
     def _run(self) -> Outcome:
+        self._charge()
         while True:
             try:
                 if self.definition.model_wrappers or self.handle.direct:
-                    response = Wrappers(self.definition.model_wrappers, _response).call(self._ask, self._request())
+                    response = Wrappers(self.definition.model_wrappers, self._response).call(self._ask, self._request())
                 else:
                     response = ModelResponse([self.definition.bound_model.complete(self._prompt(), self._on_chunk)])
                 return self._outcome(response)
@@ -39,10 +44,11 @@ class ModelWork(Work):
                     raise
 
     async def _arun(self) -> Outcome:
+        self._charge()
         while True:
             try:
                 if self.definition.model_wrappers or self.handle.direct:
-                    wrappers = Wrappers(self.definition.model_wrappers, _response)
+                    wrappers = Wrappers(self.definition.model_wrappers, self._response)
                     return self._outcome(await wrappers.acall(self._aask, self._request()))
                 reply = await self.definition.bound_model.acomplete(self._prompt(), self._on_chunk)
                 return self._outcome(ModelResponse([reply]))
@@ -50,10 +56,29 @@ class ModelWork(Work):
                 if not self._keep_fewer_turns():
                     raise
 
+    def _charge(self) -> None:
+        if self.handle.parent:
+            self.handle.charge_parents({MODEL_CALLS: 1, TOKENS: 0})
+
+    def _response(self, hook: Hook, request: ModelRequest, result: object) -> ModelResponse:
+        self._changes.pop(hook, None)
+        if isinstance(result, ExtendedModelResponse):
+            if result.command:
+                if result.command.goto or result.command.graph:
+                    raise ConfigurationError(f'{hook.label} cannot use goto. From a hook, return {{"jump_to": ...}}.')
+                messages, values = read_update(result.command.update)
+                self._changes[hook] = {"messages": messages, "values": values}
+            result = result.model_response
+        if isinstance(result, AIMessage):
+            return ModelResponse([result])
+        if isinstance(result, ModelResponse) and any(isinstance(message, AIMessage) for message in result.result):
+            return result
+        raise ConfigurationError(f"{hook.label} returned {result!r:.80}. Return handler(request), or an AIMessage.")
+
     def _keep_fewer_turns(self) -> bool:
         """A thread only grows, so its caller cannot shorten it. One who sent the whole history gets the error."""
         earlier_turns = len(_turn_starts(self._sent)) - 1
-        if earlier_turns < 1 or not self.handle.can_pause or self._runtime._streamed:
+        if earlier_turns < 1 or not self.handle.plan.can_pause or self.runtime._streamed:
             return False
         self._turns_kept = earlier_turns // 2
         logger.info("The thread is too long for the model. Trying with its last %d turn(s).", self._turns_kept + 1)
@@ -77,7 +102,7 @@ class ModelWork(Work):
             system_message=definition.system_message,
             tools=list(definition.tools.values()),
             state=definition.view(self.handle.state),
-            runtime=self._runtime,
+            runtime=self.runtime,
         )
 
     def _ask(self, request: ModelRequest) -> ModelResponse:
@@ -108,18 +133,22 @@ class ModelWork(Work):
 
     def _pass_on(self, chunk: AIMessageChunk) -> None:
         self.handle.check_not_stopped()
-        self._runtime._streamed = True
+        self.runtime._streamed = True
         if self.handle.on_chunk:
             self.handle.on_chunk(chunk)
 
     def _outcome(self, response: ModelResponse) -> Outcome:
         reply = next(message for message in reversed(response.result) if isinstance(message, AIMessage))
-        if self._on_chunk and not self._runtime._streamed:  # A wrapper answered by itself.
+        if self._on_chunk and not self.runtime._streamed:  # A wrapper answered by itself.
             self._on_chunk(AIMessageChunk(**vars(reply)))
         if name := self.definition.options.name:
             reply.name = reply.name or name
         _warn_if_no_answer(reply)
         outcome: Outcome = {"messages": list(response.result)}
+        if self._changes:
+            outcome["changes"] = list(self._changes.values())
+        if self.handle.parent:
+            self.handle.charge_tokens([*self._sent, reply])
         output, given = self.definition.output, response.structured_response
         answer, remarks = read_answer(output, reply) if output else (None, [])
         if given is not None:
@@ -150,14 +179,6 @@ def _turn_starts(messages: list[BaseMessage]) -> list[int]:
 def _last_turns(messages: list[BaseMessage], count: int) -> list[BaseMessage]:
     start = min(_turn_starts(messages)[-count:], default=0)
     return [message for message in messages[:start] if isinstance(message, SystemMessage)] + messages[start:]
-
-
-def _response(hook: Hook, request: ModelRequest, result: object) -> ModelResponse:
-    if isinstance(result, AIMessage):
-        return ModelResponse([result])
-    if isinstance(result, ModelResponse) and any(isinstance(message, AIMessage) for message in result.result):
-        return result
-    raise ConfigurationError(f"{hook.label} returned {result!r:.80}. Return handler(request), or an AIMessage.")
 
 
 def _warn_if_no_answer(reply: AIMessage) -> None:

@@ -7,27 +7,38 @@ from abc import ABC, abstractmethod
 from toolbind.agent.core.context import WorkingCopy
 from toolbind.agent.core.steps import Outcome
 from toolbind.agent.definition import Definition
-from toolbind.agent.handle import RunHandle, StepHandle, Suspension, current_step
+from toolbind.agent.handle import CallSuspended, RunHandle, StepHandle, Suspension, current_step
+from toolbind.agent.protocol import Runtime
 
 
 class Work(ABC):
     """One step, ready to be carried out. A driver gives each a `contextvars.Context` of its own."""
 
-    suspension: Suspension | None = None
-
-    def __init__(self, definition: Definition, handle: RunHandle, call_id: str | None = None) -> None:
+    def __init__(self, definition: Definition, handle: RunHandle, node: str, call_id: str | None = None) -> None:
         self.definition = definition
         self.handle = handle
-        self._copy = WorkingCopy(handle.context, handle.state.changes_before(call_id))
+        state = handle.state
+        self._copy = WorkingCopy(handle.context, state.changes_before(call_id))
         self.context = self._copy.context
+        self.runtime = Runtime(self.context, handle.config, handle.store, handle.write_custom)
+        earlier = state.run.suspended if call_id is None else state.verdicts.get(call_id, {})
+        self.suspension = Suspension(earlier.get("answers", {}), earlier.get("memo", {}))
+        step_id = call_id or f"{state.run.id}-{len(state.used_ids)}"
+        self.step = StepHandle(handle, self.runtime, node, step_id, self.suspension)
 
     def run(self) -> Outcome:
         self._enter()
-        return self._run()
+        try:
+            return self._leave(self._run())
+        except BaseException as error:
+            return self._leave_after(error)
 
     async def arun(self) -> Outcome:
         self._enter()
-        return await self._arun()
+        try:
+            return self._leave(await self._arun())
+        except BaseException as error:
+            return self._leave_after(error)
 
     def with_context(self, outcome: Outcome) -> Outcome:
         if changes := self._copy.changes():
@@ -36,7 +47,25 @@ class Work(ABC):
 
     def _enter(self) -> None:
         self.handle.check_not_stopped()
-        current_step.set(StepHandle(self.handle, self.context, self.suspension))
+        current_step.set(self.step)
+
+    def _leave(self, outcome: Outcome) -> Outcome:
+        step, suspension = self.step, self.suspension
+        suspension.is_open = False
+        if suspension.questions:  # What else it changed is dropped, since it will do that again.
+            step.is_abandoned = True
+            outcome = {"questions": dict(suspension.questions), "memo": suspension.next_memo()}
+        elif step.memories:
+            outcome["changes"] = [*outcome.get("changes", ()), {"values": dict(step.memories)}]
+        if step.spent:
+            outcome["spent"] = dict(step.spent)
+        return outcome
+
+    def _leave_after(self, error: BaseException) -> Outcome:
+        if self.suspension.questions and isinstance(error, Exception | CallSuspended | BaseExceptionGroup):
+            return self._leave({})
+        self.suspension.is_open, self.step.is_abandoned = False, True
+        raise error
 
     @abstractmethod
     def _run(self) -> Outcome: ...

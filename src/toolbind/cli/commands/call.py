@@ -17,7 +17,7 @@ from toolbind.cli.stdin import piped_lines
 from toolbind.cli.targets import open_tools
 from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import listen
-from toolbind.messages import new_call_id
+from toolbind.messages import ToolMessage, new_call_id
 from toolbind.schema.digits import WrittenFloat, keep_digits
 from toolbind.schema.nodes import allows_type
 
@@ -57,7 +57,9 @@ def command(
     toolbind call my_tools.py:get_weather city=北京
     """
     from toolbind.store.traces import recorder
-    from toolbind.tools import error_message
+    from toolbind.tools import ToolRuntime, error_message
+    from toolbind.tools.approval import asks_approval
+    from toolbind.tools.command import Command, result_in
     from toolbind.tools.run.executor import Limits
     from toolbind.tools.run.invocation import Invocation
 
@@ -66,12 +68,15 @@ def command(
     with reserved_stdout() as out, open_tools(tools or [name], model=lambda: open_model(None)) as found:
         tool = _choose(found, name, words, name_is_target=not tools)
         args = _read_arguments(tool, ["".join(piped_lines())] if words == ["-"] else words)
-        if tool.needs_approval:
+        if asks_approval(tool, {"args": args, "id": ""}, ToolRuntime()):
             _get_approval(tool, args, yes)
-        call = {"name": tool.name, "args": args, "id": new_call_id(), "type": "tool_call"}
+        call_id = new_call_id()
+        call = {"name": tool.name, "args": args, "id": call_id, "type": "tool_call"}
         try:
             with listen(*sinks):
                 result = Invocation(tool, call, None, None).run(approved=True, limits=Limits())
+            if isinstance(result, Command):  # There is no state to update.
+                result = result_in(result, call_id) or ToolMessage(tool_call_id=call_id)
         except Exception as error:
             if not as_json:
                 raise

@@ -18,7 +18,7 @@ from toolbind.agent.agent import Agent
 from toolbind.agent.core.context import make_context
 from toolbind.agent.core.loop import UNKNOWN
 from toolbind.agent.core.records import VERSION, encode, json_text
-from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Step
+from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Plan, Step
 from toolbind.agent.core.stored_context import check_storable
 from toolbind.agent.execute import work_for
 from toolbind.agent.handle import RunHandle
@@ -28,6 +28,7 @@ from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.connection import patiently, read_feed
 from toolbind.integrations.temporal.feed import Entries, state_of
 from toolbind.integrations.temporal.protocol import MAX_PAYLOAD_BYTES, dump_error, pack, pack_text, unpack
+from toolbind.integrations.temporal.streamed import StreamedItems
 from toolbind.tools.runtime import read_config
 
 HEARTBEAT_SECONDS = 1.0
@@ -85,14 +86,28 @@ class Activities:
             step = self._own_hook(step, about["hook"])
         state = state_of(entries)
         turn, plan = next((entry["turn"], entry["plan"]) for entry in reversed(entries) if "turn" in entry)
-        context, config = self._context(turn["context"]), read_config(turn["config"])
-        checkpointer = self._definition.options.checkpointer
-        handle = RunHandle(state, context, config, turn["thread"] or state.run.id, plan["can_pause"], checkpointer)
+        definition, streamed = self._definition, StreamedItems()
+        handle = RunHandle(
+            plan=Plan(**plan),
+            state=state,
+            context=self._context(turn["context"]),
+            config=read_config(turn["config"]),
+            conversation_id=turn["thread"] or state.run.id,
+            store=definition.options.store,
+            budgets=definition.budgets,
+            checkpointer=definition.checkpointer,
+            on_streamed=streamed.add,
+            inner_modes=turn.get("inner_modes", ()),
+        )
         try:
             with listen(*self._sinks):
-                return await work_for(step, self._definition, handle).arun()
+                outcome = await work_for(step, definition, handle).arun()
         finally:
             handle.stopped = True
+        streamed.end_replies()
+        if streamed.stored:
+            outcome["streamed"] = streamed.stored
+        return outcome
 
     def _own_hook(self, step: HookStep, name: str) -> HookStep:
         """A deploy may have moved the hook since the run began."""

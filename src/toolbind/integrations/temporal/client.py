@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
@@ -16,11 +16,11 @@ from temporalio.service import TLSConfig
 
 from toolbind._internal.event_loops import own_loop
 from toolbind._internal.threads import run_blocking
-from toolbind.agent.agent import StreamMode
 from toolbind.agent.core.inputs import NewTurn, read_thread_id
-from toolbind.agent.core.pauses import Command, names_pauses
+from toolbind.agent.core.pauses import names_pauses
 from toolbind.agent.definition import output_schema, with_typed_answer
 from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
+from toolbind.agent.run_options import RunOptions, StreamMode, presenter_for
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import Span
 from toolbind.integrations.temporal.connection import (
@@ -36,6 +36,8 @@ from toolbind.integrations.temporal.history import latest_turn
 from toolbind.integrations.temporal.protocol import DEFAULT_TASK_QUEUE
 from toolbind.integrations.temporal.turn import TemporalTurn, cancel_turn, thread_workflow_id
 from toolbind.models.batching import Config
+from toolbind.tools.command import Command
+from toolbind.tools.runtime import read_config
 
 T = TypeVar("T")
 
@@ -69,27 +71,41 @@ class TemporalAgent:
         self._connection = TemporalConnection(address, namespace, tls, api_key)
         self._present = partial(with_typed_answer, output_schema(response_format, {}))
 
-    def invoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
+    def invoke(self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[RunOptions]) -> Any:
         """Run to an answer or a pause. As with a local agent, Ctrl-C or cancelling stops the run."""
-        attended = _Attended(self, TemporalTurn(input, config, context, findable=False), ())
+        attended = self._attend(input, config, context, (), options)
         deque(attended.drive(), maxlen=0)
         return attended.follower.result()
 
-    async def ainvoke(self, input: Any, config: Config = None, *, context: Any = None) -> dict[str, Any]:
-        attended = _Attended(self, TemporalTurn(input, config, context, findable=False), ())
+    async def ainvoke(
+        self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[RunOptions]
+    ) -> Any:
+        attended = self._attend(input, config, context, (), options)
         async for _ in attended.adrive():
             pass
         return attended.follower.result()
 
     def stream(
-        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+        self,
+        input: Any,
+        config: Config = None,
+        *,
+        context: Any = None,
+        stream_mode: StreamMode = "updates",
+        **options: Unpack[RunOptions],
     ) -> Generator[Any, None, None]:
-        return _Attended(self, TemporalTurn(input, config, context, findable=False), stream_mode).drive()
+        return self._attend(input, config, context, stream_mode, options).drive()
 
     def astream(
-        self, input: Any, config: Config = None, *, context: Any = None, stream_mode: StreamMode = "updates"
+        self,
+        input: Any,
+        config: Config = None,
+        *,
+        context: Any = None,
+        stream_mode: StreamMode = "updates",
+        **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Any, None]:
-        return _Attended(self, TemporalTurn(input, config, context, findable=False), stream_mode).adrive()
+        return self._attend(input, config, context, stream_mode, options).adrive()
 
     def start(self, input: Any, config: Config = None, *, context: Any = None) -> TemporalRun:
         """Hand a run to the server and return at once. It goes on whatever becomes of this process."""
@@ -124,6 +140,13 @@ class TemporalAgent:
     def __repr__(self) -> str:
         return f"TemporalAgent(address={self._connection.address!r}, task_queue={self._task_queue!r})"
 
+    def _attend(self, input: Any, config: Config, context: Any, mode: StreamMode, options: RunOptions) -> _Attended:
+        presenter = presenter_for(mode, self._present, options)
+        presenter.metadata = read_config(config).get("metadata") or {}
+        before, after = options.get("interrupt_before"), options.get("interrupt_after")
+        settings = {"inner_modes": presenter.inner_modes, "before": before, "after": after}
+        return _Attended(self, TemporalTurn(input, config, context, findable=False, **settings), presenter)
+
     async def _delete(self, workflow_id: str) -> None:
         client, thread = await self._connection.client(), await self._thread(workflow_id)
         with suppress(NotFoundError):
@@ -152,7 +175,8 @@ class TemporalRun:
         thread, follower = await self._find(())
         async for _ in follower.follow(thread):
             pass
-        return follower.result()
+        result: dict[str, Any] = follower.result()
+        return result
 
     def stream(self, *, stream_mode: StreamMode = "updates") -> Generator[Any, None, None]:
         """The steps since the run started or was last resumed, then new ones as they finish."""
@@ -183,7 +207,8 @@ class TemporalRun:
         await turn.send(thread)
         async for _ in follower.follow(thread):
             pass
-        return follower.result()
+        result: dict[str, Any] = follower.result()
+        return result
 
     def cancel(self) -> None:
         """Stop the run if it is under way. Whoever waits for it gets `RunCancelledError`."""
@@ -211,11 +236,11 @@ class TemporalRun:
 class _Attended:
     """A turn whose caller waits for it, and which stops if the caller leaves."""
 
-    def __init__(self, agent: TemporalAgent, turn: TemporalTurn, stream_mode: StreamMode) -> None:
+    def __init__(self, agent: TemporalAgent, turn: TemporalTurn, presenter: Presenter) -> None:
         self._agent, self._turn = agent, turn
         self._workflow_id = turn.workflow_id(agent._task_queue)
         self._sent = False
-        self.follower = Follower(turn.id, Presenter(stream_mode, agent._present))
+        self.follower = Follower(turn.id, presenter)
 
     def drive(self) -> Generator[Any, None, None]:
         with self._span():

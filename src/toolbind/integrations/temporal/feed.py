@@ -7,7 +7,7 @@ from typing import Any
 from temporalio.common import RawValue
 
 from toolbind.agent.core.loop import Loop
-from toolbind.agent.core.records import decode, encode, json_text
+from toolbind.agent.core.records import decode, encode, json_text, storable
 from toolbind.agent.core.state import State
 from toolbind.integrations.temporal.protocol import pack
 
@@ -57,4 +57,7 @@ def _by_reference(update: Any) -> Any:
     """A reader has the messages, and a pause's requests, from the records."""
     if not isinstance(update, dict):
         return None
-    return {key: [message.id for message in value] if key == "messages" else value for key, value in update.items()}
+    return {
+        key: [message.id for message in value] if key == "messages" else storable(value, f"The state's {key!r}")
+        for key, value in update.items()
+    }

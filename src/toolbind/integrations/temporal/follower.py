@@ -15,12 +15,14 @@ from toolbind.agent.core.pauses import interrupts_of
 from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import Plan
+from toolbind.agent.core.stored_context import load_value
 from toolbind.agent.drivers.presenter import Presenter
 from toolbind.errors import RunCancelledError
 from toolbind.events import logger
 from toolbind.integrations.temporal.connection import ThreadHandle, read_feed
 from toolbind.integrations.temporal.history import CLOSING, events, final_feed, turn_ended, turn_sent
 from toolbind.integrations.temporal.protocol import load_error
+from toolbind.integrations.temporal.streamed import load_streamed
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
 
 _NO_WORKER_SECONDS = 10
@@ -56,7 +58,7 @@ class Follower:
                 read = len(self._entries)
         self._finish(RunCancelledError("The run's workflow was cancelled or terminated in Temporal."))
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Any:
         assert self.loop
         return self._presenter.result(self.loop)
 
@@ -89,6 +91,9 @@ class Follower:
         elif "turn" in entry and entry["turn"]["id"] == self.turn_id:
             self.loop = Loop(Plan(**entry["plan"]), self._state)
             yield from self._presenter.opening(self.loop)
+        elif "streamed" in entry and self.loop:
+            for stored in entry["streamed"]:
+                yield from self._presenter.live(self.loop, load_streamed(stored))
         elif "updates" in entry and self.loop:
             self.loop.updates = [(node, self._resolved(node, update)) for node, update in entry["updates"]]
             yield from self._whole_replies(self.loop)
@@ -98,21 +103,25 @@ class Follower:
         record = decode(stored)
         self._state.apply(record)
         messages = [*record.get("replace", ()), *record.get("add", ()), *filter(None, [record.get("result")])]
+        messages += [message for change in record.get("changes", ()) for message in change.get("messages", ())]
         self._messages.update((message.id, message) for message in messages)
 
     def _resolved(self, node: str, update: dict[str, Any] | None) -> Any:
         if node == "__interrupt__":
             return interrupts_of(self._state.run)
-        if update and "messages" in update:
-            return {**update, "messages": [self._messages[message_id] for message_id in update["messages"]]}
-        return update
+        if update is None:
+            return None
+        return {
+            key: [self._messages[message_id] for message_id in value] if key == "messages" else load_value(value)
+            for key, value in update.items()
+        }
 
     def _whole_replies(self, loop: Loop) -> Iterator[Any]:
         """An activity has only a result, so a reply is one chunk."""
         for node, update in loop.updates if "messages" in self._presenter.modes else ():
             for message in update["messages"] if node == loop.plan.model_node else ():
                 if isinstance(message, AIMessage):
-                    yield self._presenter.message(loop, AIMessageChunk(**vars(message)), node)
+                    yield from self._presenter.message(loop, AIMessageChunk(**vars(message)), node)
 
     def _finish(self, error: Exception | None) -> None:
         self.ended = True

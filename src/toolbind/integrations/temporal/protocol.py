@@ -6,6 +6,7 @@ everything that happened on a thread. The workflow keeps it in memory, so it add
     {"turn": {"id", "thread", "config", "context"}, "plan": {...}}        a turn was accepted
     {"record": {...}}                                                     a change of state, as a checkpointer has it
     {"updates": [[node, update], ...]}                                    for streams, with messages by id
+    {"streamed": [[namespace, mode, data], ...]}                          what a step sent to the stream, once it ends
     {"end": turn id, "error": {...} | null}                               a turn ends, or was refused
 """
 
@@ -22,7 +23,7 @@ from temporalio.common import RawValue
 
 from toolbind import errors
 from toolbind.agent.core.records import VERSION, json_text
-from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, ReviewStep, Step
+from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, ReduceStep, ReviewStep, Step
 
 WORKFLOW = "toolbind.thread"
 TURN_SIGNAL = "turn"
@@ -35,6 +36,7 @@ STEP_ACTIVITIES: dict[type[Step], str] = {
     CallStep: "toolbind.tool",
     HookStep: "toolbind.hook",
     ReviewStep: "toolbind.review",
+    ReduceStep: "toolbind.reduce",
 }
 DEFAULT_TASK_QUEUE = "toolbind"
 

@@ -17,6 +17,7 @@ from toolbind.agent.core.records import dump_message, is_json
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.temporal.connection import NotFoundError, ThreadHandle, patiently
 from toolbind.integrations.temporal.protocol import CANCEL_SIGNAL, MAX_PAYLOAD_BYTES, TURN_SIGNAL, WORKFLOW, pack
+from toolbind.tools.command import read_update
 
 
 def thread_workflow_id(task_queue: str, thread_id: str) -> str:
@@ -27,11 +28,13 @@ def thread_workflow_id(task_queue: str, thread_id: str) -> str:
 class TemporalTurn:
     """`findable` says whether the caller keeps a way back to a run that has no thread, so that it may pause."""
 
-    def __init__(self, input: Any, config: Mapping[str, Any] | None, context: Any, *, findable: bool) -> None:
+    def __init__(
+        self, input: Any, config: Mapping[str, Any] | None, context: Any, *, findable: bool, **settings: Any
+    ) -> None:
         self.id = os.urandom(8).hex()
         self.label = read_thread_id(config, required=False)
         self.thread_id = None if config and config.get(ONE_OFF) else self.label
-        self.input = read_input(input, input if isinstance(input, Mapping) else ())  # The worker knows the keys.
+        self.input = read_input(input, None)  # The worker knows the keys.
         parts = {**_dump_input(self.input), "config": config and dict(config), "context": _dump_context(context)}
         for name, part in parts.items():
             if not is_json(part):
@@ -39,6 +42,7 @@ class TemporalTurn:
                     f"On Temporal the {name} travels to other machines, so it must be JSON: "
                     "text, numbers, lists and dicts. Build connections and other objects on the worker."
                 )
+        parts.update(settings)
         self._payload = pack(id=self.id, thread=self.thread_id, can_pause=findable or bool(self.thread_id), **parts)
         if len(self._payload.payload.data) > MAX_PAYLOAD_BYTES:
             raise ConfigurationError(f"The input is over the {MAX_PAYLOAD_BYTES:,} bytes that it may take on Temporal.")
@@ -80,7 +84,12 @@ async def cancel_turn(thread: ThreadHandle, turn_id: str) -> None:
 def _dump_input(input: Input) -> dict[str, Any]:
     if isinstance(input, NewTurn):
         return {"question": {"messages": list(map(dump_message, input.messages)), **input.values}}
-    return {"question": None} if input is None else {"resume": input.resume}
+    if input is None:
+        return {"question": None}
+    if not input.update:
+        return {"resume": input.resume}
+    messages, values = read_update(input.update)
+    return {"resume": input.resume, "update": {"messages": list(map(dump_message, messages)), **values}}
 
 
 def _dump_context(context: Any) -> dict[str, Any] | None:

@@ -15,9 +15,8 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from toolbind.agent.core.inputs import plan_for, read_input
+from toolbind.agent.core.inputs import plan_for, read_input, with_breakpoints
 from toolbind.agent.core.loop import Loop
-from toolbind.agent.core.pauses import Command
 from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import CallStep, HookStep, Outcome, Plan, Step
@@ -25,6 +24,7 @@ from toolbind.errors import RunCancelledError, StoreError, ThreadBusyError, Tool
 from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.feed import Feed
 from toolbind.integrations.temporal.protocol import dump_error, load_error, pack, unpack
+from toolbind.tools.command import Command
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=6)
 # Models and tools keep their own time limits, and heartbeats show a dead worker.
@@ -63,7 +63,8 @@ class ThreadWorkflow:
             error, refused = await self._take_turn(turn)
             del self._turns[0]
             # A named thread stays open for its next turn, since Temporal deletes closed workflows in time.
-            last = not (self._turns or self._setting["thread"] or self._state.run.phase == "paused")
+            waits = self._state.run.phase == "paused" and turn["can_pause"]
+            last = not (self._turns or self._setting["thread"] or waits)
             self._end(turn, error, refused=refused, announce=not last)
             if last and error:
                 raise ApplicationError(str(error), type=type(error).__name__, non_retryable=True)
@@ -107,15 +108,19 @@ class ThreadWorkflow:
                 protocol.PLAN_ACTIVITY, result_type=RawValue, start_to_close_timeout=timedelta(seconds=10)
             )
         )
-        input = Command(resume=turn["resume"]) if "resume" in turn else read_input(turn["question"], agent["keys"])
+        sent = Command(resume=turn["resume"], update=turn.get("update")) if "resume" in turn else turn["question"]
+        input = read_input(sent, agent["keys"])
         # Whoever answers a pause need not know how the run was started.
         given = {key: turn[key] for key in self._setting if turn[key] is not None or turn.get("question")}
         setting = {**self._setting, **given}
-        loop = Loop(plan_for(Plan(**agent["plan"]), setting["config"] or {}, can_pause=turn["can_pause"]), self._state)
+        plan = plan_for(Plan(**agent["plan"]), setting["config"] or {}, can_pause=turn["can_pause"])
+        loop = Loop(with_breakpoints(plan, turn.get("before"), turn.get("after")), self._state, workflow.time)
         loop.accept(input, turn["id"])
         self._setting = setting
         self._feed.add_records(loop)
-        self._feed.add(turn={"id": turn["id"], **setting}, plan=asdict(loop.plan))
+        self._feed.add(
+            turn={"id": turn["id"], "inner_modes": turn.get("inner_modes", []), **setting}, plan=asdict(loop.plan)
+        )
         return loop
 
     async def _drive(self, loop: Loop, turn: TurnData) -> Exception | None:
@@ -130,7 +135,10 @@ class ThreadWorkflow:
                     return None
                 await workflow.wait_condition(lambda: turn["id"] in self._cancelled or any(a.done() for a in under_way))
                 if finished := next((activity for activity in under_way if activity.done()), None):
-                    loop.take(under_way.pop(finished), _outcome(finished))
+                    step, outcome = under_way.pop(finished), _outcome(finished)
+                    if "streamed" in outcome:
+                        self._feed.add(streamed=outcome["streamed"])
+                    loop.take(step, outcome)
                     self._publish(loop)
             raise RunCancelledError("The run was cancelled.")
         except (ToolbindError, _StepError) as error:

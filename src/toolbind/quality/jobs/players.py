@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from toolbind.agent.agent import Agent, create_agent
-from toolbind.agent.core.pauses import Command
 from toolbind.errors import ConfigurationError, RunLimitError
 from toolbind.messages import BaseMessage, HumanMessage
 from toolbind.models.base import ChatModel
@@ -12,6 +11,7 @@ from toolbind.quality.evaluation.runner import model_identity, model_label
 from toolbind.quality.evaluation.scoring import Call
 from toolbind.quality.jobs.world import World
 from toolbind.store.threads.memory import InMemorySaver
+from toolbind.tools.command import Command
 
 MAX_STEPS = 12
 _THREAD = {"configurable": {"thread_id": "job"}}

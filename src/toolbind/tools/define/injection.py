@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import UnionType
 from typing import Annotated, Any, Self, Union, get_args, get_origin
 
-from toolbind.errors import ConfigurationError, ToolDefinitionError
+from toolbind.errors import ConfigurationError
 from toolbind.tools.runtime import ToolRuntime, read_config
 
 EMPTY = inspect.Parameter.empty
@@ -20,12 +20,19 @@ def whole_runtime(runtime: ToolRuntime) -> ToolRuntime:
     return runtime
 
 
+def _store(runtime: ToolRuntime) -> Any:
+    if runtime.store is None:
+        raise ConfigurationError("A parameter is marked InjectedStore, and there is no store: create_agent(store=...).")
+    return runtime.store
+
+
 # By name, so that LangChain's own classes count too, and so do annotations that cannot be resolved.
 _INJECTORS: dict[str, Injector] = {
     "ToolRuntime": whole_runtime,
     "RunnableConfig": lambda runtime: read_config(runtime.config),
     "InjectedToolCallId": lambda runtime: runtime.tool_call_id,
     "InjectedState": lambda runtime: runtime.state,
+    "InjectedStore": _store,
 }
 
 
@@ -73,11 +80,6 @@ def injector_for(name: str, annotation: Any, default: Any) -> Injector | None:
                 return _INJECTORS[word]
             if word == "InjectedToolArg":
                 return FromContext(name, default)
-            if word == "InjectedStore":
-                raise ToolDefinitionError(
-                    f"The parameter {name!r} is marked InjectedStore, and toolbind has no such store. "
-                    "Take a `runtime: ToolRuntime` parameter and read your own from runtime.context."
-                )
     # Under a type of its own, as in `callbacks: list[str]`, such a name is an ordinary parameter.
     if name in ("run_manager", "callbacks") and (Any in markers or "Callback" in str(annotation)):
         if name == "run_manager":

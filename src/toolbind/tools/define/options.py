@@ -74,7 +74,8 @@ _RULES: dict[str, _Rule] = {
     "retries": ("a whole number, 0 or more", lambda value: type(value) is int and value >= 0),
     "max_result_chars": ("a positive whole number", lambda value: value is None or (type(value) is int and value > 0)),
     "shares": ("a name or a list of names", _is_names),
-    **dict.fromkeys(("return_direct", "idempotent", "needs_approval", "polling"), _FLAG),
+    "needs_approval": ("True, False or a function", lambda value: isinstance(value, bool) or callable(value)),
+    **dict.fromkeys(("return_direct", "idempotent", "polling"), _FLAG),
 }
 
 

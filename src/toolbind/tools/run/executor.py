@@ -23,6 +23,8 @@ from toolbind.errors import (
 from toolbind.events import emit
 from toolbind.messages import ToolMessage
 from toolbind.schema.nodes import JSON_TYPES
+from toolbind.tools.approval import asks_approval
+from toolbind.tools.command import as_command, result_in
 from toolbind.tools.define.signatures import never_awaits
 from toolbind.tools.run.results import (
     CallTrace,
@@ -201,7 +203,7 @@ class Execution:
         tool = self._tool
         if tool._is_unbound:
             raise ToolDefinitionError(f"The tool {tool.name!r} is a method. Take it from an instance of its class.")
-        if tool.needs_approval and self._approved is not True:
+        if tool.needs_approval and self._approved is not True and self._asks_approval():
             raise ApprovalRequiredError(
                 f"The tool {tool.name!r} needs a person's approval and has none. It did not run."
             )
@@ -209,6 +211,9 @@ class Execution:
             return tool.checked_kwargs(self._args)
         except ToolArgumentError as error:
             return self._handled(error, tool.handle_validation_error)
+
+    def _asks_approval(self) -> bool:
+        return asks_approval(self._tool, {"args": self._args, "id": self._runtime.tool_call_id}, self._runtime)
 
     def _call_function(self, kwargs: dict[str, Any]) -> Any:
         """A generator's work happens as it is read, so that belongs to the call."""
@@ -232,6 +237,9 @@ class Execution:
         if tool._result_problem and (problem := tool._result_problem(value)):
             raise ToolException(f"The tool {tool.name!r} ran, but its result failed its check: {problem}")
         result = ToolResult("", "success", artifact, value, None, tool.max_result_chars)
+        if type(value) not in JSON_TYPES and (command := as_command(value)):
+            result.command = command
+            value = result.value = result_in(command, self._runtime.tool_call_id)
         if isinstance(value, ToolMessage):
             result.artifact, result.status = value.artifact, value.status
         return self._with_text(result) if self._wants_text else result

@@ -31,7 +31,7 @@ class Invocation:
         else:
             self._call = {"name": tool.name, "args": input if type(input) is dict else as_args(input, tool), "id": ""}
         self._runtime = _UNREAD_RUNTIME
-        if tool._takes_runtime:
+        if tool._takes_runtime or tool.needs_approval:
             self._runtime = self._make_runtime(config, context)
         elif config:
             refuse_callbacks(config)
@@ -43,7 +43,7 @@ class Invocation:
                 result = Execution(self._tool, self._call["args"], self._runtime, approved, wants_text).run(limits)
             except ApprovalRequiredError as error:
                 result = self._refusal(error)
-            return self._output(result, trace) if wants_text else result.value
+            return self._output(result, trace) if wants_text else result.command or result.value
 
     async def arun(self, approved: bool, limits: Limits | None = None) -> Any:
         with CallTrace(self._call, self._tool.description) as trace:
@@ -53,7 +53,7 @@ class Invocation:
                 result = await execution.arun(limits)
             except ApprovalRequiredError as error:
                 result = self._refusal(error)
-            return self._output(result, trace) if wants_text else result.value
+            return self._output(result, trace) if wants_text else result.command or result.value
 
     def _refusal(self, error: ApprovalRequiredError) -> ToolResult:
         if not self._is_call:
@@ -62,7 +62,7 @@ class Invocation:
 
     def _output(self, result: ToolResult, trace: CallTrace) -> Any:
         trace.message, trace.error = result.message(self._call), result.error
-        return trace.message if self._is_call else result.value
+        return result.command or (trace.message if self._is_call else result.value)
 
     def _make_runtime(self, config: Mapping[str, Any] | None, context: Any) -> ToolRuntime:
         """A test may pass a ToolRuntime among the arguments. A model cannot: its arguments are JSON."""

@@ -14,8 +14,9 @@ from toolbind._internal.redaction import redact_error
 from toolbind.errors import ApprovalRequiredError, ToolException
 from toolbind.events import Span, active_sinks, logger
 from toolbind.messages import BaseMessage, Content, ToolMessage
+from toolbind.tools.command import Command
 
-CallStatus = Literal["success", "error", "rejected", "unknown"]
+CallStatus = Literal["success", "error", "rejected", "not_run", "unknown"]
 
 _BLANK = "(the tool returned no text)"
 
@@ -33,9 +34,11 @@ class ToolResult:
     """What the function returned, from which the content is made."""
     error: BaseException | None = None
     max_chars: int | None = None
+    command: Command | None = None
+    """If the function returned one. The rest is then made from the message in it that answers the call."""
 
     def message(self, call: Mapping[str, Any]) -> ToolMessage:
-        """Providers and LangChain know two statuses, so "rejected" and "unknown" go into the metadata."""
+        """Providers and LangChain know two statuses, so the others go into the metadata."""
         message = ToolMessage(self.content, tool_call_id=call.get("id") or "", name=call.get("name"))
         message.artifact = self.artifact
         if self.status != "success":

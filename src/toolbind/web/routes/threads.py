@@ -11,9 +11,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from toolbind._internal.threads import in_thread
-from toolbind.agent.core.pauses import Command, Interrupt, read_verdict
+from toolbind.agent.core.pauses import Interrupt, read_verdict
 from toolbind.errors import ConfigurationError
 from toolbind.messages import HumanMessage
+from toolbind.tools.command import Command
 from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller, thread_config
 from toolbind.web.failures import RequestError, not_found

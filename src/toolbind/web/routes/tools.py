@@ -40,7 +40,8 @@ async def list_tools(service: Service, caller: Caller, request: Request) -> Resp
     for finding in await in_thread(lambda: lint(tools)):
         findings[finding.tool].append({"rule": finding.rule, "message": finding.message, "fix": finding.fix})
     views = [
-        {**tool_spec(tool), "needs_approval": tool.needs_approval, "findings": findings[tool.name]} for tool in tools
+        {**tool_spec(tool), "needs_approval": bool(tool.needs_approval), "findings": findings[tool.name]}
+        for tool in tools
     ]
     return json_response({"tools": views})
 
