@@ -51,6 +51,7 @@ if TYPE_CHECKING:
         init_chat_model,
         register_provider,
     )
+    from toolbind.models.costs.payers import track_cost
     from toolbind.models.local import ChatLocal
     from toolbind.store.memory.base import BaseStore, TTLConfig
     from toolbind.store.memory.checks import InvalidNamespaceError
@@ -156,6 +157,7 @@ __all__ = [
     "interrupt",
     "register_provider",
     "tool",
+    "track_cost",
 ]
 
 _HOMES = {
@@ -169,6 +171,7 @@ _HOMES = {
     "ToolException InvalidUpdateError RunStateError",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",
+    "models.costs.payers": "track_cost",
     "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
     "models.local": "ChatLocal",
     "store.memory.base": "BaseStore TTLConfig",

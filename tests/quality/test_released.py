@@ -14,7 +14,8 @@ CASES = [{"question": "北京天气", "expect": "get_weather"}, {"question": "1+
 
 def test_a_released_report_opens_whole():
     saved = json.loads((SAMPLES / "report-v1.json").read_bytes())
-    assert json.loads(json.dumps(Report.from_dict(saved).to_dict())) == saved | {"kind": "cases"}
+    added = {"kind": "cases", "cost": None, "results": [result | {"cost": None} for result in saved["results"]]}
+    assert json.loads(json.dumps(Report.from_dict(saved).to_dict())) == saved | added
 
 
 def test_a_released_journal_is_resumed(tmp_path):

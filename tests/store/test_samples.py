@@ -35,6 +35,11 @@ def restored(name, folder, *changes):
     return path
 
 
+def as_stored(node):
+    """Without the costs, which are worked out on reading."""
+    return {key: value for key, value in node.items() if key != "cost"} | {"spans": list(map(as_stored, node["spans"]))}
+
+
 def test_each_current_format_has_a_sample():
     names = [f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.TABLES, tables.TABLES)]
     assert [name for name in (*names, f"run-v{FORMAT_VERSION}.json") if not (SAMPLES / name).exists()] == []
@@ -85,9 +90,9 @@ def test_a_traced_thread_with_pauses_reads_as_it_did(tmp_path, sample):
     store = TraceStore(restored(f"{sample}.sql", tmp_path))
     saved = json.loads((SAMPLES / f"{sample}.json").read_bytes())
     assert [run["reason"] for run in saved] == ["paused", "answer", "paused", "answer"]
-    assert [store.get(run["id"]) for run in store.runs()] == saved
+    assert [as_stored(store.get(run["id"])) for run in store.runs()] == saved
     create_agent(ScriptedModel(["new"]), checkpointer=InMemorySaver(), trace=store.path).invoke("?", THREAD)
-    new, *old = (store.get(run["id"]) for run in store.runs(thread_id="旅行"))
+    new, *old = (as_stored(store.get(run["id"])) for run in store.runs(thread_id="旅行"))
     assert (new["answer"], old) == ("new", saved)
     assert store.prune(keep=2) == 3
-    assert [store.get(run["id"]) for run in store.runs()] == [new, saved[0]]
+    assert [as_stored(store.get(run["id"])) for run in store.runs()] == [new, saved[0]]

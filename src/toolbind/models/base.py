@@ -12,6 +12,8 @@ from toolbind.events import Span
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
 from toolbind.models.batching import Batching, Config
 from toolbind.models.chaining import Chainable
+from toolbind.models.costs.payers import payers, settle
+from toolbind.models.costs.prices import read_prices
 from toolbind.models.relay import apulled, generated_in_thread, pulled
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.toolset import Toolset
@@ -40,10 +42,19 @@ class ChatModel(Batching[AIMessage], Chainable):
     _address = ""
     """What tells two servers with the same model name apart."""
 
-    def __init__(self, provider: str, model_name: str, *, recovery: bool = True, **options: Any) -> None:
+    def __init__(
+        self,
+        provider: str,
+        model_name: str,
+        *,
+        recovery: bool = True,
+        prices: Mapping[str, float] | None = None,
+        **options: Any,
+    ) -> None:
         self.provider = provider
         self.model_name = model_name
         self.recovery = recovery
+        self.prices = read_prices(prices)
         self._options = self._read_options(options)
         self._toolset = Toolset((), portable_names=self.portable_names, recovery=recovery)
         self._tool_choice: str | None = None
@@ -123,6 +134,8 @@ class ChatModel(Batching[AIMessage], Chainable):
             return self._finish(turn, await self._agenerate(request, turn.on_delta), span)
 
     def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
+        for payer in payers.get():
+            payer.allow(self)
         turn = Turn(messages, self._toolset, self._habits, on_chunk)
         tools = self._toolset.wire_specs
         request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
@@ -145,6 +158,8 @@ class ChatModel(Batching[AIMessage], Chainable):
 
     def _finish(self, turn: Turn, reply: Reply, span: Span) -> AIMessage:
         message = turn.finish(reply, self.provider, self.model_name)
+        if self.prices or payers.get():
+            settle(self, turn.history, message)
         if span:
             span.end(message=message, raw=raw_of(reply))
         return message

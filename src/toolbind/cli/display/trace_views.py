@@ -13,6 +13,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from toolbind.cli.display.terminal import call_text, duration, is_users_code, one_line, plain
+from toolbind.models.costs.prices import dollars
 
 Data = dict[str, Any]
 _FAILURES = ("error", "limit", "cancelled")
@@ -20,13 +21,15 @@ _FRAME = re.compile(r'^  File "(.+)", line (\d+)', re.MULTILINE)
 
 
 def run_table(runs: list[Data]) -> Table:
-    table = _table("id", "started", "took", "ended", wide=("tools", "question"))
+    has_costs = any(run["cost"] for run in runs)
+    table = _table("id", "started", "took", *["cost"] * has_costs, "ended", wide=("tools", "question"))
     for run in runs:
         reason = run["reason"] + ("*" if run["failed"] and run["reason"] not in _FAILURES else "")
         table.add_row(
             run["id"][:8],
             time.strftime("%m-%d %H:%M", time.localtime(run["started"])),
             duration(run["seconds"]),
+            *["-" if run["cost"] is None else dollars(run["cost"])] * has_costs,
             Text(reason, "red" if run["failed"] else ""),
             one_line(", ".join(run["tools"]), 40),
             one_line(run["question"], 80),
@@ -71,7 +74,8 @@ def run_tree(run: Data, *, full: bool) -> Tree:
 def _heading(title: str, span: Data, *notes: str | None) -> Text:
     tokens = None if span.get("input_tokens") is None else f"{span['input_tokens']} → {span['output_tokens']} tokens"
     took = "unfinished" if span["seconds"] is None else duration(span["seconds"])
-    details = " · ".join(filter(None, (*notes, took, tokens)))
+    cost = dollars(span["cost"]) if span.get("cost") else None
+    details = " · ".join(filter(None, (*notes, took, tokens, cost)))
     return Text.assemble((plain(title), "bold red" if span["error"] else "bold"), "  ", (one_line(details), "dim"))
 
 

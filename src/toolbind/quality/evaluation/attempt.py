@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from toolbind.errors import AuthenticationError, ModelError, QuotaError
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolCall, ToolMessage
 from toolbind.models.base import ChatModel
+from toolbind.models.costs.payers import track_cost
 from toolbind.quality.cases.case import Case, ExpectedCall
 from toolbind.quality.cases.matching import describe, matches
 from toolbind.quality.evaluation.offer import Offer
@@ -35,6 +36,12 @@ class Attempt:
         self._result = blank_result(case)
 
     def run(self) -> CaseResult:
+        with track_cost() as spending:
+            result = self._judged()
+        result.cost = spending.cost
+        return result
+
+    def _judged(self) -> CaseResult:
         result = self._result
         try:
             if self._case.needs_results or self._execute:

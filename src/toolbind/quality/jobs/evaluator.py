@@ -17,6 +17,7 @@ from toolbind.errors import (
 )
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.models.base import ChatModel
+from toolbind.models.costs.payers import track_cost
 from toolbind.quality.evaluation.journal import Journal, fingerprint
 from toolbind.quality.evaluation.runner import Trial, run_trials
 from toolbind.quality.jobs.diagnosis import diagnose_job
@@ -61,7 +62,10 @@ def run_jobs(
 
     def play(job: Job) -> JobResult:
         world = fresh_world(make_world)
-        return _play(job, world, make_player(world))
+        with track_cost() as spending:
+            result = _play(job, world, make_player(world))
+        result.cost = spending.cost
+        return result
 
     trials = [Trial(fingerprint(setting, job), partial(play, job), _blank_result(job)) for job in jobs]
     results, resumed = run_trials(trials, Journal(journal, JobResult), concurrency, "Running jobs")

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from toolbind.messages import AIMessage, BaseMessage
+from toolbind.models.costs.prices import dollars
 from toolbind.quality.cases.matching import signatures
 from toolbind.quality.reports import wording
 from toolbind.quality.reports.results import CaseResult, JobResult
@@ -81,6 +82,8 @@ def _figures(report: Report) -> _Markup:
         ("Tokens", f"{tokens['input'] + tokens['output']:,}", f"{tokens['input']:,} in, {tokens['output']:,} out"),
         ("Median latency", f"{latency['median']:.2f} s", f"95th percentile {latency['p95']:.2f} s"),
     ]
+    if report.cost:
+        figures.append(("Cost", dollars(report.cost), f"{dollars(report.cost / len(report.results))} each"))
     if wording.is_of_jobs(report):
         figures.insert(2, ("Unasked writes", str(report.unasked_writes), "or with made-up values"))
     cards = (_box("figure", _box("note", name), _tag("b", value), _box("note", note)) for name, value, note in figures)

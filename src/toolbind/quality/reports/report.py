@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypedDict, get_args
 
 from toolbind.errors import ConfigurationError
+from toolbind.models.costs.prices import total_cost
 from toolbind.quality.cases.matching import NO_CALL
 from toolbind.quality.reports.page import report_page
 from toolbind.quality.reports.results import CaseResult, Failure, JobFailure, JobResult, Result
@@ -85,6 +86,11 @@ class Report:
         }
 
     @property
+    def cost(self) -> float | None:
+        """In US dollars. None if a price is unknown."""
+        return total_cost(result.cost for result in self.results if result.cost is not None or not result.error)
+
+    @property
     def latency(self) -> dict[str, float]:
         """Seconds for a case, in the model, or for a whole job."""
         seconds = [result.seconds for result in self.scored]
@@ -96,7 +102,7 @@ class Report:
             "version": FORMAT_VERSION,
             "kind": self.kind,
             "total": len(self.results),
-            **{name: getattr(self, name) for name in (*summary, "latency", "resumed")},
+            **{name: getattr(self, name) for name in (*summary, "cost", "latency", "resumed")},
             "results": [result.to_dict() for result in self.results],
         }
 

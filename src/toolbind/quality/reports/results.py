@@ -37,6 +37,8 @@ class CaseResult:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+    cost: float | None = None
+    """In US dollars, if the price is known."""
 
     @property
     def passed(self) -> bool:

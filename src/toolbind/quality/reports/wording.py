@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, TypeGuard
 
+from toolbind.models.costs.prices import dollars
 from toolbind.quality.cases.matching import NO_CALL, signatures
 from toolbind.quality.reports.results import CaseResult, JobResult
 
@@ -69,8 +70,9 @@ def headline(report: Report) -> str:
 def costs(report: Report) -> str:
     tokens, latency = report.tokens, report.latency
     time = "Time for a job" if is_of_jobs(report) else "Latency"
+    cost = f"Cost: {dollars(report.cost)}. " if report.cost else ""
     return (
-        f"Tokens: {tokens['input']:,} in, {tokens['output']:,} out. "
+        f"Tokens: {tokens['input']:,} in, {tokens['output']:,} out. {cost}"
         f"{time}: median {latency['median']:.2f} s, 95th percentile {latency['p95']:.2f} s."
     )
 

@@ -17,6 +17,7 @@ from toolbind.errors import StoreError
 from toolbind.events import logger
 from toolbind.store.database import Database, may_pass
 from toolbind.store.paths import traces_path
+from toolbind.store.traces.costs import add_costs, run_cost
 from toolbind.store.traces.recording import flush, recorded_paths
 from toolbind.store.traces.tables import trace_database
 from toolbind.store.traces.texts import make_whole, texts_of
@@ -67,8 +68,12 @@ class TraceStore:
         given["failed_tool"] = tool if failed else None
         where = " AND ".join(sql for name, sql in _FILTERS.items() if given[name] is not None) or "1"
         chosen = f"SELECT id FROM toolbind_runs r WHERE {where} {_NEWEST} LIMIT :limit"
-        rows = self._select(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
-        return [_summary(row) for row in rows]
+
+        def read(connection: sqlite3.Connection) -> list[dict[str, Any]]:
+            rows = connection.execute(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
+            return [{**_summary(row), "cost": run_cost(connection, row["id"])} for row in rows.fetchall()]
+
+        return self._read(read)
 
     def get(self, run_id: str | None = None, *, requests: bool = True) -> dict[str, Any]:
         """One run as a tree, by its id or the start of it; by default the latest.
@@ -82,7 +87,7 @@ class TraceStore:
             return row, span_tree(connection, found, requests=requests)
 
         row, spans = self._read(read)
-        summary = _summary(row)
+        summary = {**_summary(row), "cost": add_costs(spans)}
         top = spans[0]
         if top["kind"] == "run":
             details = {name: top[name] for name in ("error", "notices", "spans")}

@@ -1,0 +1,1 @@
+"""What model calls cost: their prices, and who is charged for them."""
