@@ -1,7 +1,10 @@
 """Keeps every test away from outside services, the user's keys and the user's data."""
 
+import asyncio
+import inspect
 import ipaddress
 import os
+import re
 import signal
 import socket
 
@@ -26,6 +29,29 @@ for _name in ("HF_TOKEN", "MODELSCOPE_API_TOKEN", "MODELSCOPE_ENDPOINT", "AZURE_
 
 # A job in the background inherits SIG_IGN, and would pass it on to the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--uvloop", action="store_true", help="run only the async and server tests, on uvloop")
+
+
+def pytest_configure(config):
+    if config.option.uvloop:
+        import uvloop
+
+        asyncio.new_event_loop = asyncio.events.new_event_loop = uvloop.new_event_loop
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.uvloop:
+        items[:] = filter(_uses_a_loop, items)
+
+
+def _uses_a_loop(item):
+    """Known by its folder, its parameters (such as the async driver) or its source."""
+    if item.path.parent.name == "web":
+        return True
+    return bool(re.search("async|ainvoke|astream|mcp", item.nodeid + inspect.getsource(item.function)))
 
 
 def pytest_xdist_auto_num_workers(config):
