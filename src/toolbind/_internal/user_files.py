@@ -21,6 +21,8 @@ def detect_encoding(data: bytes) -> str:
     """Raises UnicodeError for what is text in none of `ENCODINGS`."""
     import chardet
 
+    if b"\0" not in data and not data.isascii():  # In much ASCII, a few Chinese words would pass for cp1252.
+        data = b" ".join(word[0] for word in re.finditer(rb"\S+", data) if not word[0].isascii())
     found = chardet.detect(data, include_encodings=ENCODINGS, no_match_encoding=None, max_bytes=len(data) + 1)
     if found["encoding"] is None:
         raise UnicodeError("not text in a known encoding")
