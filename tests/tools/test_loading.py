@@ -84,7 +84,7 @@ def test_a_module_in_a_package(write):
         ("\nimport absent_package", "mine", "mine.py, line 2: ModuleNotFoundError"),
         ("\ndef broken(:", "mine.py", "SyntaxError.*line 2"),
         ("raise SystemExit(1)", "mine.py", "__main__"),
-        ("x = '查询'".encode("gbk"), "mine.py", "utf-8"),
+        ("x = '查询'".encode("gbk"), "mine.py", "(?i)utf-8"),
         (source("one") + "two = tool('one')(one.func)", "mine.py", "Two tools are called 'one'"),
     ],
     ids=lambda value: ascii(value)[-20:],

@@ -55,13 +55,12 @@ def find(q: Annotated[str, "Words"], run: ToolRuntime[dict], by: Literal["a"] = 
 class Own(BaseTool):
     name: str = "own"
     description: str = "Own."
-    limit: int = 1
     def _run(self, q: str):
         return q
 
 assert find.args and convert_to_openai_tool(find)
 assert find.invoke({"name": "find", "args": {"q": "a", "n": [1]}, "id": "1", "type": "tool_call"}).content
-assert Own(limit=2).invoke("a") == Tool("t", lambda q: q, "T.").invoke("a")
+assert Own(retries=2).invoke("a") == Tool("t", lambda q: q, "T.").invoke("a")
 print(*sys.modules)
 '''
 

@@ -24,7 +24,9 @@ def decide(name: str, args: Mapping[str, Any], allowed: Sequence[str] = ("approv
     for key, value in args.items():  # Whole, since what is cut off could be what matters.
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         lines = text.replace("\r\n", "\n").replace("\r", "\\r").split("\n")
-        say(f"  {one_line(key)}: " + (lines[0] if len(lines) == 1 else "".join(f"\n  | {line}" for line in lines)))
+        if len(lines) > 1:
+            lines = [f"\n  | {line}" for line in lines]
+        say(f"  {one_line(key)}: {''.join(lines)}")
     can_edit = "edit" in allowed
     while True:
         answer = ask("Run it? [y]es, [N]o, [e]dit, or say why not: " if can_edit else "Run it? [y/N] ") or "n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Collection, Generator, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, overload
 
 from toolbind.errors import ConfigurationError
 from toolbind.events import Span
@@ -21,6 +21,8 @@ from toolbind.models.turn import Habits, OnChunk, Turn, raw_of
 
 if TYPE_CHECKING:
     from toolbind.models.structured import StructuredModel
+
+T = TypeVar("T")
 
 # These may hold credentials, so they stay out of events.
 _PRIVATE_OPTIONS = ("extra_headers", "extra_body")
@@ -85,12 +87,21 @@ class ChatModel(Batching[AIMessage], Chainable):
         """A copy with these options changed."""
         if "tools" in options:
             return self.bind_tools(options.pop("tools") or (), **options)
-        choice = (
-            self._toolset.read_choice(options.pop("tool_choice")) if "tool_choice" in options else self._tool_choice
-        )
+        choice = self._tool_choice
+        if "tool_choice" in options:
+            choice = self._toolset.read_choice(options.pop("tool_choice"))
         bound = self._copy(options)
         bound._tool_choice = choice
         return bound
+
+    @overload
+    def with_structured_output(
+        self, schema: type[T], *, method: str = ..., include_raw: Literal[False] = ..., strict: bool | None = ...
+    ) -> StructuredModel[T]: ...
+    @overload
+    def with_structured_output(
+        self, schema: object = ..., *, method: str = ..., include_raw: bool = ..., strict: bool | None = ...
+    ) -> StructuredModel[Any]: ...
 
     def with_structured_output(
         self,
@@ -99,7 +110,7 @@ class ChatModel(Batching[AIMessage], Chainable):
         method: str = "function_calling",
         include_raw: bool = False,
         strict: bool | None = None,
-    ) -> StructuredModel:
+    ) -> StructuredModel[Any]:
         """A model that answers with a checked value of `schema`: a Pydantic model, TypedDict, dataclass or JSON Schema.
 
         An answer that does not fit goes back to the model with the reason, up to twice.

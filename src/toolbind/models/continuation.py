@@ -31,8 +31,9 @@ class Continuation:
     def __init__(self, messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None) -> None:
         messages = list(messages)
         last = next((i for i in range(len(messages) - 1, -1, -1) if isinstance(messages[i], AIMessage)), 0)
-        # Taking it out makes it this request's alone.
-        known, before = _by_reply.pop(id(messages[last]), (None, None)) if last else (None, None)
+        known = before = None
+        if last:  # Taking it out makes it this request's alone.
+            known, before = _by_reply.pop(id(messages[last]), (None, None))
         history, snapshots, memo = None, [], {}
         if before and before.wire_names is wire_names and _is_unchanged(before, messages[:last]):
             history = extended_history(before.history, messages[last:], wire_names)

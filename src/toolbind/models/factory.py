@@ -57,7 +57,8 @@ def _split(model: str, provider: str | None, options: dict[str, Any]) -> tuple[s
     prefix, name = (part.strip() for part in [*re.split("[:：]", model, maxsplit=1), ""][:2])
     row = find_provider(prefix)
     if provider:
-        return provider.lower(), name if name and row and row is find_provider(provider) else model
+        repeats_provider = name and row and row is find_provider(provider)
+        return provider.lower(), name if repeats_provider else model
     if prefix.lower() == "local":
         return "local", name
     has_address = any(options.get(option) for option in ("base_url", "openai_api_base", "api_base"))

@@ -4,16 +4,62 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from toolbind.errors import ConfigurationError
 
-REQUEST_OPTIONS = (
-    *("temperature", "top_p", "top_k", "max_tokens", "stop", "seed", "frequency_penalty", "presence_penalty"),
-    *("reasoning_effort", "reasoning", "thinking", "enable_thinking", "response_format"),
-    *("strict", "parallel_tool_calls", "timeout", "model_kwargs", "extra_body", "extra_headers"),
-)
+if TYPE_CHECKING:
+    from httpx2 import Timeout
+    from pydantic import SecretStr
+
+
+class RequestOptions(TypedDict, total=False):
+    """What a model behind HTTP sends with each request. docs/models.md explains each."""
+
+    temperature: float | None
+    top_p: float | None
+    top_k: int | None
+    max_tokens: int | None
+    stop: str | Sequence[str] | None
+    seed: int | None
+    frequency_penalty: float | None
+    presence_penalty: float | None
+    reasoning_effort: str | None
+    reasoning: Mapping[str, Any] | None
+    thinking: Mapping[str, Any] | None
+    enable_thinking: bool | None
+    response_format: Mapping[str, Any] | None
+    strict: bool | None
+    parallel_tool_calls: bool | None
+    timeout: float | tuple[float, float] | Timeout | None
+    model_kwargs: Mapping[str, Any] | None
+    extra_body: Mapping[str, Any] | None
+    extra_headers: Mapping[str, str] | None
+
+
+class ModelOptions(RequestOptions, total=False):
+    """The further keywords of such a model's constructor, most of them LangChain's other names for an option."""
+
+    recovery: bool
+    model_name: str | None
+    openai_api_key: str | SecretStr | None
+    dashscope_api_key: str | SecretStr | None
+    anthropic_api_key: str | SecretStr | None
+    deepseek_api_key: str | SecretStr | None
+    openai_api_base: str | None
+    api_base: str | None
+    anthropic_api_url: str | None
+    azure_endpoint: str | None
+    max_completion_tokens: int | None
+    max_output_tokens: int | None
+    max_tokens_to_sample: int | None
+    stop_sequences: Sequence[str] | None
+    request_timeout: float | tuple[float, float] | Timeout | None
+    default_request_timeout: float | None
+
+
+REQUEST_OPTIONS = tuple(RequestOptions.__annotations__)
 _OTHER_NAMES = {
     "model": "model_name",
     "api_key": "openai_api_key dashscope_api_key anthropic_api_key deepseek_api_key",
@@ -55,15 +101,22 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
             options.setdefault(name, value)
     if taken := options.get("extra_body", {}).keys() & {"messages", "input", "stream"}:
         raise ConfigurationError(f"{taken.pop()!r} is set by toolbind. To stream every request, pass streaming=True.")
-    if (timeout := options.get("timeout")) is not None:  # An httpx Timeout, or a (connect, read) pair.
-        timeout = timeout[-1] if isinstance(timeout, tuple) else getattr(timeout, "read", timeout)
-        options["timeout"] = math.inf if timeout is None else timeout
+    if options.get("timeout") is not None:
+        options["timeout"] = _seconds_to_read(options["timeout"])
     for name, value in options.get("extra_headers", {}).items():
         if not (isinstance(value, str) and re.fullmatch(r"[!-9;-~]+\n[ -~]*", f"{name}\n{value}")):
             raise ConfigurationError(f"The header {name!r} must be one line of ASCII text.")
         if name.lower() in ("host", "content-length", "transfer-encoding"):
             raise ConfigurationError(f"The header {name!r} is set by toolbind, from base_url and the request.")
     return {name: number(name, value) if name in _TYPES else value for name, value in options.items()}
+
+
+def _seconds_to_read(timeout: Any) -> Any:
+    """From a number, an httpx Timeout or a (connect, read) pair."""
+    if isinstance(timeout, tuple):
+        timeout = timeout[-1]
+    seconds = getattr(timeout, "read", timeout)
+    return math.inf if seconds is None else seconds
 
 
 def number(name: str, value: Any) -> Any:
@@ -74,6 +127,8 @@ def number(name: str, value: Any) -> Any:
     except (TypeError, ValueError, OverflowError):
         valid = False
     if not valid or (name == "timeout" and result <= 0) or (name == "max_retries" and result < 0):
-        kind = "whole number" if _TYPES[name] is int else "positive number" if name == "timeout" else "number"
+        kind = "whole number" if _TYPES[name] is int else "number"
+        if name == "timeout":
+            kind = "positive number"
         raise ConfigurationError(f"{name} takes a {kind}, not {value!r:.40}.")
     return int(result) if _TYPES[name] is int else result

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
@@ -21,6 +21,8 @@ from toolbind.tools.define.arguments import Arguments, RecordArguments, SchemaAr
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
+
+T = TypeVar("T")
 
 _METHODS = ("function_calling", "json_schema", "json_mode")
 _TRIES = 3
@@ -82,7 +84,10 @@ def json_object(text: str, schema: OutputSchema | None) -> dict[str, Any] | None
             value = json.loads(candidate.strip(_BLANKS), strict=False, parse_float=WrittenFloat)
         except (ValueError, RecursionError):
             continue
-        return keep_digits(value, schema.spec["parameters"] if schema else {}) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        exact: dict[str, Any] = keep_digits(value, schema.spec["parameters"] if schema else {})
+        return exact
     return None
 
 
@@ -95,7 +100,7 @@ def _fenced(text: str) -> str:
     return inside.rstrip(mark) if closing else rest
 
 
-class StructuredModel(Batching[Any], Chainable):
+class StructuredModel(Batching[T], Chainable):
     """What `with_structured_output` returns."""
 
     def __init__(self, model: ChatModel, schema: Any, *, method: str, include_raw: bool, strict: bool | None) -> None:
@@ -119,23 +124,23 @@ class StructuredModel(Batching[Any], Chainable):
             self._model = model.bind_tools([spec], tool_choice=spec["name"], strict=strict)
             self._instruction, self._reminder = "", f"Give your answer by calling {spec['name']}, once."
 
-    def invoke(self, input: Any, config: Config = None, **options: Any) -> Any:
+    def invoke(self, input: Any, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
             self._judge(self._model.invoke(dialogue.messages, **options), dialogue)
-        return dialogue.result
+        return cast("T", dialogue.result)
 
-    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> Any:
+    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
             self._judge(await self._model.ainvoke(dialogue.messages, **options), dialogue)
-        return dialogue.result
+        return cast("T", dialogue.result)
 
-    def stream(self, input: Any, config: Config = None, **options: Any) -> Iterator[Any]:
+    def stream(self, input: Any, config: Config = None, **options: Any) -> Iterator[T]:
         """Yield the answer once, whole: a part of it cannot be checked."""
         yield self.invoke(input, config, **options)
 
-    async def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncIterator[Any]:
+    async def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncIterator[T]:
         yield await self.ainvoke(input, config, **options)
 
     def _opening(self, input: Any) -> _Dialogue:

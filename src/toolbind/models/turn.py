@@ -89,8 +89,10 @@ class Turn:
         extras: dict[str, Any] = {}
         if reasoning := reply.reasoning + found.thinking:
             extras["reasoning_content"] = reasoning
-        if reply.replay or found.extras:
-            extras["replay"] = {**(reply.replay or {}), **({"calls": found.extras} if found.extras else {})}
+        if reply.replay:
+            extras["replay"] = dict(reply.replay)
+        if found.extras:
+            extras.setdefault("replay", {})["calls"] = found.extras
         message = AIMessage(
             found.text, id=reply.id, usage_metadata=reply.usage, additional_kwargs=extras, response_metadata=metadata
         )

@@ -58,10 +58,14 @@ def _mend_properties(node: Schema) -> None:
     if isinstance(given, list):
         named = (part for part in given if isinstance(part, dict) and isinstance(part.get("name"), str))
         given = {part["name"]: {key: value for key, value in part.items() if key != "name"} for part in named}
-    properties = {name: _property(part) for name, part in (given if isinstance(given, dict) else {}).items()}
+    elif not isinstance(given, dict):
+        given = {}
+    properties = {name: _property(part) for name, part in given.items()}
     marked = [name for name, part in properties.items() if isinstance(part, dict) and part.get("required") is True]
-    if marked:
-        node["required"] = [*(node["required"] if isinstance(node.get("required"), list) else ()), *marked]
+    if marked and isinstance(node.get("required"), list):
+        node["required"] = [*node["required"], *marked]
+    elif marked:
+        node["required"] = marked
     node["properties"] = properties
 
 

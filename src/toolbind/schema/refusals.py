@@ -143,7 +143,9 @@ def _place(path: Path) -> str:
 
 def _listed(items: Iterable[str], most: int, separator: str = ", ") -> str:
     texts = list(items)
-    return separator.join(texts[:most] + ([f"and {len(texts) - most} more"] if len(texts) > most else []))
+    if len(texts) > most:
+        texts = [*texts[:most], f"and {len(texts) - most} more"]
+    return separator.join(texts)
 
 
 def _cut(text: str, most: int) -> str:

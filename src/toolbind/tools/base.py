@@ -330,7 +330,9 @@ class Tool(Generic[P, R]):
     def _bind(self) -> None:
         sync, other = self._any_body(), self._tool_body(True)
         self._binding: Binding = self._interface.bind(sync)
-        self._async_binding: Binding = self._binding if other is None or other == sync else self._interface.bind(other)
+        self._async_binding: Binding = self._binding
+        if other is not None and other != sync:
+            self._async_binding = self._interface.bind(other)
         self._injected_arguments: Sequence[str] = self._binding.from_context
         self._takes_runtime = bool(self._binding.injected or self._async_binding.injected)
 
@@ -411,7 +413,9 @@ class Tool(Generic[P, R]):
     def _tool_options(self) -> dict[str, Any]:
         options = {key: getattr(self, key) for key in _OPTIONS if key != "args_schema"}
         options.update(func=self._tool_body(False), coroutine=self._tool_body(True))
-        return options if (schema := self._given_schema()) is None else {**options, "args_schema": schema}
+        if (schema := self._given_schema()) is not None:
+            options["args_schema"] = schema
+        return options
 
 
 def _name_taken(cls: type, name: str) -> ToolDefinitionError:

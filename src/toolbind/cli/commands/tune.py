@@ -50,4 +50,5 @@ def command(
         print_json(tuning.to_dict())
     else:
         show_tuning(tuning)
-    raise Exit(1 if tuning.outcome == "too_few_cases" or (check and tuning.outcome == "improved") else 0)
+    if tuning.outcome == "too_few_cases" or (check and tuning.outcome == "improved"):
+        raise Exit(1)

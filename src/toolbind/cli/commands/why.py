@@ -53,4 +53,6 @@ def command(
         show_case(result, numbered=False)
     if traces:
         say(f"The exact request: toolbind trace show {traces[0][:8]} --request 1", "dim")
-    raise Exit(PROVIDER_FAILED if result.error else 0 if result.passed else 1)
+    if result.error:
+        raise Exit(PROVIDER_FAILED)
+    raise Exit(0 if result.passed else 1)

@@ -28,9 +28,8 @@ class Endpoint:
         self._url = read_url(str(address))
         owner = _owner(self._url)
         self.provider = _rules(chosen, owner, model, bool(named)).applied_to(model, self._url.path)
-        if not self._url.path:
-            default = (owner or chosen).default_path or (urlsplit(owner.base_url).path if owner else "")
-            self._url = self._url._replace(path=default if self.provider.wire != "anthropic" else "")
+        if not self._url.path and self.provider.wire != "anthropic":
+            self._url = self._url._replace(path=_default_path(chosen, owner))
         self.host = self._url.netloc.rpartition("@")[2]
         hosted = owner is not None and owner.needs_key
         name = owner.name if owner and hosted else self.provider.name
@@ -88,11 +87,17 @@ def is_loopback(host: str | None) -> bool:
     return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", host or ""))
 
 
+def _default_path(chosen: Provider, owner: Provider | None) -> str:
+    if owner is None:
+        return chosen.default_path
+    return owner.default_path or urlsplit(owner.base_url).path
+
+
 def _rules(chosen: Provider, owner: Provider | None, model: str, named: bool) -> Provider:
     if chosen.name != "openai":
-        return (
-            owner if owner and owner.needs_key and owner.wire == chosen.wire and owner.name != chosen.name else chosen
-        )
+        if owner and owner.needs_key and owner.wire == chosen.wire and owner.name != chosen.name:
+            return owner
+        return chosen
     if owner and owner.needs_key:
         return owner if owner.wire != "anthropic" else COMPATIBLE
     # A gateway passes on the refusals of the model behind it.
@@ -111,7 +116,10 @@ def _owner(url: SplitResult) -> Provider | None:
 
 def _address(url: SplitResult) -> str:
     """`host:port`, with no port for the scheme's default."""
-    return f"{(url.hostname or '').rstrip('.')}:{url.port if url.port not in (None, 80, 443) else ''}"
+    host = (url.hostname or "").rstrip(".")
+    if url.port in (None, 80, 443):
+        return f"{host}:"
+    return f"{host}:{url.port}"
 
 
 def _configured_url(provider: Provider) -> str:

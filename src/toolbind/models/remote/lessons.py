@@ -51,7 +51,9 @@ def lesson_of(error: ModelError, format: Format, host: str, *, may_change_wire: 
 
 def _about_fields(format: Format, text: str) -> Iterator[dict[str, Any]]:
     rules = format.plan.provider
-    sent = {*format.settings, "cache_control", *(["stream_options"] if rules.stream_usage else [])}
+    sent = {*format.settings, "cache_control"}
+    if rules.stream_usage:
+        sent.add("stream_options")
     sent -= set(format.plan.extra_body)
     if "max_completion_tokens" not in text:
         sent.discard("max_tokens")

@@ -6,17 +6,21 @@ import os
 import time
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, Unpack
 
 from toolbind.errors import ConfigurationError, ModelError
 from toolbind.events import emit
 from toolbind.models.base import ChatModel
-from toolbind.models.options import REQUEST_OPTIONS, checked, number, usual_names
+from toolbind.models.options import REQUEST_OPTIONS, ModelOptions, checked, number, usual_names
 from toolbind.models.remote.endpoint import Endpoint
 from toolbind.models.remote.http.exchange import Exchange, Route
 from toolbind.models.remote.plan import RequestPlan
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.schema.dialects import in_dialect
+
+if TYPE_CHECKING:
+    import httpx2
+    from pydantic import SecretStr
 
 _TIMEOUT = 600
 _HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "toolbind"}
@@ -34,7 +38,7 @@ class RemoteModel(ChatModel):
         self,
         model: str | None = None,
         *,
-        api_key: Any = None,
+        api_key: str | SecretStr | None = None,
         base_url: str | None = None,
         provider: str | None = None,
         max_retries: int | None = 2,
@@ -43,22 +47,22 @@ class RemoteModel(ChatModel):
         stream_usage: bool | None = None,
         use_responses_api: bool | None = None,
         tool_calling: Literal["native", "guided", "prompted"] = "native",
-        http_client: Any = None,
-        http_async_client: Any = None,
+        http_client: httpx2.Client | None = None,
+        http_async_client: httpx2.AsyncClient | None = None,
         organization: str | None = None,
         n: Literal[1] | None = None,
         verbose: bool = False,
-        **options: Any,
+        **options: Unpack[ModelOptions],
     ) -> None:
         given = {"model": model, "api_key": api_key, "base_url": base_url, "default_headers": default_headers}
-        options = usual_names({**given, **options})
-        model, api_key, base_url = options.pop("model"), options.pop("api_key"), options.pop("base_url")
+        named = usual_names({**given, **options})
+        model, api_key, base_url = named.pop("model"), named.pop("api_key"), named.pop("base_url")
         is_unnamed = model is None and not provider
         if is_unnamed:
             model = self._default_model
         if not isinstance(model, str) or not model.strip():
             raise ConfigurationError(f"{type(self).__name__} needs the model's name, as model=..., not {model!r}.")
-        super().__init__("", model.strip(), **options)
+        super().__init__("", model.strip(), **named)
         if n not in (None, 1):
             raise ConfigurationError("A request gets one reply, so n must be 1. For several, use batch.")
         if organization:
@@ -74,12 +78,12 @@ class RemoteModel(ChatModel):
         self._max_retries = number("max_retries", 2 if max_retries is None else max_retries)
         self._streaming = streaming
         self.tool_calling = tool_calling
-        self._client, self._async_client = (
-            _own_client(http_client, "Client"),
-            _own_client(http_async_client, "AsyncClient"),
-        )
+        self._client = _own_client(http_client, "Client")
+        self._async_client = _own_client(http_async_client, "AsyncClient")
         # Changes to the provider's rules: the user's, then what the server's refusals teach. Copies share them.
-        self._amendments: dict[str, Any] = {} if stream_usage is None else {"stream_usage": stream_usage}
+        self._amendments: dict[str, Any] = {}
+        if stream_usage is not None:
+            self._amendments["stream_usage"] = stream_usage
         if use_responses_api is not None and self._endpoint.provider.wire != "anthropic":
             self._amendments["wire"] = "responses" if use_responses_api else "chat"
         self._route: tuple[dict[str, Any], Route] | None = None
@@ -253,6 +257,6 @@ def _noted(reply: Reply, plan: RequestPlan, request: Request, note: dict[str, An
     is_needed_later = plan.provider.cuts_prompts or "<think>" in plan.provider.replayed
     if reply.replay or reply.reasoning or is_needed_later or any(call.extra for call in reply.calls):
         replay = {"origin": plan.origin, **note, **(reply.replay or {})}
-    calls = [plan.restored(call) for call in reply.calls] if plan.strict_tools or plan.renamings else reply.calls
+    calls = [plan.restored(call) for call in reply.calls]
     # Not the provider's id, which some servers repeat.
     return reply._replace(calls=calls, metadata=metadata, replay=replay, id=f"reply-{os.urandom(12).hex()}")

@@ -46,8 +46,7 @@ class RequestPlan:
         self.renamings: dict[str, Renaming] = {}
         self.media_sent: set[str] = set()
         self.tools = [self._tool(spec, options.get("strict")) for spec in specs]
-        parallel = options.get("parallel_tool_calls", True if provider.parallel_calls == "ask" else None)
-        self.parallel: bool | None = parallel if self.tools and provider.parallel_calls != "unknown" else None
+        self.parallel = self._parallel(options.get("parallel_tool_calls"))
         self._fits_id = re.compile(provider.call_ids).fullmatch if provider.call_ids else None
 
     def call_id(self, call_id: str) -> str:
@@ -63,13 +62,15 @@ class RequestPlan:
 
     def restored(self, call: RawCall) -> RawCall:
         """The call as the tool's own schema has it: under the real names, and without strict mode's nulls."""
+        renaming, schema = self.renamings.get(str(call.name)), self.strict_tools.get(str(call.name))
+        if not (renaming or schema):
+            return call
         from toolbind.recovery.loose_json import read_whole
         from toolbind.schema.strict import without_added_nulls
 
-        renaming, schema = self.renamings.get(str(call.name)), self.strict_tools.get(str(call.name))
         is_text = isinstance(call.arguments, str)
         try:
-            given = read_whole(call.arguments) if is_text and (renaming or schema) else call.arguments
+            given = read_whole(call.arguments) if is_text else call.arguments
         except CallRefused:
             return call
         args = without_added_nulls(given, schema) if schema else given
@@ -77,6 +78,14 @@ class RequestPlan:
         if args == given:
             return call
         return call._replace(arguments=args)
+
+    def _parallel(self, given: bool | None) -> bool | None:
+        """The `parallel_tool_calls` to send, if any."""
+        if not self.tools or self.provider.parallel_calls == "unknown":
+            return None
+        if given is None and self.provider.parallel_calls == "ask":
+            return True
+        return given
 
     def _choose(self, specs: list[dict[str, Any]], choice: str | None) -> tuple[list[dict[str, Any]], str | None]:
         """Get as near to the choice as the provider allows."""
@@ -122,7 +131,9 @@ def _thinks(provider: Provider, options: Mapping[str, Any]) -> bool:
 
 
 def _accepted(options: Mapping[str, Any], provider: Provider, model: str) -> dict[str, Any]:
-    refused = (*provider.refused_options, *(_NOT_IN_RESPONSES if provider.wire == "responses" else ()))
+    refused = list(provider.refused_options)
+    if provider.wire == "responses":
+        refused += _NOT_IN_RESPONSES
     if dropped := [name for name in options if name in refused]:
         warn_once(f"{provider.name} does not take {', '.join(dropped)} for {model}, so that is left out.")
     return {name: value for name, value in options.items() if name not in refused and name not in _NOT_IN_BODY}

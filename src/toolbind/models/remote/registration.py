@@ -34,6 +34,7 @@ def register_provider(name: str, base_url: str, *, like: str | None = None, **fi
     # Another provider's keys and addresses are never inherited.
     own = {"key_variables": (), "aliases": (), "hosts": (), "url_variables": ()}
     fields.setdefault("needs_key", bool(fields.get("key_variables")))
-    row = (get_provider(like) if like else COMPATIBLE)._replace(name=name, base_url=base_url, **{**own, **fields})
+    start = get_provider(like) if like else COMPATIBLE
+    row = start._replace(name=name, base_url=base_url, **{**own, **fields})
     PROVIDERS.pop(name, None)
     PROVIDERS[name] = row

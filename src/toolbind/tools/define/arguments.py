@@ -175,8 +175,10 @@ class InferredArguments(Arguments):
             if parameter.default is not EMPTY:
                 schema["default"] = copy_json(parameter.default)
         self._checks = checks
-        required = [parameter.name for parameter in parameters if parameter.default is EMPTY]
-        return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+        whole: Schema = {"type": "object", "properties": properties}
+        if required := [parameter.name for parameter in parameters if parameter.default is EMPTY]:
+            whole["required"] = required
+        return whole
 
     def _pydantic_schema(self) -> Schema:
         from toolbind.tools.define.pydantic_types import model_of

@@ -45,9 +45,10 @@ class FromContext:
 
     def __call__(self, runtime: ToolRuntime) -> Any:
         name, context = self.name, runtime.context
-        value = (
-            context.get(name, self.default) if isinstance(context, Mapping) else getattr(context, name, self.default)
-        )
+        if isinstance(context, Mapping):
+            value = context.get(name, self.default)
+        else:
+            value = getattr(context, name, self.default)
         if value is EMPTY:
             raise ConfigurationError(
                 f"The parameter {name!r} is marked InjectedToolArg, and nothing supplied it. "
@@ -92,7 +93,8 @@ def injector_for(name: str, annotation: Any, default: Any) -> Injector | None:
 def _names_of(marker: Any) -> list[str]:
     if isinstance(marker, str):
         return [marker]
-    return [base.__name__ for base in (marker if isinstance(marker, type) else type(marker)).__mro__]
+    kind = marker if isinstance(marker, type) else type(marker)
+    return [base.__name__ for base in kind.__mro__]
 
 
 def _markers(annotation: Any) -> list[Any]:

@@ -48,7 +48,9 @@ class Signature:
 def read_signature(function: Callable[..., Any], *, unbound: bool = False) -> Signature:
     """`unbound` marks a method that is still in its class body, whose first parameter is not an argument."""
     target, bound = _unwrap(function)
-    body = target if inspect.isroutine(target) or inspect.isclass(target) else inspect.unwrap(type(target).__call__)
+    body = target
+    if not (inspect.isroutine(target) or inspect.isclass(target)):  # An object that can be called.
+        body = inspect.unwrap(type(target).__call__)
     code = getattr(body, "__code__", None)
     signature = Signature(
         name=getattr(function, "__name__", None) or getattr(target, "__name__", None) or type(target).__name__,
@@ -156,7 +158,10 @@ def _docstring(function: Any, target: Any, body: Any) -> str | None:
     own: str | None = getattr(function, "__dict__", {}).get("__doc__")
     if own or inspect.isfunction(function):
         return own or function.__doc__
-    return body.__doc__ or (inspect.getdoc(target) if inspect.ismethod(target) else target.__doc__)
+    if inspect.ismethod(target):  # Its docstring may be a parent class's.
+        return body.__doc__ or inspect.getdoc(target)
+    doc: str | None = body.__doc__ or target.__doc__
+    return doc
 
 
 def _local_names(body: Any) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _result(reply: AIMessage) -> ChatResult:
     return ChatResult(generations=[ChatGeneration(message=langchain_message(reply))], llm_output=output)
 
 
-def converted_structured(structured: StructuredModel, schema: Any = None) -> Runnable[Any, Any]:
+def converted_structured(structured: StructuredModel[Any], schema: Any = None) -> Runnable[Any, Any]:
     """toolbind still checks the answer and asks again, and LangChain's callbacks see each request."""
     reported: Any = copy(structured)
     reported._model = _ThroughLangChain(structured._model, schema)

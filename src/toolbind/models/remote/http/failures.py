@@ -75,8 +75,8 @@ def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: E
     elif status < 400:
         advice = f"Redirects are not followed, so that the key stays put. Is base_url {headers.get('location')}?"
     elif (status in (404, 410) or has("model")) and (successor := _successor(endpoint, model)) and not has("context_"):
-        is_refused = status in (404, 410) or has(_NO_MODEL) or has(re.escape(model))
-        advice = f"The name {model} is retired, or soon will be: try {successor}." if is_refused else ""
+        if status in (404, 410) or has(_NO_MODEL) or has(re.escape(model)):
+            advice = f"The name {model} is retired, or soon will be: try {successor}."
     elif status == 403:
         kind, advice = AuthenticationError, "Check that the key may use this model from this region."
     elif has(_NO_MODEL):
@@ -97,16 +97,20 @@ def _likely_status(has: Callable[[str], bool]) -> int:
 def _successor(endpoint: Endpoint, model: str) -> str | None:
     # Behind a gateway, the name is all that shows whose model it is.
     rows = PROVIDERS.values() if endpoint.provider.name == COMPATIBLE.name else [endpoint.provider]
-    return next(
-        (new for row in rows for old, new in row.successors.items() if re.fullmatch(old, model) and new != model), None
-    )
+    for row in rows:
+        for retired, successor in row.successors.items():
+            if re.fullmatch(retired, model) and successor != model:
+                return successor
+    return None
 
 
 def _message_and_code(body: Any) -> tuple[str, int]:
     """The provider's own words, and its code if that is a number, or else 0."""
     if isinstance(body, list) and body:  # Gemini
         body = body[0]
-    error = (body.get("error") or body.get("base_resp") or body) if isinstance(body, dict) else body
+    error = body
+    if isinstance(body, dict):
+        error = body.get("error") or body.get("base_resp") or body
     if not isinstance(error, dict):
         text = str(error)
         if text.lstrip().startswith("<"):

@@ -11,6 +11,8 @@ from toolbind.errors import ConfigurationError
 if TYPE_CHECKING:
     import ssl
 
+_USUAL_PORTS = {"http": 80, "https": 443}
+
 
 class Target(NamedTuple):
     scheme: str
@@ -37,7 +39,7 @@ def target_of(url: str) -> Target:
     if parts.port:
         authority += f":{parts.port}"
     path = quote(f"{parts.path or '/'}?{parts.query}".rstrip("?"), safe="/?%:@!$&'()*+,;=")
-    return Target(parts.scheme, host, parts.port or (443 if parts.scheme == "https" else 80), authority, path)
+    return Target(parts.scheme, host, parts.port or _USUAL_PORTS[parts.scheme], authority, path)
 
 
 @cache

@@ -50,7 +50,9 @@ class AnthropicFormat(Format):
                 for tool in plan.tools
             ]
         kind = {None: "auto", "none": "none", "required": "any"}.get(plan.tool_choice, "tool")
-        choice: Json = {"type": kind, "name": plan.tool_choice} if kind == "tool" else {"type": kind}
+        choice: Json = {"type": kind}
+        if kind == "tool":
+            choice["name"] = plan.tool_choice
         if plan.parallel is False and kind != "none":
             choice["disable_parallel_tool_use"] = True
         if choice != {"type": "auto"}:

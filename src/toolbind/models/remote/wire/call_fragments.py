@@ -53,7 +53,8 @@ class CallFragments:
         if call is None and not (call_id or name or arguments or extra):
             return
         if call is None or (name and call.name and self._starts_another(call, index, call_id, name, arguments)):
-            call = _Call(index, call_id or (call.id if call and call.name == name and index is not None else ""))
+            earlier_id = call.id if call and call.name == name and index is not None else ""
+            call = _Call(index, call_id or earlier_id)
             self.open.append(call)
         if name and not call.name.startswith(name):
             call.name = name if name.startswith(call.name) else call.name + name
@@ -89,9 +90,8 @@ class CallFragments:
         if name != call.name:
             offered = {tool["name"] for tool in self._tools}
             is_rest_of_name = not call.pieces and (call.name not in offered or call.name + name in offered)
-            return (
-                not is_rest_of_name or call.parsed is not None or (name in offered and not name.startswith(call.name))
-            )
+            is_another_tool = name in offered and not name.startswith(call.name)
+            return is_another_tool or not is_rest_of_name or call.parsed is not None
         if index is None and not call_id and not call.id and (call.parsed == {} or call.pieces == ["{}"]):
             return bool(arguments in ("{}", {}))  # Whole calls, one to an event, of a tool with no parameters.
         return _opens_object(arguments) and call.is_closed()

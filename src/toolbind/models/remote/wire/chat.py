@@ -46,9 +46,10 @@ class ChatFormat(Format):
         settings = {fields.get(name, name): value for name, value in plan.options.items()}
         if plan.tools:
             settings["tools"] = [{"type": "function", "function": tool} for tool in plan.tools]
-        if choice := plan.tool_choice:
-            named = choice not in ("none", "required")
-            settings["tool_choice"] = {"type": "function", "function": {"name": choice}} if named else choice
+        if plan.tool_choice in ("none", "required"):
+            settings["tool_choice"] = plan.tool_choice
+        elif plan.tool_choice:
+            settings["tool_choice"] = {"type": "function", "function": {"name": plan.tool_choice}}
         if plan.parallel is not None:
             settings["parallel_tool_calls"] = plan.parallel
         return settings
@@ -133,8 +134,10 @@ class ChatFormat(Format):
 
     def _thinking(self, text: str, reasoning: str, replay: Json) -> Json:
         """The fields that take a reply's thinking back, in the form that it came in."""
-        came_in = replay.get("reasoning_field")
-        fields = self._needed({**replay.get("fields", {}), **({came_in: reasoning} if came_in else {})})
+        fields = dict(replay.get("fields", {}))
+        if came_in := replay.get("reasoning_field"):
+            fields[came_in] = reasoning
+        fields = self._needed(fields)
         if fields.pop("thinking", None):
             return {**fields, "content": with_thinking(text, reasoning)}
         if reasoning and not fields and "<think>" in self.plan.provider.replayed:
@@ -200,8 +203,12 @@ class ChatFormat(Format):
 
 def _media_part(media: Media) -> Json | None:
     if media.kind == "image":
-        image = {"url": media.address, "detail": media.detail} if media.detail else {"url": media.address}
-        return None if media.file_id else {"type": "image_url", "image_url": image}
+        if media.file_id:
+            return None
+        image = {"url": media.address}
+        if media.detail:
+            image["detail"] = media.detail
+        return {"type": "image_url", "image_url": image}
     if media.file_id:
         return {"type": "file", "file": {"file_id": media.file_id}}
     if not media.base64:

@@ -34,7 +34,9 @@ def reasoning_of(message: Json) -> tuple[str, str]:
         parts = [part["thinking"] for part in content if isinstance(part, dict) and part.get("thinking")]
         if parts:
             return "thinking", "".join(text_of({"content": part}) for part in parts)
-    return "reasoning_content" if message.get("reasoning_content") == "" else "", ""
+    if message.get("reasoning_content") == "":
+        return "reasoning_content", ""
+    return "", ""
 
 
 def with_thinking(text: str, thinking: str) -> list[Json]:

@@ -126,7 +126,8 @@ def in_order(message: AIMessage, layout: Sequence[Json]) -> Iterator[tuple[str, 
         if "kept" in entry:
             yield "kept", entry["kept"], {}
         elif "text" in entry:
-            part, text = (text[: entry["text"]], text[entry["text"] :]) if unchanged else (text, "")
+            length = entry["text"] if unchanged else len(text)
+            part, text = text[:length], text[length:]
             if part.strip():
                 yield "text", part, entry.get("fields", {})
         elif entry["call"] in calls:

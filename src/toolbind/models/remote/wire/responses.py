@@ -166,7 +166,9 @@ def _media_part(media: Media) -> Json | None:
         return {"type": "input_image", **source, "detail": media.detail or "auto"}
     if media.base64:
         return {"type": "input_file", "file_data": media.address, "filename": media.filename or "file.pdf"}
-    return {"type": "input_file", **({"file_url": media.url} if media.url else {"file_id": media.file_id})}
+    if media.url:
+        return {"type": "input_file", "file_url": media.url}
+    return {"type": "input_file", "file_id": media.file_id}
 
 
 def _without(item: Json, *keys: str) -> Json:
