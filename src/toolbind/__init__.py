@@ -18,7 +18,9 @@ if TYPE_CHECKING:
         MissingExtraError,
         ModelConnectionError,
         ModelError,
+        ModelRefusalError,
         ModelTimeoutError,
+        OutcomeUnknownError,
         QuotaError,
         RateLimitError,
         RunCancelledError,
@@ -116,7 +118,9 @@ __all__ = [
     "MissingExtraError",
     "ModelConnectionError",
     "ModelError",
+    "ModelRefusalError",
     "ModelTimeoutError",
+    "OutcomeUnknownError",
     "PutOp",
     "QuotaError",
     "RateLimitError",
@@ -168,7 +172,7 @@ _HOMES = {
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError "
     "StoreError StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError "
-    "ToolException InvalidUpdateError RunStateError",
+    "ToolException InvalidUpdateError RunStateError ModelRefusalError OutcomeUnknownError",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models.costs.payers": "track_cost",

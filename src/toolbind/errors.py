@@ -8,6 +8,7 @@ ToolbindError
 ├── MissingExtraError           an optional package is not installed
 ├── ToolException               a tool failed, with a message meant for the model
 │   ├── ToolArgumentError       the arguments do not fit the schema
+│   ├── OutcomeUnknownError     the call may have taken effect, so nothing repeats it
 │   └── ApprovalRequiredError   the tool needs an approval that it did not get
 ├── ModelError                  the model gave no usable reply
 │   ├── AuthenticationError     the key is missing or refused
@@ -16,7 +17,9 @@ ToolbindError
 │   ├── ContextLengthError      the prompt does not fit
 │   ├── ModelConnectionError    unreachable, or the reply broke off
 │   ├── ModelTimeoutError       the deadline passed
+│   ├── ModelRefusalError       the model or its provider declined to answer
 │   └── StructuredOutputError   no answer fitted the schema
+├── PIIDetectionError           a text holds personal data that is to be blocked
 ├── RunLimitError               a run hit its limit on steps, repeats, calls or tokens
 ├── RunCancelledError           someone cancelled a run that others wait for
 └── StoreError                  a thread or a trace cannot be read or written
@@ -25,7 +28,7 @@ ToolbindError
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -67,6 +70,10 @@ class ToolArgumentError(ToolException, ValueError):
     """The arguments do not fit the tool's schema."""
 
 
+class OutcomeUnknownError(ToolException):
+    """Raise this in a tool whose request went out and got no answer. Only an idempotent tool is then retried."""
+
+
 class ApprovalRequiredError(ToolException):
     """The tool declares that it needs approval, and the call has none."""
 
@@ -104,8 +111,21 @@ class ModelTimeoutError(ModelError, TimeoutError):
     """The request passed its overall deadline."""
 
 
+class ModelRefusalError(ModelError):
+    """The model or its provider declined to answer. `raw_message` is the reply."""
+
+    raw_message: BaseMessage | None = None
+
+
 class StructuredOutputError(ModelError):
     """No answer fitted the requested schema."""
+
+
+class PIIDetectionError(ToolbindError):
+    """A text holds personal data that is to be blocked. The data is in `matches`, and never in the message."""
+
+    pii_type: str = ""
+    matches: Sequence[Mapping[str, object]] = ()
 
 
 class RunLimitError(ToolbindError):

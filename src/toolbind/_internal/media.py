@@ -130,14 +130,14 @@ def result_blocks(value: Any) -> list[dict[str, Any]] | None:
     return blocks if has_media else None
 
 
-def without_base64(text: str) -> tuple[str, list[dict[str, str]]]:
-    """The text with a line in place of each encoded file, and the first few of those as blocks."""
+def without_base64(text: str, keep: int = _MOST_FROM_TEXT) -> tuple[str, list[dict[str, str]]]:
+    """The text with a line in place of each encoded file, and the first `keep` of those as blocks."""
     blocks: list[dict[str, str]] = []
 
     def replace(match: re.Match[str]) -> str:
         mime_type = _sniffed(match["data"]) or match["type"] or "application/octet-stream"
         media = Media(kind_of(mime_type), mime_type, match["data"])
-        if len(blocks) == _MOST_FROM_TEXT or len(media.base64) % 4:
+        if len(blocks) == keep or len(media.base64) % 4:
             return media.in_words("base64 cannot be read as text")
         blocks.append(media.block())
         return media.in_words("it follows this text")

@@ -36,6 +36,8 @@ class Runtime(Generic[ContextT]):
     stream_writer: Callable[[Any], None] = field(default=discard, repr=False)
     _streamed: bool = field(default=False, init=False, repr=False)
     """Whether part of this step's reply has already reached the caller."""
+    _holds_stream: bool = field(default=False, init=False, repr=False)
+    """Set by a wrapper that must see the whole reply before the caller sees any of it."""
 
 
 class _AnyTypeArguments:

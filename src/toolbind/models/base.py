@@ -51,8 +51,11 @@ class ChatModel(Batching[AIMessage], Chainable):
         *,
         recovery: bool = True,
         prices: Mapping[str, float] | None = None,
+        profile: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
+        self.profile = dict(profile or {})
+        """What the user has stated about the model, such as its `max_input_tokens`."""
         self.provider = provider
         self.model_name = model_name
         self.recovery = recovery

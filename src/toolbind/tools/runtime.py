@@ -47,6 +47,10 @@ class ToolRuntime(Generic[ContextT, StateT]):
     idempotency_key: str = ""
     stream_writer: Callable[[Any], None] = field(default=discard, repr=False)
     store: Any = field(default=None, repr=False)
+    _fatal: BaseException | None = field(default=None, init=False, repr=False, compare=False)
+    """An exception of the tool's that middleware wants to end the run, and not to reach the model."""
+    _model: Any = field(default=None, init=False, repr=False, compare=False)
+    """The agent's own, for middleware that was given none."""
 
     def __class_getitem__(cls, types: Any) -> GenericAlias:
         """People write both ToolRuntime[Context] and ToolRuntime[Context, State]."""

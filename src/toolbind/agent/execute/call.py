@@ -53,6 +53,7 @@ class CallWork(Work):
         self._failures: list[BaseException] = []
         state = definition.view(handle.state)
         runtime = tool_runtime(self, state, step.call["id"])
+        runtime._model = definition.model
         call = copy.deepcopy(step.call) if definition.call_wrappers else step.call  # The history keeps the original.
         tool = definition.tools.get(call["name"])
         self._request = ToolCallRequest(tool_call=call, tool=tool, state=state, runtime=runtime)
@@ -128,6 +129,8 @@ class CallWork(Work):
     def _fail(self, error: BaseException, trace: CallTrace) -> Outcome:
         if self.suspension.questions:
             return self._suspend(trace)
+        if error is self._request.runtime._fatal:
+            raise error
         if error not in self._failures:
             if not isinstance(error, ToolException):
                 raise error  # A fault in middleware is the program's, and the model cannot mend it.

@@ -133,13 +133,16 @@ class ModelWork(Work):
 
     def _pass_on(self, chunk: AIMessageChunk) -> None:
         self.handle.check_not_stopped()
+        if self.runtime._holds_stream:
+            return
         self.runtime._streamed = True
         if self.handle.on_chunk:
             self.handle.on_chunk(chunk)
 
     def _outcome(self, response: ModelResponse) -> Outcome:
         reply = next(message for message in reversed(response.result) if isinstance(message, AIMessage))
-        if self._on_chunk and not self.runtime._streamed:  # A wrapper answered by itself.
+        if self._on_chunk and not self.runtime._streamed:  # A wrapper answered by itself, or held the reply back.
+            self.runtime._holds_stream = False
             self._on_chunk(AIMessageChunk(**vars(reply)))
         if name := self.definition.options.name:
             reply.name = reply.name or name

@@ -10,7 +10,7 @@ import httpx2
 from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from toolbind.errors import ConfigurationError, ToolException
+from toolbind.errors import ConfigurationError, OutcomeUnknownError, ToolException
 from toolbind.events import logger
 from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.keeper import TOO_LONG
@@ -74,7 +74,9 @@ class Connection:
             raise
         except TimeoutError:
             session.doubt()
-            raise ToolException(f"{subject} did not answer the call within {self._timeout:g} s. {_UNKNOWN}") from None
+            raise OutcomeUnknownError(
+                f"{subject} did not answer the call within {self._timeout:g} s. {_UNKNOWN}"
+            ) from None
         except SessionNotFoundError as error:
             session.stop()
             raise _NotTaken(f"{subject} has dropped its session, so the call did not run.") from error
@@ -85,15 +87,15 @@ class Connection:
                 session.stop()
             problem = await session.describe(error)
             if TOO_LONG in problem:
-                raise ToolException(f"{subject} took the call, but {TOO_LONG}. Ask for less.") from error
+                raise OutcomeUnknownError(f"{subject} took the call, but {TOO_LONG}. Ask for less.") from error
             if not self._closed:
                 logger.warning("%s stopped during a call: %s", subject, problem)
-            raise ToolException(f"{subject} stopped during the call. {_UNKNOWN}") from error
+            raise OutcomeUnknownError(f"{subject} stopped during the call. {_UNKNOWN}") from error
         except Exception as error:
             if isinstance(error, MCPError):
                 status = session.transport.explanation() if self.config.url else ""
                 raise ToolException(f"{subject} failed the call: {reason(error)}. {status}".strip()) from error
-            raise ToolException(f"{subject} gave no usable answer ({reason(error)}). {_UNKNOWN}") from error
+            raise OutcomeUnknownError(f"{subject} gave no usable answer ({reason(error)}). {_UNKNOWN}") from error
 
     async def _current(self) -> McpSession:
         """The open session, or a new one in place of one that has died or hangs."""

@@ -40,6 +40,7 @@ class ChatLocal(ChatModel):
             raise ConfigurationError(f'ChatLocal needs "local", a repository or a GGUF file as model, not {model!r}.')
         super().__init__("local", name, **options)
         _check_count("context_size", context_size, least=256)
+        self.profile.setdefault("max_input_tokens", context_size)
         if threads is not None:
             _check_count("threads", threads, least=1)
         if gpu_layers is not None:

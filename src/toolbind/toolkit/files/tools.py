@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, TextIO
 
+from toolbind._internal.file_secrets import has_secret_name, holds_private_key, without_secrets
 from toolbind._internal.redaction import HIDDEN
 from toolbind._internal.user_files import detect_encoding
 from toolbind.errors import ConfigurationError, ToolException
-from toolbind.toolkit.files.secrets import has_secret_name, holds_private_key, without_secrets
 from toolbind.toolkit.ready import ReadyTool, either
 from toolbind.toolkit.service import setting
 

@@ -30,6 +30,7 @@ from toolbind.tools.run.results import (
     CallTrace,
     ToolResult,
     ToolTimeoutError,
+    UnusableResultError,
     describe_error,
     failure,
     media_blocks,
@@ -235,7 +236,7 @@ class Execution:
                 )
             value, artifact = value
         if tool._result_problem and (problem := tool._result_problem(value)):
-            raise ToolException(f"The tool {tool.name!r} ran, but its result failed its check: {problem}")
+            raise UnusableResultError(f"The tool {tool.name!r} ran, but its result failed its check: {problem}")
         result = ToolResult("", "success", artifact, value, None, tool.max_result_chars)
         if type(value) not in JSON_TYPES and (command := as_command(value)):
             result.command = command

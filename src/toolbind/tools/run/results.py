@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from toolbind._internal.as_text import as_text
 from toolbind._internal.media import result_blocks
 from toolbind._internal.redaction import redact_error
-from toolbind.errors import ApprovalRequiredError, ToolException
+from toolbind.errors import ApprovalRequiredError, OutcomeUnknownError, ToolException
 from toolbind.events import Span, active_sinks, logger
 from toolbind.messages import BaseMessage, Content, ToolMessage
 from toolbind.tools.command import Command
@@ -21,8 +21,12 @@ CallStatus = Literal["success", "error", "rejected", "not_run", "unknown"]
 _BLANK = "(the tool returned no text)"
 
 
-class ToolTimeoutError(ToolException, TimeoutError):
+class ToolTimeoutError(OutcomeUnknownError, TimeoutError):
     """The call passed its time limit, and may still be running."""
+
+
+class UnusableResultError(ToolException):
+    """The tool did its work, and only its result cannot be used."""
 
 
 @dataclass(slots=True)
@@ -55,7 +59,7 @@ def failure(error: BaseException | str, status: CallStatus = "error") -> ToolRes
     text = str(error) if isinstance(error, str) else describe_error(error)
     if isinstance(error, ApprovalRequiredError):
         status = "rejected"
-    elif isinstance(error, ToolTimeoutError):
+    elif isinstance(error, OutcomeUnknownError):
         status = "unknown"
     content = result_text(redact_error(f"Error: {text}"))
     return ToolResult(content, status, error=None if isinstance(error, str) else error)

@@ -172,13 +172,14 @@ class ChatFormat(Format):
         usage = _usage(data.get("usage") or choice.get("usage"))
         if usage and not calls and "timings" in data:
             self._warn_if_tools_were_dropped(usage["input_tokens"])
+        metadata = {"token_usage": data.get("usage"), "refusal": message.get("refusal")}
         return Reply(
             text_of(message),
             calls,
             "length" if finish_reason in ("max_tokens", "model_length") else finish_reason,
             usage,
             reasoning,
-            {"token_usage": data["usage"]} if data.get("usage") else None,
+            {key: value for key, value in metadata.items() if value},
             replay,
         )
 

@@ -96,6 +96,8 @@ class ChatAssembler(Assembler):
             self._calls.take(fragment, call_extras(fragment))
         if delta.get("function_call") and not delta.get("tool_calls"):
             self._calls.take({"index": 0, "function": delta["function_call"]}, {})
+        if delta.get("refusal"):
+            self._fields["refusal"] = self._fields.get("refusal", "") + delta["refusal"]
         fields = {key: delta[key] for key in MESSAGE_EXTRAS if delta.get(key)}
         self._details += fields.pop("reasoning_details", ())
         self._fields.update(fields)

@@ -84,8 +84,10 @@ class ResponsesFormat(Format):
         summaries: list[str] = []
         calls: list[RawCall] = []
         layout: list[Json] = []
+        refusal = ""
         for item in data["output"]:
             if item["type"] == "message":
+                refusal += "".join(part.get("refusal") or "" for part in item["content"])
                 texts.append("".join(part.get("text") or part.get("refusal") or "" for part in item["content"]))
                 layout.append({"text": len(texts[-1]), "fields": _without(item, "content")})
             elif item["type"] == "function_call":
@@ -104,7 +106,8 @@ class ResponsesFormat(Format):
             filtered = (data.get("incomplete_details") or {}).get("reason") == "content_filter"
             finish_reason = "content_filter" if filtered else "length"
         usage = _usage(data.get("usage"))
-        return Reply("".join(texts), calls, finish_reason, usage, "".join(summaries), replay={"items": layout})
+        metadata = {"refusal": refusal} if refusal else None
+        return Reply("".join(texts), calls, finish_reason, usage, "".join(summaries), metadata, {"items": layout})
 
 
 class _ResponsesAssembler(Assembler):
