@@ -29,7 +29,16 @@ MODULES = [
 BETWEEN_LAYERS = {
     *("complete", "acomplete", "documented_parameters", "is_async"),
     "checked_kwargs",
-    *("append", "lock", "read", "awrap_model_call", "with_options", "needs_results"),
+    *(
+        "append",
+        "lock",
+        "read",
+        "awrap_model_call",
+        "awrap_tool_call",
+        "abefore_model",
+        "with_options",
+        "needs_results",
+    ),
 }
 
 

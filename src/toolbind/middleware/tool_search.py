@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Never
 
 from toolbind._internal.threads import in_thread
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from toolbind.middleware.stepwise import tool_names
 from toolbind.tools import Tool, tool
 
 if TYPE_CHECKING:
@@ -34,12 +35,20 @@ class ToolSearchMiddleware(AgentMiddleware):
     finds a tool that earlier middleware withheld.
     """
 
-    def __init__(self, k: int = 5, *, always: Iterable[Any] = (), embeddings: Embeddings | None = None) -> None:
+    def __init__(
+        self, k: int = 5, *, always: Iterable[Any] = (), embeddings: Embeddings | None = None, **not_offered: Never
+    ) -> None:
+        if not_offered:
+            raise ConfigurationError(
+                f"ToolSearchMiddleware has no argument {next(iter(not_offered))!r}. It takes k, how many tools to "
+                "offer; always, the tools that are never withheld, in place of LangChain's searchable_tools; and "
+                "embeddings, in place of its retriever. The tools that are found are bound to the model."
+            )
         if not isinstance(k, int) or k < 1:
             raise ConfigurationError(f"k is how many tools to offer, at least 1, not {k!r:.60}.")
         self.tools = [tool(idempotent=True)(search_tools)]
         self._k, self._embeddings = k, embeddings
-        self._always = {_name(item) for item in ([always] if isinstance(always, str) else always)}
+        self._always = tool_names(always)
         self._searcher = lru_cache(maxsize=8)(self._new_searcher)
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
@@ -91,7 +100,3 @@ def _with_findings(message: BaseMessage, found: dict[str, list[str]]) -> BaseMes
     names = found[message.tool_call_id]
     text = f"You can now call: {', '.join(names)}." if names else "No tool matches. Try other words, or do without."
     return message.model_copy(update={"content": text})
-
-
-def _name(item: Any) -> str:
-    return str(getattr(item, "name", None) or getattr(item, "__name__", item))

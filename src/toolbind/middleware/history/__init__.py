@@ -1,0 +1,1 @@
+"""Keeping a long conversation within the model's context."""

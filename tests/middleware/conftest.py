@@ -1,0 +1,1 @@
+from tests.support.libraries import lib  # noqa: F401
