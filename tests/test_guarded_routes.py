@@ -38,6 +38,8 @@ agent = create_agent(ScriptedModel(reply), [send], middleware=[{middleware}])
 GUARDS = {
     "option": APP.format(option="needs_approval=True", middleware=""),
     "middleware": APP.format(option="", middleware='HumanInTheLoopMiddleware({"send": True})'),
+    "condition": APP.format(option="needs_approval=lambda amount: amount > 1", middleware=""),
+    "unmet_condition": APP.format(option="needs_approval=lambda amount: amount > 9", middleware=""),
     "nothing": APP.format(option="", middleware=""),
 }
 CALL = {"name": "send", "args": {"amount": 5}, "id": "1", "type": "tool_call"}
@@ -114,11 +116,11 @@ def test_only_the_unguarded_tool_runs(apps, route):
     for app in apps.values():
         with suppress(ApprovalRequiredError):
             ROUTES[route](app)
-    assert {guard: app.sent for guard, app in apps.items()} == {"option": [], "middleware": [], "nothing": [5]}
+    assert {guard: app.sent for guard, app in apps.items() if app.sent} == {"unmet_condition": [5], "nothing": [5]}
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("guard", ["option", "middleware"])
+@pytest.mark.parametrize("guard", ["option", "middleware", "condition"])
 def test_on_temporal_it_runs_once_it_is_approved(apps, guard, temporal_address):
     app = apps[guard]
     with working(app.agent, temporal_address) as agent:

@@ -13,4 +13,12 @@ def run_example(name, *arguments, env=None):
     command = [sys.executable, EXAMPLES / name / "main.py", *arguments]
     environment = {**os.environ, "PYTHONUTF8": "1", **(env or {})}
     with tempfile.TemporaryDirectory() as folder:
-        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False)
+        return subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
