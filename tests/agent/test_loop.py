@@ -198,7 +198,7 @@ def test_retries_are_off_unless_asked_for(deploy, retries, error, expected):
     assert expected in texts(deploy(create_agent(ScriptedModel([call("flaky"), "ok"]), [flaky])).invoke("go"))[0]
 
 
-@pytest.mark.parametrize(("limit", "seen"), [(None, 50_000), (1000, 1000)])
+@pytest.mark.parametrize(("limit", "seen"), [(None, 8000), (1000, 1000)])
 def test_a_long_result_is_cut_for_the_model_only(deploy, limit, seen):
     @tool
     def dump():

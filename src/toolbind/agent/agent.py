@@ -173,7 +173,7 @@ def create_agent(
         max_steps: The most model calls in one run, those of inner agents included.
         max_repeats: The most rounds in a row that only repeat earlier calls and results.
         max_parallel_calls: The most calls under way at once.
-        max_result_chars: Where a result is cut for the model (50,000 if None), unless its tool says otherwise.
+        max_result_chars: Past this, the model gets a result's start and `read_result`. None: 50,000, or what fits.
         tool_timeout: Seconds that a call may take, unless its tool says otherwise. None waits for ever.
         trace: True, or a file's path, records every run for `toolbind trace`.
     """

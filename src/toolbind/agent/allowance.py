@@ -22,7 +22,7 @@ class Budget(NamedTuple):
 
     key: str
     unit: str
-    limits: Mapping[str, int]
+    limits: Mapping[str, float]
     count_tokens: Callable[[list[BaseMessage]], int] | None = None
     """Those of the model call that these messages end with."""
 
@@ -35,9 +35,9 @@ class Allowance:
     """The calls of one reply share it, so that parallel agents cannot each spend what is left."""
 
     def __init__(self, plan: Plan, budgets: Sequence[Budget], state: State) -> None:
-        self._left: list[tuple[str, int, str]] = []
+        self._left: list[tuple[str, float, str]] = []
         """For each limit: its unit, what was left when this was made, and how to name it."""
-        self._spent: dict[str, int] = {}
+        self._spent: dict[str, float] = {}
         if plan.recursion_limit is None:
             left = plan.max_steps - state.run.model_calls - state.run.delegated_calls
             self._left.append((MODEL_CALLS, left, f"max_steps={plan.max_steps}"))
@@ -46,11 +46,11 @@ class Allowance:
                 left = limit - state.values.get(budget.key, {}).get(scope, 0)
                 self._left.append((budget.unit, left, f"limit of {limit} {budget.unit} for this {scope}"))
 
-    def check(self, amounts: Mapping[str, int]) -> None:
+    def check(self, amounts: Mapping[str, float]) -> None:
         for unit, left, name in self._left:
             if unit in amounts and self._spent.get(unit, 0) >= left:
                 raise ParentLimitError(f"The calling agent's {name} is reached.")
 
-    def spend(self, amounts: Mapping[str, int]) -> None:
+    def spend(self, amounts: Mapping[str, float]) -> None:
         for unit, amount in amounts.items():
             self._spent[unit] = self._spent.get(unit, 0) + amount

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from toolbind.agent.core.inputs import Breakpoints, with_breakpoints
@@ -15,6 +16,7 @@ from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
+from toolbind.models.long_results import READER, room_in
 from toolbind.models.structured import OutputSchema
 from toolbind.tools import Tool, as_tools, tool_spec
 from toolbind.tools.runtime import CONTEXT
@@ -86,11 +88,19 @@ class Definition:
         self.state_keys = {key for schema in schemas for key in getattr(schema, "__annotations__", ())}
         self.reducers = reducers_of(schemas)
         self.budgets = [budget for each in middleware for budget in each._budgets]
+        self.step_watchers = [watch for each in middleware if (watch := each._enter_step)]
         self.checkpointer = None if isinstance(options.checkpointer, bool) else options.checkpointer
         self.plan = with_breakpoints(self._plan(), options.interrupt_before, options.interrupt_after)
         self.sink = _trace_sink(options.trace)
         self._bindings: dict[tuple[object, ...], BoundModel] = {}
         self.bound_model = self.bind_model(self.model, list(self.tools.values()), None).model
+
+    @cached_property
+    def reader(self) -> Tool | None:
+        """`read_result`, unless a tool has its name. It is offered only once a result has been cut."""
+        from toolbind.agent.reading import reader_tool
+
+        return None if READER in self.tools else reader_tool(room_in(self.model.profile))
 
     def bind_model(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> BoundModel:
         """Each set of tools is bound once, so that its schemas are not prepared again at every step."""
@@ -112,7 +122,7 @@ class Definition:
         return Plan(
             hooks={phase: [hook.name for hook in hooks] for phase, hooks in self.hooks.items()},
             reviewed=[tool.name for tool in tools if tool.needs_approval],
-            idempotent=[tool.name for tool in tools if tool.idempotent],
+            idempotent=[tool.name for tool in tools if tool.idempotent] + [READER] * (READER not in self.tools),
             polling=[tool.name for tool in tools if tool.polling],
             return_direct=[tool.name for tool in tools if tool.return_direct],
             shares={tool.name: names for tool in tools if (names := tool._shared_names() + shared_by_all)},

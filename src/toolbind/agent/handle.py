@@ -63,6 +63,8 @@ class RunHandle:
     """The stream modes that are wanted of the runs inside this one."""
     allowance: Allowance | None = None
     """Made when an inner run first spends something, and dropped when the next round begins."""
+    uncut: tuple[int, BaseMessage | None, object] = (0, None, None)
+    """The length and last message of the latest prompt in which no result was cut, and the room that it had."""
     stopped: bool = False
     """Set when the run ends, for steps left behind on a thread."""
 
@@ -78,14 +80,7 @@ class RunHandle:
 
     def charge_parents(self, amounts: Mapping[str, int], *, may_refuse: bool = True) -> None:
         """Count this against the limits of every run that waits for this one. Raises if one of them is reached."""
-        with _spending:
-            steps = list(self._outer_steps())
-            for step in steps if may_refuse else ():
-                step.run._allowance().check(amounts)
-            for step in steps:
-                step.run._allowance().spend(amounts)
-                for unit, amount in amounts.items():
-                    step.spent[unit] = step.spent.get(unit, 0) + amount
+        charge(list(self._outer_steps()), amounts, may_refuse=may_refuse)
 
     def charge_tokens(self, messages: list[BaseMessage]) -> None:
         counters = (budget.count_tokens for step in self._outer_steps() for budget in step.run.budgets)
@@ -135,11 +130,22 @@ class StepHandle:
     node: str
     id: str
     suspension: Suspension
-    spent: dict[str, int] = field(default_factory=dict)
+    spent: dict[str, float] = field(default_factory=dict)
     memories: dict[str, list[str]] = field(default_factory=dict)
     """The new records of the inner agents that remember, by their key in the state."""
     is_abandoned: bool = False
     """Its outcome is settled without the runs still under way inside it, so those must stop."""
+
+
+def charge(steps: Sequence[StepHandle], amounts: Mapping[str, float], *, may_refuse: bool = True) -> None:
+    """Count this against the limits of these steps' runs. Raises if one of them is reached."""
+    with _spending:
+        for step in steps if may_refuse else ():
+            step.run._allowance().check(amounts)
+        for step in steps:
+            step.run._allowance().spend(amounts)
+            for unit, amount in amounts.items():
+                step.spent[unit] = step.spent.get(unit, 0) + amount
 
 
 current_step: ContextVar[StepHandle | None] = ContextVar("toolbind_step", default=None)

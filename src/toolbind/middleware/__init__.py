@@ -16,6 +16,7 @@ from toolbind.errors import PIIDetectionError
 
 if TYPE_CHECKING:
     from toolbind.middleware.approval import HumanInTheLoopMiddleware
+    from toolbind.middleware.cost import CostLimitMiddleware
     from toolbind.middleware.decorators import (
         after_agent,
         after_model,
@@ -50,6 +51,7 @@ __all__ = [
     "AgentState",
     "ClearToolUsesEdit",
     "ContextEditingMiddleware",
+    "CostLimitMiddleware",
     "ExtendedModelResponse",
     "FilesystemFileSearchMiddleware",
     "HumanInTheLoopMiddleware",
@@ -87,6 +89,7 @@ __all__ = [
 
 _HOMES = {
     "approval": "HumanInTheLoopMiddleware",
+    "cost": "CostLimitMiddleware",
     "decorators": "after_agent after_model before_agent before_model dynamic_prompt "
     "hook_config wrap_model_call wrap_tool_call",
     "emulation": "LLMToolEmulator",

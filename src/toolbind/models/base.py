@@ -14,6 +14,7 @@ from toolbind.models.batching import Batching, Config
 from toolbind.models.chaining import Chainable
 from toolbind.models.costs.payers import payers, settle
 from toolbind.models.costs.prices import read_prices
+from toolbind.models.long_results import room_in
 from toolbind.models.relay import apulled, generated_in_thread, pulled
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.toolset import Toolset
@@ -50,8 +51,8 @@ class ChatModel(Batching[AIMessage], Chainable):
         model_name: str,
         *,
         recovery: bool = True,
-        prices: Mapping[str, float] | None = None,
         profile: Mapping[str, Any] | None = None,
+        prices: Mapping[str, float] | None = None,
         **options: Any,
     ) -> None:
         self.profile = dict(profile or {})
@@ -150,7 +151,8 @@ class ChatModel(Batching[AIMessage], Chainable):
     def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
         for payer in payers.get():
             payer.allow(self)
-        turn = Turn(messages, self._toolset, self._habits, on_chunk)
+        room = room_in(self.profile, can_read_on=self._toolset.reads_results)
+        turn = Turn(messages, self._toolset, room, self._habits, on_chunk)
         tools = self._toolset.wire_specs
         request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
         options = self._public_options()

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage
 from toolbind.models.history import History, extended_history, valid_history
+from toolbind.models.long_results import Room
 
 
 class _Sent(NamedTuple):
@@ -18,6 +19,7 @@ class _Sent(NamedTuple):
     snapshots: list[dict[str, Any]]
     """Messages can be edited in place, so their fields are compared with copies."""
     wire_names: Mapping[str, str] | None
+    room: Room
     history: History
     memo: dict[Any, Any]
 
@@ -28,23 +30,28 @@ _by_reply: dict[int, tuple[weakref.ref[AIMessage], _Sent | None]] = {}
 class Continuation:
     """One request's valid history, and the `memo` that lasts as long as that history only grows."""
 
-    def __init__(self, messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None) -> None:
+    def __init__(self, messages: Sequence[BaseMessage], wire_names: Mapping[str, str] | None, room: Room) -> None:
         messages = list(messages)
         last = next((i for i in range(len(messages) - 1, -1, -1) if isinstance(messages[i], AIMessage)), 0)
         known = before = None
         if last:  # Taking it out makes it this request's alone.
             known, before = _by_reply.pop(id(messages[last]), (None, None))
         history, snapshots, memo = None, [], {}
-        if before and before.wire_names is wire_names and _is_unchanged(before, messages[:last]):
-            history = extended_history(before.history, messages[last:], wire_names)
+        if (
+            before
+            and before.wire_names is wire_names
+            and before.room == room
+            and _is_unchanged(before, messages[:last])
+        ):
+            history = extended_history(before.history, messages[last:], wire_names, room)
             if history:
                 snapshots, memo = before.snapshots, before.memo
-        self.history = history or valid_history(messages, wire_names)
+        self.history = history or valid_history(messages, wire_names, room)
         self.memo: dict[Any, Any] = memo
         self._sent = None
         if known:  # Most conversations never go on, as in a batch: copy only those that have done so once.
             snapshots += map(_snapshot, messages[len(snapshots) :])
-            self._sent = _Sent(messages, snapshots, wire_names, self.history, memo)
+            self._sent = _Sent(messages, snapshots, wire_names, room, self.history, memo)
 
     def keep_for(self, reply: AIMessage) -> None:
         key, forget = id(reply), _by_reply.pop

@@ -42,6 +42,8 @@ class ModelOptions(RequestOptions, total=False):
     """The further keywords of such a model's constructor, most of them LangChain's other names for an option."""
 
     recovery: bool
+    prices: Mapping[str, float] | None
+    profile: Mapping[str, Any] | None
     model_name: str | None
     openai_api_key: str | SecretStr | None
     dashscope_api_key: str | SecretStr | None

@@ -40,6 +40,7 @@ class Toolset:
         self.specs = _specs(tools)
         self.injected = {tool.name: names for tool in tools if (names := getattr(tool, "_injected_arguments", ()))}
         """The arguments of each tool that only the program may give."""
+        self.reads_results = any(getattr(tool, "_reads_results", False) for tool in tools)
         self.wire_names = WireNames(spec["name"] for spec in self.specs) if portable_names else None
         self.wire_specs = [self._renamed(spec) for spec in self.specs]
         self.real_names = {wire: name for name, wire in (self.wire_names or {}).items() if wire != name}

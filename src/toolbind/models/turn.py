@@ -8,6 +8,7 @@ from typing import Any
 
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, InvalidToolCall, ToolMessage, piece_of_reply
 from toolbind.models.continuation import Continuation
+from toolbind.models.long_results import Room
 from toolbind.models.request import Reply
 from toolbind.models.toolset import Toolset
 from toolbind.recovery import Recovered
@@ -26,9 +27,9 @@ class Habits:
 
 class Turn:
     def __init__(
-        self, messages: Sequence[BaseMessage], toolset: Toolset, habits: Habits, on_chunk: OnChunk | None
+        self, messages: Sequence[BaseMessage], toolset: Toolset, room: Room, habits: Habits, on_chunk: OnChunk | None
     ) -> None:
-        self._continuation = Continuation(messages, toolset.wire_names)
+        self._continuation = Continuation(messages, toolset.wire_names, room)
         self.history, self._taken_ids = self._continuation.history
         self.memo = self._continuation.memo
         self._given = messages

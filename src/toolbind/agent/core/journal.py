@@ -64,7 +64,7 @@ class Journal:
             raise
         self.record({"pending": [], **record})
 
-    def count_spent(self, spent: Mapping[str, int]) -> None:
+    def count_spent(self, spent: Mapping[str, float]) -> None:
         """What inner agents have spent counts against this run's limits."""
         record: Record = {"run": {"delegated_calls": self.state.run.delegated_calls + spent.get(MODEL_CALLS, 0)}}
         for key, unit in self.plan.budgets.items():

@@ -98,6 +98,6 @@ class Outcome(TypedDict, total=False):
     questions: dict[str, Question]  # from a step that suspended, by key
     memo: dict[str, Any]
     changes: list[StateChange]
-    spent: dict[str, int]  # by the agents that the step invoked, by unit
+    spent: dict[str, float]  # by the agents that the step invoked, by unit
     streamed: list[Any]  # where a step cannot stream while it works
     problem: str  # why a reducer refused an update

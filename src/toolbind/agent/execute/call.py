@@ -17,6 +17,7 @@ from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ToolCallRequest
 from toolbind.errors import ApprovalRequiredError, ConfigurationError, ToolArgumentError, ToolException
 from toolbind.messages import ToolMessage
+from toolbind.models.long_results import READER
 from toolbind.tools import ToolRuntime
 from toolbind.tools.approval import EDIT_NOTICE, asks_approval
 from toolbind.tools.command import Command, as_command
@@ -55,7 +56,7 @@ class CallWork(Work):
         runtime = tool_runtime(self, state, step.call["id"])
         runtime._model = definition.model
         call = copy.deepcopy(step.call) if definition.call_wrappers else step.call  # The history keeps the original.
-        tool = definition.tools.get(call["name"])
+        tool = definition.tools.get(call["name"]) or (definition.reader if call["name"] == READER else None)
         self._request = ToolCallRequest(tool_call=call, tool=tool, state=state, runtime=runtime)
         self._description = tool.description if tool else ""
         self._wrappers = Wrappers(definition.call_wrappers, _result)

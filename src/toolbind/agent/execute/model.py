@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import is_not
+
 from toolbind.agent.allowance import TOKENS
 from toolbind.agent.core.state import StateChange
 from toolbind.agent.core.steps import MODEL_CALLS, Outcome
@@ -14,8 +16,18 @@ from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ExtendedModelResponse, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError, ContextLengthError
 from toolbind.events import logger
-from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, as_messages
+from toolbind.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    as_messages,
+)
 from toolbind.models.base import ChatModel
+from toolbind.models.long_results import SQUEEZES, room_in, squeezed
+from toolbind.tools import Tool
 from toolbind.tools.command import read_update
 
 
@@ -29,6 +41,9 @@ class ModelWork(Work):
         self._sent: list[BaseMessage] = []
         self._turns_kept: int | None = None
         """How many earlier turns go into the request, once all of them have proved too many."""
+        self._room = room_in(definition.model.profile)
+        self._squeeze = -1
+        """The degree to which this turn's results are cut further, once they have proved too long."""
 
     def _run(self) -> Outcome:
         self._charge()
@@ -37,10 +52,11 @@ class ModelWork(Work):
                 if self.definition.model_wrappers or self.handle.direct:
                     response = Wrappers(self.definition.model_wrappers, self._response).call(self._ask, self._request())
                 else:
-                    response = ModelResponse([self.definition.bound_model.complete(self._prompt(), self._on_chunk)])
+                    model, prompt = self._prepare_plain()
+                    response = ModelResponse([model.complete(prompt, self._on_chunk)])
                 return self._outcome(response)
             except ContextLengthError:
-                if not self._keep_fewer_turns():
+                if not (self._keep_fewer_turns() or self._squeeze_results()):
                     raise
 
     async def _arun(self) -> Outcome:
@@ -50,10 +66,10 @@ class ModelWork(Work):
                 if self.definition.model_wrappers or self.handle.direct:
                     wrappers = Wrappers(self.definition.model_wrappers, self._response)
                     return self._outcome(await wrappers.acall(self._aask, self._request()))
-                reply = await self.definition.bound_model.acomplete(self._prompt(), self._on_chunk)
-                return self._outcome(ModelResponse([reply]))
+                model, prompt = self._prepare_plain()
+                return self._outcome(ModelResponse([await model.acomplete(prompt, self._on_chunk)]))
             except ContextLengthError:
-                if not self._keep_fewer_turns():
+                if not (self._keep_fewer_turns() or self._squeeze_results()):
                     raise
 
     def _charge(self) -> None:
@@ -84,6 +100,14 @@ class ModelWork(Work):
         logger.info("The thread is too long for the model. Trying with its last %d turn(s).", self._turns_kept + 1)
         return True
 
+    def _squeeze_results(self) -> bool:
+        """Nothing is lost by it, since the model can read each result again."""
+        while self._squeeze + 1 < len(SQUEEZES) and self.definition.reader and not self.runtime._streamed:
+            self._squeeze += 1
+            if any(map(is_not, self._sent, squeezed(self._sent, self._room, self._squeeze))):
+                return True
+        return False
+
     def _prompt(self, request: ModelRequest | None = None) -> list[BaseMessage]:
         if request is None:
             system, messages = self.definition.system_message, self.handle.state.messages
@@ -91,6 +115,8 @@ class ModelWork(Work):
             system, messages = request.system_message, as_messages(request.messages)
         if self._turns_kept is not None:
             messages = _last_turns(messages, self._turns_kept + 1)
+        if self._squeeze >= 0:
+            messages = squeezed(messages, self._room, self._squeeze)
         self._sent = [system, *messages] if system else list(messages)
         return self._sent
 
@@ -124,12 +150,33 @@ class ModelWork(Work):
             return ModelResponse([reply], output.parse(answer))
         return ModelResponse([reply])
 
+    def _prepare_plain(self) -> tuple[ChatModel, list[BaseMessage]]:
+        definition, prompt = self.definition, self._prompt()
+        if reader := self._reader_for(prompt):
+            return definition.bind_model(definition.model, [*definition.tools.values(), reader], None).model, prompt
+        return definition.bound_model, prompt
+
+    def _reader_for(self, prompt: list[BaseMessage]) -> Tool | None:
+        """`read_result`, if a result is cut. A prompt that has only grown is not looked through again."""
+        count, last, room = self.handle.uncut
+        is_continued = room == self._room and count <= len(prompt) and prompt[count - 1] is last
+        for message in prompt[count if is_continued else 0 :]:
+            if isinstance(message, ToolMessage) and self._room.cuts(message):
+                return self.definition.reader
+        if prompt:
+            self.handle.uncut = len(prompt), prompt[-1], self._room
+        return None
+
     def _prepare(self, request: ModelRequest) -> tuple[ChatModel, list[BaseMessage]]:
         self.handle.check_not_stopped()
-        model, self._offered, _ = self.definition.bind_model(request.model, request.tools, request.tool_choice)
+        self._room = room_in(getattr(request.model, "profile", None) or {})
+        prompt, tools = self._prompt(request), request.tools
+        if (tools or not self.definition.tools) and (reader := self._reader_for(prompt)):  # Unless all are withheld.
+            tools = [*tools, reader]
+        model, self._offered, _ = self.definition.bind_model(request.model, tools, request.tool_choice)
         if request.model_settings:
             model = model.bind(**request.model_settings)
-        return model, self._prompt(request)
+        return model, prompt
 
     def _pass_on(self, chunk: AIMessageChunk) -> None:
         self.handle.check_not_stopped()

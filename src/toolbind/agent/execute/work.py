@@ -48,6 +48,8 @@ class Work(ABC):
     def _enter(self) -> None:
         self.handle.check_not_stopped()
         current_step.set(self.step)
+        for watch in self.definition.step_watchers:
+            watch(self)
 
     def _leave(self, outcome: Outcome) -> Outcome:
         step, suspension = self.step, self.suspension

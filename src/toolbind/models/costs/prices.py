@@ -15,7 +15,10 @@ Prices = Mapping[str, float]
 _KINDS = ("input", "output", "cache_read", "cache_write", "reasoning")
 _LISTED_AS = {
     **{name: name for name in ("anthropic", "azure", "deepseek", "groq", "minimax", "mistral", "openai", "openrouter")},
-    "gemini": "google", "glm": "zhipuai", "kimi": "moonshotai", "xai": "x-ai",
+    "gemini": "google",
+    "glm": "zhipuai",
+    "kimi": "moonshotai",
+    "xai": "x-ai",
     "openai-compatible": None,  # A gateway, which is taken to charge what the model's maker does.
 }
 
