@@ -28,7 +28,7 @@ from toolbind.middleware.history.sizes import ContextSize, TriggerClause, read_s
 from toolbind.middleware.stepwise import Wait, Waits, adrive, asking, drive
 from toolbind.middleware.tokens import TokenCounter, count_tokens_approximately
 from toolbind.models.base import ChatModel
-from toolbind.models.history import MAX_RESULT_CHARS
+from toolbind.models.long_results import MAX_RESULT_CHARS
 
 _PROMPT = """<messages>
 {messages}
