@@ -11,7 +11,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.drivers"]
+pytest_plugins = ["tests.support.drivers", "tests.support.postgres"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 _KEPT = ("TOOLBIND_THREADS",)
 for _name in list(os.environ):
     if _name not in _KEPT and (
-        _name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or _name.startswith(("TOOLBIND_", "LANGSMITH_"))
+        _name.endswith(("_API_KEY", "_BASE_URL", "_API_BASE")) or _name.startswith(("TOOLBIND_", "LANGSMITH_", "PG"))
     ):
         del os.environ[_name]
 for _name in ("HF_TOKEN", "MODELSCOPE_API_TOKEN", "MODELSCOPE_ENDPOINT", "AZURE_OPENAI_ENDPOINT"):

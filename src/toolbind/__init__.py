@@ -6,6 +6,7 @@ from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.agent.agent import create_agent, create_react_agent
+    from toolbind.agent.checkpoint import Checkpointer
     from toolbind.agent.core.pauses import Interrupt
     from toolbind.agent.current import get_config, get_runtime, get_store, get_stream_writer, interrupt
     from toolbind.agent.definition import ToolStrategy
@@ -59,9 +60,11 @@ if TYPE_CHECKING:
     from toolbind.store.memory.checks import InvalidNamespaceError
     from toolbind.store.memory.in_memory import InMemoryStore
     from toolbind.store.memory.items import GetOp, Item, ListNamespacesOp, PutOp, SearchItem, SearchOp
+    from toolbind.store.memory.postgres import AsyncPostgresStore, PostgresStore
     from toolbind.store.memory.sqlite import AsyncSqliteStore, SqliteStore
     from toolbind.store.memory.vectors import IndexConfig
     from toolbind.store.threads.memory import InMemorySaver, MemorySaver
+    from toolbind.store.threads.postgres import AsyncPostgresSaver, PostgresSaver
     from toolbind.store.threads.sqlite import AsyncSqliteSaver, SqliteSaver
     from toolbind.tools import (
         BaseTool,
@@ -86,6 +89,8 @@ __all__ = [
     "AIMessage",
     "AIMessageChunk",
     "ApprovalRequiredError",
+    "AsyncPostgresSaver",
+    "AsyncPostgresStore",
     "AsyncSqliteSaver",
     "AsyncSqliteStore",
     "AuthenticationError",
@@ -97,6 +102,7 @@ __all__ = [
     "ChatLocal",
     "ChatOpenAI",
     "ChatTongyi",
+    "Checkpointer",
     "Command",
     "ConfigurationError",
     "ContextLengthError",
@@ -121,6 +127,8 @@ __all__ = [
     "ModelRefusalError",
     "ModelTimeoutError",
     "OutcomeUnknownError",
+    "PostgresSaver",
+    "PostgresStore",
     "PutOp",
     "QuotaError",
     "RateLimitError",
@@ -184,6 +192,9 @@ _HOMES = {
     "store.memory.items": "GetOp Item ListNamespacesOp PutOp SearchItem SearchOp",
     "store.memory.sqlite": "AsyncSqliteStore SqliteStore",
     "store.memory.vectors": "IndexConfig",
+    "store.memory.postgres": "AsyncPostgresStore PostgresStore",
+    "store.threads.postgres": "AsyncPostgresSaver PostgresSaver",
+    "agent.checkpoint": "Checkpointer",
     "store.threads.memory": "InMemorySaver MemorySaver",
     "store.threads.sqlite": "AsyncSqliteSaver SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "

@@ -10,17 +10,18 @@ from contextlib import closing
 
 import pytest
 
-from toolbind import SqliteSaver, create_agent
+from toolbind import create_agent
+from toolbind.store.threads.choice import saver_at
 from toolbind.testing import ScriptedModel
 
-KILLS = 100
 ROUNDS = 4
 WORKER = """
 import os, sys, time
-from toolbind import SqliteSaver, create_agent, tool
+from toolbind import create_agent, tool
+from toolbind.store.threads.choice import saver_at
 from toolbind.testing import ScriptedModel
 
-folder, rounds = sys.argv[1], int(sys.argv[2])
+folder, database, rounds = sys.argv[1], sys.argv[2], int(sys.argv[3])
 journal = os.open(folder + "/journal", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
 def note(line):
@@ -42,7 +43,8 @@ def reply(messages):
 tools = [pay]
 create_agent(ScriptedModel(["warm"]), tools).invoke("up")
 thread, *last = input().split()
-agent = create_agent(ScriptedModel(reply), tools, checkpointer=SqliteSaver(folder + "/threads.db"))
+agent = create_agent(ScriptedModel(reply), tools, checkpointer=saver_at(database))
+agent.checkpointer.setup()
 config = {"configurable": {"thread_id": thread}}
 print(flush=True)
 while True:
@@ -55,18 +57,20 @@ while True:
 """
 
 
-def start(folder):
-    command = [sys.executable, "-c", WORKER, str(folder), str(ROUNDS)]
+def start(folder, database):
+    command = [sys.executable, "-c", WORKER, str(folder), database, str(ROUNDS)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 @pytest.mark.real
-def test_100_kills_lose_no_stored_step_and_repeat_no_call(tmp_path):
+@pytest.mark.parametrize(("kind", "kills"), [("sqlite", 100), ("postgres", 30)])
+def test_kills_lose_no_stored_step_and_repeat_no_call(tmp_path, request, kind, kills):
+    database = str(tmp_path / "threads.db") if kind == "sqlite" else request.getfixturevalue("postgres").new_schema()
     chance = random.Random(0)
     threads = [f"thread-{number}" for number in range(5)]
-    waiting = deque([start(tmp_path)])  # The next worker imports while this one runs.
-    for kill in range(KILLS):
-        waiting.append(start(tmp_path))
+    waiting = deque([start(tmp_path, database)])  # The next worker imports while this one runs.
+    for kill in range(kills):
+        waiting.append(start(tmp_path, database))
         with waiting.popleft() as worker:
             print(threads[kill % len(threads)], file=worker.stdin, flush=True)
             assert worker.stdout.readline() == "\n"
@@ -74,13 +78,13 @@ def test_100_kills_lose_no_stored_step_and_repeat_no_call(tmp_path):
             assert worker.poll() is None
             worker.kill()
     for thread in threads:
-        with waiting.pop() if waiting else start(tmp_path) as worker:
+        with waiting.pop() if waiting else start(tmp_path, database) as worker:
             worker.communicate(f"{thread} last\n")
         assert worker.returncode == 0
 
     journal = [line.split() for line in (tmp_path / "journal").read_text(encoding="utf-8").splitlines()]
     ran = Counter(subject for what, subject in journal if what == "ran")
-    reader = create_agent(ScriptedModel(), checkpointer=SqliteSaver(tmp_path / "threads.db"))
+    reader = create_agent(ScriptedModel(), checkpointer=saver_at(database))
     states = [reader.get_state({"configurable": {"thread_id": thread}}) for thread in threads]
     messages = [message for state in states for message in state.values["messages"]]
     orders = {call["id"]: call["args"]["order"] for m in messages if m.type == "ai" for call in m.tool_calls}
@@ -94,5 +98,6 @@ def test_100_kills_lose_no_stored_step_and_repeat_no_call(tmp_path):
     unknown = [result for result in results if result.status == "error"]
     assert unknown and all("outcome is unknown" in result.text for result in unknown)
     assert all(orders[result.tool_call_id] in ran for result in results if result.status == "success")
-    with closing(sqlite3.connect(tmp_path / "threads.db")) as connection:
-        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    if kind == "sqlite":
+        with closing(sqlite3.connect(database)) as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -19,6 +19,7 @@ from toolbind import (
     ConfigurationError,
     GetOp,
     InMemoryStore,
+    PostgresStore,
     PutOp,
     SqliteSaver,
     SqliteStore,
@@ -28,7 +29,7 @@ from toolbind import (
 ANN = ("users", "ann")
 
 
-@pytest.fixture(params=["memory", "sqlite"])
+@pytest.fixture(params=["memory", "sqlite", pytest.param("postgres", marks=pytest.mark.real)])
 def new_store(request):
     """Makes an empty store."""
     with ExitStack() as stack:
@@ -36,7 +37,9 @@ def new_store(request):
         def make(**options):
             if request.param == "memory":
                 return InMemoryStore(**options)
-            return stack.enter_context(SqliteStore(":memory:", **options))
+            if request.param == "sqlite":
+                return stack.enter_context(SqliteStore(":memory:", **options))
+            return stack.enter_context(PostgresStore(request.getfixturevalue("postgres").new_schema(), **options))
 
         yield make
 

@@ -1,21 +1,16 @@
 import json
 import operator
-import os
 import random
-import shutil
-import socket
-import subprocess
-import tempfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
 
+from tests.support.postgres import PASSWORD
 from toolbind.errors import ConfigurationError
 from toolbind.toolkit import DatabaseTool, search_database
 
-PASSWORD = "test-password"
 SLOW_VIEW = """CREATE VIEW slow AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n > 0)
                SELECT max(n) AS n FROM c"""
 COLUMNS = ["id", "name", "status", "age", "joined", "seen", "vip", "balance"]
@@ -48,26 +43,8 @@ def sqlite_url(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def postgres_url():
-    if not (initdb := shutil.which("initdb")):
-        pytest.skip("PostgreSQL's initdb is not on PATH")
-    # PostgreSQL refuses to run as root, and pytest's own folders are closed to other users.
-    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(*command):
-            subprocess.run([*command, "-D", "data"], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run(initdb, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -F")
-        try:
-            yield fill(f"postgresql+psycopg://test:{PASSWORD}@127.0.0.1:{port}/postgres")
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+def postgres_url(postgres):
+    return fill(postgres.new_database().replace("postgresql:", "postgresql+psycopg:"))
 
 
 @pytest.fixture(scope="module", params=["sqlite_url", pytest.param("postgres_url", marks=pytest.mark.real)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from abc import abstractmethod
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Protocol
 
@@ -11,22 +12,34 @@ from toolbind.agent.core.state import Record, State
 
 
 class Checkpointer(Protocol):
-    """Keeps each thread as an append-only log of JSON records, which only the agent interprets."""
+    """Keeps each thread as an append-only log of JSON records, which only the agent interprets.
 
-    blocking: bool
-    """Whether async runs should read and append on a thread."""
+    Subclass it to keep threads elsewhere, and test the result with `toolbind.testing.check_checkpointer`. Every method
+    may be called from any thread, and by several at once. Report a failure of the storage as `StoreError`.
+    """
 
-    def read(self, thread_id: str) -> list[dict[str, Any]]: ...
+    blocking: bool = True
+    """Whether async runs should call it on a worker thread."""
 
+    @abstractmethod
+    def read(self, thread_id: str) -> list[dict[str, Any]]:
+        """The thread's records, parsed anew and oldest first; none for an unknown thread. It needs no lock."""
+
+    @abstractmethod
     def append(self, thread_id: str, record: str) -> None:
         """Add one record, given as JSON text. It is durable on return."""
 
+    @abstractmethod
     def lock(self, thread_id: str) -> AbstractContextManager[object]:
-        """Hold the thread for one run, or raise `ThreadBusyError` at once."""
+        """Hold the thread against every other run in any process, or raise `ThreadBusyError` at once."""
 
-    def list_threads(self) -> list[tuple[str, float]]: ...
+    @abstractmethod
+    def list_threads(self) -> list[tuple[str, float]]:
+        """Each thread's id and the Unix time of its last change, newest first."""
 
-    def delete_thread(self, thread_id: str) -> None: ...
+    @abstractmethod
+    def delete_thread(self, thread_id: str) -> None:
+        """Forget a thread. Raises `ThreadBusyError` while a run holds it."""
 
 
 def load_state(checkpointer: Checkpointer, thread_id: str) -> State:

@@ -31,6 +31,7 @@ def open_conversation(
     tools: list[str] | None,
     system: str | None,
     thread: str | None,
+    database: str | None,
     max_steps: int,
     no_trace: bool,
     remembers: bool,
@@ -39,15 +40,17 @@ def open_conversation(
 
     if thread is not None and not thread.strip():
         raise ConfigurationError("--thread needs a name.")
+    if database is not None and not thread:
+        raise ConfigurationError("--database keeps a named conversation. Add --thread NAME.")
     traced = wants_trace(no_trace)
     chat_model = open_model(model, base_url, tool_calling)
     with open_tools(tools, model=lambda: chat_model) as found, ExitStack() as stack:
         saver: Checkpointer | None = None
         if thread:
             from toolbind.store.paths import threads_path
-            from toolbind.store.threads.sqlite import SqliteSaver
+            from toolbind.store.threads.choice import chosen_database, saver_at
 
-            saver = stack.enter_context(SqliteSaver(threads_path()))
+            saver = stack.enter_context(saver_at(chosen_database(database) or str(threads_path())))
         elif remembers or (has_person() and found):  # Any tool may ask something.
             saver, thread = InMemorySaver(), f"unsaved-{os.urandom(4).hex()}"
         agent = create_agent(

@@ -40,6 +40,14 @@ Tools = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 System = Annotated[str | None, Option("--system", "-s", metavar="TEXT", help="The system prompt.")]
 ThreadName = Annotated[str | None, Option("--thread", metavar="NAME", help="Keep the conversation, or go on with it.")]
+DatabaseUrl = Annotated[
+    str | None,
+    Option(
+        "--database",
+        metavar="URL",
+        help="Where threads are kept: a PostgreSQL URL or a SQLite file. Default: TOOLBIND_DATABASE_URL.",
+    ),
+]
 MaxSteps = Annotated[int, Option("--max-steps", metavar="N", min=1, help="The most model calls for one question.")]
 NoTrace = Annotated[bool, Option("--no-trace", help="Record no trace. TOOLBIND_TRACE=0 does the same.")]
 

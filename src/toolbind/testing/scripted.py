@@ -17,8 +17,6 @@ from toolbind.models.base import ChatModel
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.recovery import RawCall
 
-__all__ = ["ScriptedModel", "replay"]
-
 _PIECE_CHARS = 4
 
 

@@ -10,7 +10,18 @@ from typer import Exit
 from toolbind.cli.approval import YES
 from toolbind.cli.conversation import Conversation, open_conversation
 from toolbind.cli.display.terminal import one_line, say, say_error
-from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, ToolCalling, Tools
+from toolbind.cli.options import (
+    AsJson,
+    BaseUrl,
+    DatabaseUrl,
+    MaxSteps,
+    Model,
+    NoTrace,
+    System,
+    ThreadName,
+    ToolCalling,
+    Tools,
+)
 from toolbind.cli.stdin import ask, has_person, piped_lines
 from toolbind.errors import ToolbindError
 
@@ -26,6 +37,7 @@ def command(
     tools: Tools = None,
     system: System = None,
     thread: ThreadName = None,
+    database: DatabaseUrl = None,
     max_steps: MaxSteps = 50,
     as_json: AsJson = False,
     no_trace: NoTrace = False,
@@ -41,6 +53,7 @@ def command(
         tools=tools,
         system=system,
         thread=thread,
+        database=database,
         max_steps=max_steps,
         no_trace=no_trace,
         remembers=True,

@@ -7,7 +7,18 @@ from typing import Annotated
 from typer import Argument
 
 from toolbind.cli.conversation import open_conversation
-from toolbind.cli.options import AsJson, BaseUrl, MaxSteps, Model, NoTrace, System, ThreadName, ToolCalling, Tools
+from toolbind.cli.options import (
+    AsJson,
+    BaseUrl,
+    DatabaseUrl,
+    MaxSteps,
+    Model,
+    NoTrace,
+    System,
+    ThreadName,
+    ToolCalling,
+    Tools,
+)
 from toolbind.cli.stdin import piped_lines
 from toolbind.errors import ConfigurationError
 
@@ -20,6 +31,7 @@ def command(
     tools: Tools = None,
     system: System = None,
     thread: ThreadName = None,
+    database: DatabaseUrl = None,
     max_steps: MaxSteps = 50,
     as_json: AsJson = False,
     no_trace: NoTrace = False,
@@ -38,6 +50,7 @@ def command(
         tools=tools,
         system=system,
         thread=thread,
+        database=database,
         max_steps=max_steps,
         no_trace=no_trace,
         remembers=False,

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from toolbind.cli.display.terminal import say
-from toolbind.cli.options import BaseUrl, Model, NoTrace, System, ToolCalling, Tools, open_model, wants_trace
+from toolbind.cli.options import (
+    BaseUrl,
+    DatabaseUrl,
+    Model,
+    NoTrace,
+    System,
+    ToolCalling,
+    Tools,
+    open_model,
+    wants_trace,
+)
 from toolbind.cli.targets import open_tools
 from toolbind.errors import ConfigurationError, needs_extra
 
@@ -38,6 +48,7 @@ def command(
     tool_calling: ToolCalling = None,
     system: System = None,
     context: Context = None,
+    database: DatabaseUrl = None,
     host: Host = "127.0.0.1",
     port: Port = 8000,
     allowed_hosts: AllowedHosts = None,
@@ -66,7 +77,7 @@ def command(
             if target
             else _agent_of(tools, open_model(model, base_url, tool_calling), system, stack)
         )
-        service = Service(agent, trace=trace)
+        service = Service(_with_database(agent, database, stack), trace=trace)
         context_function = load_object(context) if context else None
         if context and not callable(context_function):
             raise ConfigurationError(f"--context must name a function that takes the request, and {context} is none.")
@@ -96,6 +107,17 @@ def _agent_of(targets: list[str] | None, chat_model: ChatModel, system: str | No
 
     tools = stack.enter_context(open_tools(targets, model=lambda: chat_model))
     return create_agent(chat_model, tools, system_prompt=system)
+
+
+def _with_database(agent: Any, option: str | None, stack: ExitStack) -> Any:
+    from toolbind.agent.agent import Agent
+    from toolbind.store.threads.choice import chosen_database, saver_at
+
+    if isinstance(agent, Agent) and agent.checkpointer is None and (database := chosen_database(option)):
+        return agent.with_options(checkpointer=stack.enter_context(saver_at(database)))
+    if option is not None:
+        raise ConfigurationError("This agent keeps its threads itself. Take out its checkpointer, or --database.")
+    return agent
 
 
 def _app_id(agent: Any, target: str | None) -> str:

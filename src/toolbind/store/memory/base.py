@@ -12,12 +12,12 @@ from toolbind._internal.threads import in_thread
 from toolbind.errors import ConfigurationError
 from toolbind.store.memory.checks import checked
 from toolbind.store.memory.items import (
-    Fields,
     GetOp,
+    IndexedFields,
     Item,
+    Labels,
     ListNamespacesOp,
     MatchCondition,
-    Namespace,
     Op,
     PutOp,
     SearchItem,
@@ -53,7 +53,7 @@ class BaseStore(ABC):
         namespace: Sequence[str],
         key: str,
         value: Mapping[str, Any],
-        index: Fields = None,
+        index: IndexedFields = None,
         *,
         ttl: float | EllipsisType | None = ...,
     ) -> None:
@@ -88,7 +88,7 @@ class BaseStore(ABC):
         max_depth: int | None = None,
         limit: int = 100,
         offset: int = 0,
-    ) -> list[Namespace]:
+    ) -> list[Labels]:
         """The namespaces that hold items, sorted. In `prefix` and `suffix`, "*" stands for any label."""
         return list(self.batch([_listing(prefix, suffix, max_depth, limit, offset)])[0])
 
@@ -97,7 +97,7 @@ class BaseStore(ABC):
         namespace: Sequence[str],
         key: str,
         value: Mapping[str, Any],
-        index: Fields = None,
+        index: IndexedFields = None,
         *,
         ttl: float | EllipsisType | None = ...,
     ) -> None:
@@ -132,12 +132,12 @@ class BaseStore(ABC):
         max_depth: int | None = None,
         limit: int = 100,
         offset: int = 0,
-    ) -> list[Namespace]:
+    ) -> list[Labels]:
         return list((await self.abatch([_listing(prefix, suffix, max_depth, limit, offset)]))[0])
 
     # Mangled, since a subclass of the user is likely to have a `_put` or a `_get`.
 
-    def __put(self, namespace: Any, key: str, value: Any, index: Fields, ttl: float | EllipsisType | None) -> Op:
+    def __put(self, namespace: Any, key: str, value: Any, index: IndexedFields, ttl: float | EllipsisType | None) -> Op:
         if isinstance(ttl, EllipsisType):
             ttl = (self.ttl_config or {}).get("default_ttl")
         if ttl is not None and not self.supports_ttl:

@@ -11,7 +11,16 @@ from pydantic import BaseModel
 
 from toolbind.errors import ConfigurationError
 from toolbind.store.memory.filters import check_filter
-from toolbind.store.memory.items import Fields, GetOp, ListNamespacesOp, MatchCondition, Namespace, Op, PutOp, SearchOp
+from toolbind.store.memory.items import (
+    GetOp,
+    IndexedFields,
+    Labels,
+    ListNamespacesOp,
+    MatchCondition,
+    Op,
+    PutOp,
+    SearchOp,
+)
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -41,7 +50,7 @@ def checked(op: object) -> Op:
     raise ConfigurationError(f"A batch takes toolbind's GetOp, PutOp, SearchOp and ListNamespacesOp, not {op!r:.80}.")
 
 
-def checked_fields(fields: object) -> Fields:
+def checked_fields(fields: object) -> IndexedFields:
     if fields is None or fields is False:
         return fields
     if not isinstance(fields, list | tuple) or not all(isinstance(path, str) for path in fields):
@@ -62,7 +71,7 @@ def check_options(name: str, options: object, known: Collection[str]) -> None:
         raise ConfigurationError(f"{name}= has no option {unknown[0]!r}. It takes {', '.join(known)}.")
 
 
-def _namespace(given: object) -> Namespace:
+def _namespace(given: object) -> Labels:
     labels = (given,) if isinstance(given, str) else given  # ("users") lacks its comma, and can mean only one thing.
     if not isinstance(labels, tuple | list):
         raise InvalidNamespaceError(f'A namespace is a tuple such as ("users", "ann"), not {given!r:.80}.')

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from toolbind.errors import ConfigurationError
-from toolbind.store.memory.items import MatchCondition, Namespace
+from toolbind.store.memory.items import Labels, MatchCondition
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": operator.eq,
@@ -45,7 +45,7 @@ def passes(value: object, wanted: object) -> bool:
     return isinstance(value, Mapping) and all(passes(_field(value, name), part) for name, part in wanted.items())
 
 
-def meets(namespace: Namespace, condition: MatchCondition) -> bool:
+def meets(namespace: Labels, condition: MatchCondition) -> bool:
     end, path = condition
     if len(namespace) < len(path):
         return False

@@ -10,8 +10,8 @@ from typing import Any
 
 from toolbind.errors import ConfigurationError
 from toolbind.store.memory.base import TTLConfig
-from toolbind.store.memory.items import Namespace
-from toolbind.store.memory.rows import Address, Row, RowStore
+from toolbind.store.memory.items import Labels
+from toolbind.store.memory.rows import ItemAddress, ItemRow, RowStore
 from toolbind.store.memory.vectors import IndexConfig
 
 
@@ -25,7 +25,7 @@ class InMemoryStore(RowStore):
 
     def __init__(self, *, index: IndexConfig | None = None, ttl: TTLConfig | None = None) -> None:
         super().__init__(index, ttl)
-        self._shelves: dict[Namespace, dict[str, Row]] = {}
+        self._shelves: dict[Labels, dict[str, ItemRow]] = {}
         self._guard = threading.RLock()
         self._writes_until_sweep = 0
 
@@ -48,19 +48,19 @@ class InMemoryStore(RowStore):
         except RecursionError:
             raise ConfigurationError("The value holds itself, or is nested too deeply to store.") from None
 
-    def _row(self, namespace: Namespace, key: str) -> Row | None:
+    def _row(self, namespace: Labels, key: str) -> ItemRow | None:
         row = self._shelves.get(namespace, {}).get(key)
         return row if row and _is_alive(row) else None
 
-    def _rows(self, prefix: Namespace, *, at_most: int | None, with_vectors: bool) -> list[Row]:
+    def _rows(self, prefix: Labels, *, at_most: int | None, with_vectors: bool) -> list[ItemRow]:
         with self._guard:
             return list(islice(self._below(prefix), at_most))
 
-    def _namespaces(self, prefix: Namespace) -> Iterable[Namespace]:
+    def _namespaces(self, prefix: Labels) -> Iterable[Labels]:
         with self._guard:
             return {row.namespace for row in self._below(prefix)}
 
-    def _write(self, rows: Sequence[Row], deletions: Sequence[Address]) -> None:
+    def _write(self, rows: Sequence[ItemRow], deletions: Sequence[ItemAddress]) -> None:
         with self._guard:
             for row in rows:
                 old = self._row(row.namespace, row.key) or row
@@ -71,25 +71,25 @@ class InMemoryStore(RowStore):
             if self._writes_until_sweep < 0:
                 self.sweep_ttl()
 
-    def _amend(self, rows: Sequence[Row], *columns: str) -> None:
+    def _amend(self, rows: Sequence[ItemRow], *columns: str) -> None:
         with self._guard:
             for row in rows:
                 if (stored := self._row(row.namespace, row.key)) and stored.value is row.value:
                     changes = {column: getattr(row, column) for column in columns}
                     self._shelves[row.namespace][row.key] = stored._replace(**changes)
 
-    def _below(self, prefix: Namespace) -> Iterator[Row]:
+    def _below(self, prefix: Labels) -> Iterator[ItemRow]:
         for namespace, shelf in self._shelves.items():
             if namespace[: len(prefix)] == prefix:
                 yield from filter(_is_alive, shelf.values())
 
-    def _remove(self, namespace: Namespace, key: str) -> None:
+    def _remove(self, namespace: Labels, key: str) -> None:
         shelf = self._shelves.get(namespace, {})
         if shelf.pop(key, None) and not shelf:
             del self._shelves[namespace]
 
 
-def _is_alive(row: Row) -> bool:
+def _is_alive(row: ItemRow) -> bool:
     return row.expires_at is None or row.expires_at > time.time()
 
 

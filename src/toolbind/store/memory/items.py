@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-Namespace = tuple[str, ...]
-Fields = Literal[False] | list[str] | None
+Labels = tuple[str, ...]
+IndexedFields = Literal[False] | list[str] | None
 """Which parts of a value a query is matched against: these paths, none, or with None the store's choice."""
 
 
@@ -17,7 +17,7 @@ Fields = Literal[False] | list[str] | None
 class Item:
     """A stored value, with where and when it was stored."""
 
-    namespace: Namespace
+    namespace: Labels
     key: str
     value: builtins.dict[str, Any]
     created_at: datetime
@@ -47,7 +47,7 @@ class SearchItem(Item):
 
 
 class GetOp(NamedTuple):
-    namespace: Namespace
+    namespace: Labels
     key: str
     refresh_ttl: bool = True
 
@@ -55,15 +55,15 @@ class GetOp(NamedTuple):
 class PutOp(NamedTuple):
     """A `value` of None deletes."""
 
-    namespace: Namespace
+    namespace: Labels
     key: str
     value: Mapping[str, Any] | None
-    index: Fields = None  # type: ignore[assignment]
+    index: IndexedFields = None  # type: ignore[assignment]
     ttl: float | None = None
 
 
 class SearchOp(NamedTuple):
-    namespace_prefix: Namespace
+    namespace_prefix: Labels
     filter: Mapping[str, Any] | None = None
     limit: int = 10
     offset: int = 0
@@ -73,7 +73,7 @@ class SearchOp(NamedTuple):
 
 class MatchCondition(NamedTuple):
     match_type: Literal["prefix", "suffix"]
-    path: Namespace
+    path: Labels
 
 
 class ListNamespacesOp(NamedTuple):

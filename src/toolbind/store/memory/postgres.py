@@ -13,7 +13,7 @@ from toolbind.store.memory.sql import AsyncSqlStore, SqlStore, Statement
 from toolbind.store.memory.vectors import IndexConfig
 
 if TYPE_CHECKING:
-    from toolbind.store.postgres.server import Server
+    from toolbind.store.postgres.server import PostgresDatabase
 
 TABLES = Tables(
     "items",
@@ -50,7 +50,7 @@ class PostgresStore(SqlStore):
         pool_config: `max_size` is the most connections to open, four unless given, and `kwargs` are libpq's options.
     """
 
-    _database: Server
+    _database: PostgresDatabase
 
     def __init__(
         self,
@@ -63,8 +63,8 @@ class PostgresStore(SqlStore):
         super().__init__(index, ttl)
         check_options("pool_config", pool_config or {}, ("min_size", "max_size", "kwargs"))
         with needs_extra("postgres"):
-            from toolbind.store.postgres.server import Server
-        self._database = Server(conn, TABLES, type(self).__name__, pool_config)
+            from toolbind.store.postgres.server import PostgresDatabase
+        self._database = PostgresDatabase(conn, TABLES, type(self).__name__, pool_config)
 
     @classmethod
     def from_conn_string(

@@ -14,11 +14,11 @@ from toolbind.store.memory.checks import check_options, checked, checked_minutes
 from toolbind.store.memory.fields import leaves, parts_at, text_of
 from toolbind.store.memory.filters import meets, passes
 from toolbind.store.memory.items import (
-    Fields,
     GetOp,
+    IndexedFields,
     Item,
+    Labels,
     ListNamespacesOp,
-    Namespace,
     Op,
     PutOp,
     SearchItem,
@@ -26,14 +26,14 @@ from toolbind.store.memory.items import (
 )
 from toolbind.store.memory.vectors import IndexConfig, VectorIndex, callers_loop, packed, similarity
 
-Address = tuple[Namespace, str]
+ItemAddress = tuple[Labels, str]
 
 
-class Row(NamedTuple):
-    namespace: Namespace
+class ItemRow(NamedTuple):
+    namespace: Labels
     key: str
     value: dict[str, Any]
-    fields: Fields
+    fields: IndexedFields
     created_at: float
     updated_at: float
     ttl_seconds: float | None
@@ -79,21 +79,21 @@ class RowStore(BaseStore):
         """The value as it would be read back, and safe from changes to the original."""
 
     @abstractmethod
-    def _row(self, namespace: Namespace, key: str) -> Row | None: ...
+    def _row(self, namespace: Labels, key: str) -> ItemRow | None: ...
 
     @abstractmethod
-    def _rows(self, prefix: Namespace, *, at_most: int | None, with_vectors: bool) -> list[Row]:
+    def _rows(self, prefix: Labels, *, at_most: int | None, with_vectors: bool) -> list[ItemRow]:
         """Those in and below a namespace, in the order of a search with no query."""
 
     @abstractmethod
-    def _namespaces(self, prefix: Namespace) -> Iterable[Namespace]: ...
+    def _namespaces(self, prefix: Labels) -> Iterable[Labels]: ...
 
     @abstractmethod
-    def _write(self, rows: Sequence[Row], deletions: Sequence[Address]) -> None:
+    def _write(self, rows: Sequence[ItemRow], deletions: Sequence[ItemAddress]) -> None:
         """A row that replaces another keeps that one's `created_at`."""
 
     @abstractmethod
-    def _amend(self, rows: Sequence[Row], *columns: str) -> None:
+    def _amend(self, rows: Sequence[ItemRow], *columns: str) -> None:
         """Store these columns of each row, unless it has been replaced or deleted since it was read."""
 
     def _answer(self, op: Op) -> Any:
@@ -112,7 +112,7 @@ class RowStore(BaseStore):
                 return self._list(op)
         return None
 
-    def _search(self, op: SearchOp) -> list[tuple[Row, float | None]]:
+    def _search(self, op: SearchOp) -> list[tuple[ItemRow, float | None]]:
         end = op.offset + op.limit
         at_most = None if op.filter or op.query else end
         rows = self._rows(op.namespace_prefix, at_most=at_most, with_vectors=bool(op.query and self._index))
@@ -125,7 +125,7 @@ class RowStore(BaseStore):
         found = zip(rows, scores, strict=True)
         return sorted(found, key=lambda pair: (pair[1] is None, -(pair[1] or 0)))[op.offset : end]
 
-    def _by_words(self, query: str, rows: Sequence[Row]) -> list[float | None]:
+    def _by_words(self, query: str, rows: Sequence[ItemRow]) -> list[float | None]:
         """A key often says what its value is about, so it counts too."""
         from toolbind.store.memory.keywords import keyword_scores
 
@@ -133,7 +133,7 @@ class RowStore(BaseStore):
         scores = iter(keyword_scores(query, texts))
         return [None if row.fields is False else next(scores) for row in rows]
 
-    def _by_meaning(self, query: str, rows: Sequence[Row], index: VectorIndex) -> list[float | None]:
+    def _by_meaning(self, query: str, rows: Sequence[ItemRow], index: VectorIndex) -> list[float | None]:
         """What was stored with no index, or with another, is embedded now."""
         asked = index.embed_query(query)
         origin = index.origin(len(asked))
@@ -144,7 +144,7 @@ class RowStore(BaseStore):
         found = (vectors.get((row.namespace, row.key)) for row in rows)
         return [similarity(asked, each) if each else None for each in found]
 
-    def _list(self, op: ListNamespacesOp) -> list[Namespace]:
+    def _list(self, op: ListNamespacesOp) -> list[Labels]:
         conditions = op.match_conditions or ()
         prefix = next((path for end, path in conditions if end == "prefix"), ())
         if "*" in prefix:
@@ -152,11 +152,11 @@ class RowStore(BaseStore):
         found = (each for each in self._namespaces(prefix) if all(meets(each, condition) for condition in conditions))
         return sorted({namespace[: op.max_depth] for namespace in found})[op.offset : op.offset + op.limit]
 
-    def _new_row(self, op: PutOp, value: Mapping[str, Any]) -> Row:
+    def _new_row(self, op: PutOp, value: Mapping[str, Any]) -> ItemRow:
         now, life = time.time(), op.ttl and op.ttl * 60
-        return Row(op.namespace, op.key, self._copy(value), op.index, now, now, life, life and now + life)
+        return ItemRow(op.namespace, op.key, self._copy(value), op.index, now, now, life, life and now + life)
 
-    def _embedded(self, rows: Sequence[Row], index: VectorIndex) -> list[Row]:
+    def _embedded(self, rows: Sequence[ItemRow], index: VectorIndex) -> list[ItemRow]:
         texts = [[text_of(part) for part in self._indexed_parts(row)] for row in rows]
         vectors = index.embed([text for own in texts for text in own])
         if not vectors:
@@ -167,15 +167,15 @@ class RowStore(BaseStore):
             for row, own in zip(rows, texts, strict=True)
         ]
 
-    def _indexed_parts(self, row: Row) -> list[Any]:
+    def _indexed_parts(self, row: ItemRow) -> list[Any]:
         if row.fields is not None:
             return parts_at(row.value, row.fields or ())
         return parts_at(row.value, self._index.fields if self._index else ["$"])
 
-    def _renew(self, rows: Sequence[Row]) -> None:
+    def _renew(self, rows: Sequence[ItemRow]) -> None:
         if renewed := [row._replace(expires_at=time.time() + row.ttl_seconds) for row in rows if row.ttl_seconds]:
             self._amend(renewed, "expires_at")
 
-    def _shown(self, row: Row) -> tuple[Namespace, str, dict[str, Any], datetime, datetime]:
+    def _shown(self, row: ItemRow) -> tuple[Labels, str, dict[str, Any], datetime, datetime]:
         created, updated = (datetime.fromtimestamp(moment, UTC) for moment in (row.created_at, row.updated_at))
         return row.namespace, row.key, self._copy(row.value), created, updated

@@ -17,21 +17,21 @@ from toolbind.events import logger
 from toolbind.store.connected import AsyncConnected, Connected
 from toolbind.store.memory.base import TTLConfig
 from toolbind.store.memory.checks import checked_minutes
-from toolbind.store.memory.items import Namespace
-from toolbind.store.memory.rows import Address, Row, RowStore
+from toolbind.store.memory.items import Labels
+from toolbind.store.memory.rows import ItemAddress, ItemRow, RowStore
 from toolbind.store.memory.vectors import IndexConfig
 
 Statement = tuple[str, Sequence[object]]
 """Values stand in the text as question marks."""
 
-_COLUMNS = ", ".join(Row._fields)
+_COLUMNS = ", ".join(ItemRow._fields)
 _WITHOUT_VECTORS = _COLUMNS.removesuffix(", origin, vectors")
 _ALIVE = "FROM toolbind_items WHERE (expires_at IS NULL OR expires_at > ?)"
 _SWEEP = "DELETE FROM toolbind_items WHERE expires_at <= ?"
 _DELETE = "DELETE FROM toolbind_items WHERE namespace = ? AND key = ?"
-_REPLACED = [column for column in Row._fields if column not in ("namespace", "key", "created_at")]
+_REPLACED = [column for column in ItemRow._fields if column not in ("namespace", "key", "created_at")]
 _PUT = (
-    f"INSERT INTO toolbind_items ({_COLUMNS}) VALUES ({', '.join('?' * len(Row._fields))}) "
+    f"INSERT INTO toolbind_items ({_COLUMNS}) VALUES ({', '.join('?' * len(ItemRow._fields))}) "
     f"ON CONFLICT (namespace, key) DO UPDATE SET {', '.join(f'{column} = excluded.{column}' for column in _REPLACED)}"
 )
 _NO_LIMIT = 2**63 - 1
@@ -85,31 +85,31 @@ class SqlStore(Connected, RowStore):
         copy: dict[str, Any] = json.loads(_json(dict(value)))
         return copy
 
-    def _row(self, namespace: Namespace, key: str) -> Row | None:
+    def _row(self, namespace: Labels, key: str) -> ItemRow | None:
         query = f"SELECT {_WITHOUT_VECTORS} {_ALIVE} AND namespace = ? AND key = ?"
         found = self._select(query, time.time(), _joined(namespace), key)
         return self._read(*found[0]) if found else None
 
-    def _rows(self, prefix: Namespace, *, at_most: int | None, with_vectors: bool) -> list[Row]:
+    def _rows(self, prefix: Labels, *, at_most: int | None, with_vectors: bool) -> list[ItemRow]:
         below, bounds = _below(prefix)
         columns = _COLUMNS if with_vectors else _WITHOUT_VECTORS
         query = f"SELECT {columns} {_ALIVE} {below} ORDER BY updated_at DESC, namespace, key LIMIT ?"
         limit = _NO_LIMIT if at_most is None else min(at_most, _NO_LIMIT)
         return [self._read(*stored) for stored in self._select(query, time.time(), *bounds, limit)]
 
-    def _namespaces(self, prefix: Namespace) -> Iterable[Namespace]:
+    def _namespaces(self, prefix: Labels) -> Iterable[Labels]:
         below, bounds = _below(prefix)
         found = self._select(f"SELECT DISTINCT namespace {_ALIVE} {below}", time.time(), *bounds)
         return [_split(namespace) for (namespace,) in found]
 
-    def _write(self, rows: Sequence[Row], deletions: Sequence[Address]) -> None:
+    def _write(self, rows: Sequence[ItemRow], deletions: Sequence[ItemAddress]) -> None:
         puts = [
             (_PUT, (_joined(row.namespace), row.key, _json(row.value), _json(row.fields), *row[4:])) for row in rows
         ]
         deletes = [(_DELETE, (_joined(namespace), key)) for namespace, key in deletions]
         self._change([(_SWEEP, [time.time()]), *puts, *deletes])
 
-    def _amend(self, rows: Sequence[Row], *columns: str) -> None:
+    def _amend(self, rows: Sequence[ItemRow], *columns: str) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)
         update = f"UPDATE toolbind_items SET {changes} WHERE namespace = ? AND key = ? AND updated_at = ?"
         self._change(
@@ -119,9 +119,9 @@ class SqlStore(Connected, RowStore):
             ]
         )
 
-    def _read(self, namespace: str, key: str, value: str, fields: str, *rest: Any) -> Row:
+    def _read(self, namespace: str, key: str, value: str, fields: str, *rest: Any) -> ItemRow:
         try:
-            return Row(_split(namespace), key, json.loads(value), json.loads(fields), *rest)
+            return ItemRow(_split(namespace), key, json.loads(value), json.loads(fields), *rest)
         except ValueError as error:
             raise StoreError(
                 f"The item {key!r} of {_split(namespace)} in {self!r} is damaged. Put it again, or delete it."
@@ -141,15 +141,15 @@ class AsyncSqlStore(AsyncConnected, SqlStore):
         return super().stop_ttl_sweeper()
 
 
-def _joined(namespace: Namespace) -> str:
+def _joined(namespace: Labels) -> str:
     return "".join(f"{label}." for label in namespace)
 
 
-def _split(joined: str) -> Namespace:
+def _split(joined: str) -> Labels:
     return tuple(joined.split(".")[:-1])
 
 
-def _below(prefix: Namespace) -> tuple[str, list[str]]:
+def _below(prefix: Labels) -> tuple[str, list[str]]:
     """A range, since "/" follows "." and LIKE would read a label's % and _ as wildcards."""
     if not prefix:
         return "", []

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from toolbind.store.database import Database, SqliteSource, Tables, path_of
 from toolbind.store.memory.base import TTLConfig
-from toolbind.store.memory.rows import Address, Row
+from toolbind.store.memory.rows import ItemAddress, ItemRow
 from toolbind.store.memory.sql import AsyncSqlStore, SqlStore, Statement
 from toolbind.store.memory.vectors import IndexConfig
 
@@ -64,7 +64,7 @@ class SqliteStore(SqlStore):
     def _change(self, statements: Sequence[Statement]) -> int:
         return self._database.write(lambda connection: sum(connection.execute(*each).rowcount for each in statements))
 
-    def _write(self, rows: Sequence[Row], deletions: Sequence[Address]) -> None:
+    def _write(self, rows: Sequence[ItemRow], deletions: Sequence[ItemAddress]) -> None:
         super()._write(rows, deletions)
         if deletions:
             self._database.empty_log()

@@ -24,10 +24,12 @@ from toolbind.events import logger
 from toolbind.store.reentry import undisturbed
 
 T = TypeVar("T")
-Connection = psycopg.Connection[tuple[Any, ...]]
+PostgresConnection = psycopg.Connection[tuple[Any, ...]]
 
 PATIENCE_SECONDS = 30.0
 """How long a server that was there may be away, as for a restart, before its users get an error."""
+
+_WATCH_SECONDS = 1.0
 
 # Each side gives a silent peer up after some 25 seconds. The server then frees the threads of a host that is gone.
 _CLIENT_DEFAULTS = {
@@ -81,7 +83,7 @@ class Hold:
 
 
 @dataclass
-class Target:
+class ServerState:
     """What the sessions to one server share."""
 
     parameters: dict[str, Any]
@@ -91,13 +93,14 @@ class Target:
     away_since: float | None = None
 
     def __repr__(self) -> str:
-        return "Target()"  # The parameters hold the password.
+        return "ServerState()"  # The parameters hold the password.
 
 
-class Session:
-    _connection: Connection | None = None
+class PostgresSession:
+    _connection: PostgresConnection | None = None
+    _watcher: threading.Thread | None = None
 
-    def __init__(self, target: Target, prepare: Callable[[Connection], None]) -> None:
+    def __init__(self, target: ServerState, prepare: Callable[[PostgresConnection], None]) -> None:
         self.holds: dict[str, Hold] = {}
         self.users = 0
         """How many calls are under way or waiting. Only a hint, for choosing a session."""
@@ -107,7 +110,7 @@ class Session:
         label = str(target.parameters.get("application_name") or "toolbind")
         self._name = f"{label[:40] if label.isascii() else 'toolbind'} {os.urandom(8).hex()}"
 
-    def use(self, work: Callable[[Connection], T]) -> T:
+    def use(self, work: Callable[[PostgresConnection], T]) -> T:
         """Lend `work` the connection, and again if that drops: so it must be safe to repeat."""
         self.users += 1
         try:
@@ -115,10 +118,17 @@ class Session:
         finally:
             self.users -= 1
 
+    def keep(self, thread_id: str, hold: Hold) -> None:
+        """From inside `use`, put on record a lock that was just taken."""
+        self.holds[thread_id] = hold
+        if not (self._watcher and self._watcher.is_alive()):
+            self._watcher = threading.Thread(target=self._watch, name="toolbind-postgres", daemon=True)
+            self._watcher.start()
+
     def release(self, thread_id: str, owner: object) -> None:
         """This cannot fail: closing the connection frees the lock too."""
 
-        def unlock(connection: Connection) -> None:
+        def unlock(connection: PostgresConnection) -> None:
             hold = self.holds.pop(thread_id, None)
             if hold and not hold.is_lost and not _ask(connection, "pg_advisory_unlock", hold.key):
                 logger.warning(
@@ -160,7 +170,23 @@ class Session:
     def __del__(self) -> None:
         self._disconnect()
 
-    def _persist(self, work: Callable[[Connection], T], patience: float) -> T:
+    def _watch(self) -> None:
+        """Else a drop during a long call would leave its thread free for the taking until the call had ended."""
+
+        def is_needed() -> bool:
+            with self._guard:
+                if not self.holds:
+                    self._watcher = None
+                    return False
+                with suppress(StoreError):
+                    self._persist(lambda connection: connection.execute("SELECT"), 0)
+                return True
+
+        time.sleep(_WATCH_SECONDS)
+        while undisturbed(is_needed):
+            time.sleep(_WATCH_SECONDS)
+
+    def _persist(self, work: Callable[[PostgresConnection], T], patience: float) -> T:
         target, deadline, pause = self._target, None, 0.0
         with self._guard:
             while True:
@@ -168,7 +194,8 @@ class Session:
                 try:
                     return self._attempt(work)
                 except psycopg.Error as error:
-                    is_away = self._connection is None and (was_connected or type(error) not in _ADVICE)
+                    is_unreachable = isinstance(error, psycopg.OperationalError) and type(error) not in _ADVICE
+                    is_away = self._connection is None and (was_connected or is_unreachable)
                     may_pass = is_away or isinstance(error, errors.DeadlockDetected)
                     if is_away:
                         target.away_since = target.away_since or time.monotonic()
@@ -181,7 +208,7 @@ class Session:
                 time.sleep(pause)
                 pause = min(pause * 2 + 0.05, 1)
 
-    def _attempt(self, work: Callable[[Connection], T]) -> T:
+    def _attempt(self, work: Callable[[PostgresConnection], T]) -> T:
         try:
             self._connection = connection = self._connection or self._connect()
             result = work(connection)
@@ -194,7 +221,7 @@ class Session:
         self._target.away_since = None
         return result
 
-    def _connect(self) -> Connection:
+    def _connect(self) -> PostgresConnection:
         parameters = {**_CLIENT_DEFAULTS, **self._target.parameters}
         parameters.update(client_encoding="utf8", application_name=self._name)
         connection = psycopg.connect(**parameters, autocommit=True, prepare_threshold=None)
@@ -210,7 +237,7 @@ class Session:
         self._target.was_reached = True
         return connection
 
-    def _end_predecessor(self, connection: Connection) -> None:
+    def _end_predecessor(self, connection: PostgresConnection) -> None:
         """The server may not have seen this session's last connection end. It would keep its locks, and might write."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while connection.execute(_END_PREDECESSOR, (self._name,)).fetchall():
@@ -225,9 +252,9 @@ class Session:
                 connection.close()
 
 
-def try_lock(connection: Connection, key: int) -> bool:
+def try_lock(connection: PostgresConnection, key: int) -> bool:
     return _ask(connection, "pg_try_advisory_lock", key)
 
 
-def _ask(connection: Connection, function: str, key: int) -> bool:
+def _ask(connection: PostgresConnection, function: str, key: int) -> bool:
     return connection.execute(f"SELECT {function}({_LOCK_KEY})", (key,)).fetchall() == [(True,)]

@@ -11,8 +11,8 @@ from hashlib import blake2b
 from uuid import UUID, uuid4
 
 from toolbind.errors import StoreError
-from toolbind.store.postgres.server import Server
-from toolbind.store.postgres.session import Connection, Hold, try_lock
+from toolbind.store.postgres.server import PostgresDatabase
+from toolbind.store.postgres.session import Hold, PostgresConnection, try_lock
 from toolbind.store.threads.locks import ThreadHold, busy
 
 # The server needs a moment to see that a holder has died.
@@ -28,19 +28,19 @@ _APPEND = "WITH thread AS ({}) INSERT INTO toolbind_records (thread_id, record) 
 
 
 class ThreadLog:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: PostgresDatabase) -> None:
         self._server = server
 
     def take(self, thread_id: str, owner: object) -> None:
         session = self._server.session_of(thread_id)
         key = int.from_bytes(blake2b(thread_id.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
-        def lock(connection: Connection) -> bool:
+        def lock(connection: PostgresConnection) -> bool:
             self._server.check_version(connection)
             if thread_id not in session.holds:
                 if not try_lock(connection, key):
                     return False
-                session.holds[thread_id] = Hold(owner, key)
+                session.keep(thread_id, Hold(owner, key))
             hold = session.holds[thread_id]
             if hold.owner is not owner or hold.is_lost:
                 raise busy(thread_id)
@@ -67,7 +67,7 @@ class ThreadLog:
     def delete(self, thread_id: str) -> None:
         session = self._server.session_of(thread_id)
 
-        def remove(connection: Connection) -> None:
+        def remove(connection: PostgresConnection) -> None:
             if session.holds[thread_id].is_lost:
                 raise busy(thread_id)
             connection.execute("DELETE FROM toolbind_threads WHERE id = %s", (thread_id,))
@@ -76,7 +76,7 @@ class ThreadLog:
             session.use(remove)
 
 
-def _append(connection: Connection, thread_id: str, record: str, hold: Hold) -> None:
+def _append(connection: PostgresConnection, thread_id: str, record: str, hold: Hold) -> None:
     if hold.is_lost:
         raise _overtaken(thread_id)
     if hold.unconfirmed and _last_write(connection, thread_id) == hold.unconfirmed[0]:
@@ -91,7 +91,7 @@ def _append(connection: Connection, thread_id: str, record: str, hold: Hold) -> 
     hold.last_write, hold.unconfirmed = write, None
 
 
-def _last_write(connection: Connection, thread_id: str) -> UUID | None:
+def _last_write(connection: PostgresConnection, thread_id: str) -> UUID | None:
     row = connection.execute("SELECT last_write FROM toolbind_threads WHERE id = %s", (thread_id,)).fetchone()
     return row[0] if row else None
 

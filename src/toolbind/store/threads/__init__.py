@@ -1,1 +1,1 @@
-"""Checkpointers: threads in memory or in a SQLite file."""
+"""Checkpointers: threads in memory, in a SQLite file or in PostgreSQL."""

@@ -13,6 +13,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from toolbind.errors import StoreError, ThreadBusyError
@@ -32,12 +33,18 @@ else:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN, 1, offset)
 
 
+class _Locks(Protocol):
+    def take(self, thread_id: str, owner: object) -> None: ...
+
+    def free(self, thread_id: str, owner: object) -> None: ...
+
+
 class ThreadHold:
     """Holds a thread for a `with` block. Ctrl-C can land anywhere, so freeing is safe at any stage, and repeatable."""
 
     _may_hold = False
 
-    def __init__(self, locks: ThreadLocks, thread_id: str) -> None:
+    def __init__(self, locks: _Locks, thread_id: str) -> None:
         self._locks = locks
         self._thread_id = thread_id
         self._owner = object()
@@ -74,7 +81,7 @@ class ThreadLocks:
 
     def take(self, thread_id: str, owner: object) -> None:
         if self._owners.setdefault(thread_id, owner) is not owner:
-            raise _busy(thread_id)
+            raise busy(thread_id)
 
     def free(self, thread_id: str, owner: object) -> None:
         if self._owners.get(thread_id) is owner:
@@ -106,7 +113,7 @@ class _FileLocks(ThreadLocks):
                 _set_lock(self._descriptor, _offset_of(thread_id), True)
             except OSError as error:
                 if error.errno in (errno.EACCES, errno.EAGAIN):
-                    raise _busy(thread_id) from None
+                    raise busy(thread_id) from None
                 raise StoreError(f"Cannot lock {self._path}: {error.strerror}. Keep it on a local disk.") from error
 
     def _unlock_byte(self, thread_id: str, owner: object) -> None:
@@ -132,7 +139,7 @@ def _offset_of(thread_id: str) -> int:
     return int.from_bytes(blake2b(thread_id.encode(errors="replace"), digest_size=5).digest())
 
 
-def _busy(thread_id: str) -> ThreadBusyError:
+def busy(thread_id: str) -> ThreadBusyError:
     return ThreadBusyError(f"Another run is using the thread {thread_id!r}. Wait for it to end, or use another thread.")
 
 

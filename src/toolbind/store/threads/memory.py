@@ -7,15 +7,17 @@ import time
 from contextlib import AbstractContextManager
 from typing import Any
 
+from toolbind.store.threads.base import Saver
 from toolbind.store.threads.locks import ThreadHold, ThreadLocks
 
 
-class InMemorySaver:
+class InMemorySaver(Saver):
     """Keeps threads in memory, as the same JSON that `SqliteSaver` stores, so that the two behave alike."""
 
     blocking = False
 
-    def __init__(self) -> None:
+    def __init__(self, *, serde: None = None) -> None:
+        super().__init__(serde=serde)
         self._records: dict[str, list[str]] = {}
         self._updated: dict[str, float] = {}
         self._locks = ThreadLocks()
@@ -32,17 +34,12 @@ class InMemorySaver:
         return ThreadHold(self._locks, thread_id)
 
     def list_threads(self) -> list[tuple[str, float]]:
-        """Each thread's id and the Unix time of its last change, newest first."""
         return sorted(self._updated.copy().items(), key=lambda thread: -thread[1])
 
     def delete_thread(self, thread_id: str) -> None:
-        """Forget a thread. Raises `ThreadBusyError` while a run holds it."""
         with self.lock(thread_id := str(thread_id)):
             self._records.pop(thread_id, None)
             self._updated.pop(thread_id, None)
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        self.delete_thread(thread_id)
 
 
 MemorySaver = InMemorySaver

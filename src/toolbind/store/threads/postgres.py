@@ -13,7 +13,7 @@ from toolbind.store.threads.base import Saver
 from toolbind.store.threads.locks import ThreadHold
 
 if TYPE_CHECKING:
-    from toolbind.store.postgres.server import Server
+    from toolbind.store.postgres.server import PostgresDatabase
 
 TABLES = Tables(
     "threads",
@@ -42,14 +42,14 @@ class PostgresSaver(Connected, Saver):
     connects on first use, with at most four connections however many runs it serves. Needs the `postgres` extra.
     """
 
-    _database: Server
+    _database: PostgresDatabase
 
     def __init__(self, conn: object, *, serde: None = None) -> None:
         super().__init__(serde=serde)
         with needs_extra("postgres"):
-            from toolbind.store.postgres.server import Server
+            from toolbind.store.postgres.server import PostgresDatabase
             from toolbind.store.postgres.thread_log import ThreadLog
-        self._database = Server(conn, TABLES, type(self).__name__)
+        self._database = PostgresDatabase(conn, TABLES, type(self).__name__)
         self._log = ThreadLog(self._database)
 
     @classmethod

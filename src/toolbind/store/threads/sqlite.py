@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 import time
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-from toolbind._internal.threads import in_thread
-from toolbind.errors import StoreError
 from toolbind.store.connected import AsyncConnected, Connected
 from toolbind.store.database import Database, SqliteSource, Tables, path_of
 from toolbind.store.reentry import when_free
+from toolbind.store.threads.base import Saver
 from toolbind.store.threads.locks import ThreadHold, ThreadLocks, file_locks
 
 TABLES = Tables(
@@ -31,16 +29,16 @@ TABLES = Tables(
 )
 
 
-class SqliteSaver(Connected):
+class SqliteSaver(Connected, Saver):
     """Keeps threads in a file that several processes may share. Each step is on disk before the next begins.
 
     Give a path, or an open `sqlite3.Connection`: that only names the file, and stays the caller's to use and close.
     """
 
-    blocking = True
     _database: Database
 
-    def __init__(self, conn: SqliteSource) -> None:
+    def __init__(self, conn: SqliteSource, *, serde: None = None) -> None:
+        super().__init__(serde=serde)
         self.path = path_of(conn, type(self).__name__)
         self._database = Database(self.path, TABLES, sync=True)
         self._locks = ThreadLocks()
@@ -53,10 +51,7 @@ class SqliteSaver(Connected):
 
     def read(self, thread_id: str) -> list[dict[str, Any]]:
         rows = self._select("SELECT record FROM toolbind_records WHERE thread_id = ? ORDER BY position", thread_id)
-        try:
-            return [json.loads(record) for (record,) in rows]
-        except ValueError as error:
-            raise StoreError(f"The thread {thread_id!r} in {self.path} is damaged. Use another thread.") from error
+        return self._parsed(thread_id, rows)
 
     def append(self, thread_id: str, record: str) -> None:
         def add(connection: sqlite3.Connection) -> None:
@@ -73,18 +68,13 @@ class SqliteSaver(Connected):
         return ThreadHold(file_locks(self.path) if self.path else self._locks, thread_id)
 
     def list_threads(self) -> list[tuple[str, float]]:
-        """Each thread's id and the Unix time of its last change, newest first."""
         return self._select("SELECT id, updated_at FROM toolbind_threads ORDER BY updated_at DESC")
 
     def delete_thread(self, thread_id: str) -> None:
-        """Forget a thread. Raises `ThreadBusyError` while a run holds it."""
         deletion = "DELETE FROM toolbind_threads WHERE id = ?"
         with self.lock(str(thread_id)):
             self._database.write(lambda connection: connection.execute(deletion, (str(thread_id),)).rowcount)
         self._database.empty_log()
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        await in_thread(lambda: self.delete_thread(thread_id))
 
     def _select(self, query: str, *values: str) -> list[Any]:
         return self._database.read(lambda connection: connection.execute(query, values).fetchall())
