@@ -261,9 +261,6 @@ def test_wrong_arguments_are_named(make, words):
 def test_each_of_langchains_names_is_here_or_says_what_to_use():
     import langchain.agents.middleware
 
-    for name in set(langchain.agents.middleware.__all__) - set(middleware.__all__) - PENDING:
+    for name in set(langchain.agents.middleware.__all__) - set(middleware.__all__):
         with pytest.raises(ImportError, match=rf"does not offer {name}\. \w"):
             exec(f"from toolbind.middleware import {name}")
-
-
-PENDING = {"TodoListMiddleware", "InterruptOnConfig"}

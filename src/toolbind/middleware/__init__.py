@@ -15,7 +15,7 @@ from toolbind.agent.protocol import (
 from toolbind.errors import PIIDetectionError
 
 if TYPE_CHECKING:
-    from toolbind.middleware.approval import HumanInTheLoopMiddleware
+    from toolbind.middleware.approval import HumanInTheLoopMiddleware, InterruptOnConfig
     from toolbind.middleware.cost import CostLimitMiddleware
     from toolbind.middleware.decorators import (
         after_agent,
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from toolbind.middleware.limits import ModelCallLimitMiddleware, TokenLimitMiddleware, ToolCallLimitMiddleware
     from toolbind.middleware.pii.guard import PIIMiddleware
     from toolbind.middleware.pii.redactor import PIIMatch
+    from toolbind.middleware.todos import TodoListMiddleware
     from toolbind.middleware.tokens import count_tokens_approximately
     from toolbind.middleware.tool_search import ToolSearchMiddleware
     from toolbind.middleware.tool_selection import LLMToolSelectorMiddleware
@@ -55,6 +56,7 @@ __all__ = [
     "ExtendedModelResponse",
     "FilesystemFileSearchMiddleware",
     "HumanInTheLoopMiddleware",
+    "InterruptOnConfig",
     "LLMToolEmulator",
     "LLMToolSelectorMiddleware",
     "ModelCallLimitMiddleware",
@@ -68,6 +70,7 @@ __all__ = [
     "PIIMiddleware",
     "Runtime",
     "SummarizationMiddleware",
+    "TodoListMiddleware",
     "TokenLimitMiddleware",
     "ToolCallLimitMiddleware",
     "ToolCallRequest",
@@ -88,8 +91,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "approval": "HumanInTheLoopMiddleware",
     "cost": "CostLimitMiddleware",
+    "approval": "HumanInTheLoopMiddleware InterruptOnConfig",
     "decorators": "after_agent after_model before_agent before_model dynamic_prompt "
     "hook_config wrap_model_call wrap_tool_call",
     "emulation": "LLMToolEmulator",
@@ -103,6 +106,7 @@ _HOMES = {
     "limits": "ModelCallLimitMiddleware TokenLimitMiddleware ToolCallLimitMiddleware",
     "pii.guard": "PIIMiddleware",
     "pii.redactor": "PIIMatch",
+    "todos": "TodoListMiddleware",
     "tokens": "count_tokens_approximately",
     "tool_search": "ToolSearchMiddleware",
     "tool_selection": "LLMToolSelectorMiddleware",

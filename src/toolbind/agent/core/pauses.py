@@ -32,6 +32,30 @@ class Interrupt:
     requests: Sequence[ApprovalRequest] = field(default=(), repr=False, compare=False)
     """The calls that toolbind itself holds back, to be answered with `{"decisions": [...]}`."""
 
+    @property
+    def response_schema(self) -> dict[str, Any] | None:
+        """For a pause about one call, under `interrupt_mode="per_call"`: the JSON Schema of its answer."""
+        if not (self.requests and self.requests[0].get("per_call")):
+            return None
+        request = self.requests[0]
+        return {"oneOf": [_decision_schema(request, kind) for kind in request["allowed_decisions"]]}
+
+
+def _decision_schema(request: ApprovalRequest, kind: str) -> dict[str, Any]:
+    def having(properties: dict[str, Any], *optional: str) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": [key for key in properties if key not in optional],
+        }
+
+    fields: dict[str, Any] = {"type": {"const": kind}}
+    if kind == "edit":
+        fields["edited_action"] = having({"name": {"const": request["name"]}, "args": request.get("args_schema", {})})
+    elif kind != "approve":
+        fields["message"] = {"type": "string"}
+    return having(fields, "message") if kind == "reject" else having(fields)
+
 
 def pause_id(run: Progress, pause: Pause) -> str:
     """Version 1 stored no id, and made this one."""
@@ -148,6 +172,8 @@ def read_verdict(request: ApprovalRequest, decision: Any) -> Verdict:
     action = decision.get("edited_action")
     if not isinstance(action, Mapping) or not isinstance(action.get("args"), Mapping):
         raise ConfigurationError('An "edit" decision needs "edited_action": {"name": ..., "args": {...}}.')
+    if request.get("per_call") and action.get("name", request["name"]) != request["name"]:
+        raise ConfigurationError(f"This pause is about {request['name']}, and an edit cannot name another tool.")
     return {"approved": True, "edited": {"name": str(action.get("name", request["name"])), "args": {**action["args"]}}}
 
 

@@ -57,4 +57,5 @@ class ReviewWork(Work):
             request["args_schema"] = dict(rule.args_schema)
         if rule.per_call:
             request["per_call"] = True
+            request.setdefault("args_schema", self.definition.tools[call["name"]].parameters)
         return request

@@ -10,10 +10,11 @@ from typing import Any
 
 from toolbind.agent.protocol import ModelRequest, ModelResponse, Runtime, ToolCallRequest, Update
 from toolbind.errors import PIIDetectionError
-from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, as_messages
+from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from toolbind.middleware.pii.redactor import Detector, PiiRedactor, PiiStrategy
 from toolbind.middleware.stepwise import AroundModel, AroundTool, Inner, Waits
 from toolbind.tools import error_message
+from toolbind.tools.command import read_update
 
 
 class PIIMiddleware(AroundModel, AroundTool):
@@ -108,10 +109,8 @@ class PIIMiddleware(AroundModel, AroundTool):
             return cleaned
         if isinstance(result, BaseMessage):
             return self._redactor.message(result)
-        if not (result.update and result.update.get("messages")):
-            return result
-        messages = [self._redactor.message(message) for message in as_messages(result.update["messages"])]
-        return replace(result, update={**result.update, "messages": messages})
+        messages, values = read_update(result.update)
+        return replace(result, update={**values, "messages": [self._redactor.message(each) for each in messages]})
 
 
 def _changed(messages: list[BaseMessage], clean: Callable[[BaseMessage], BaseMessage]) -> list[BaseMessage]:
