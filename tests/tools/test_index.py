@@ -69,6 +69,12 @@ def test_forms_of_a_word_match(forms):
         assert names(ToolIndex(tools).search(asked, k=1)) == ["same"]
 
 
+def test_each_request_of_a_question_gets_its_tool():
+    rivals = [{"name": f"rotate_{n}", "description": "Rotate a scanned picture by some degrees."} for n in range(5)]
+    found = ToolIndex(rivals + SCHEMAS).search("Rotate the scanned picture by 90 degrees. Then email it.", k=6)
+    assert "send_email" in names(found)
+
+
 def test_nothing_matches():
     assert INDEX.search("xylophone") == INDEX.search("") == INDEX.search("天气", k=0) == ToolIndex([]).search("a") == []
 

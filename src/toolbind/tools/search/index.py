@@ -6,6 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import nlargest
 from itertools import pairwise
 from operator import mul
 from typing import Any, Generic, Protocol, TypeVar
@@ -17,16 +18,21 @@ from toolbind.tools.search.words import IDEOGRAPH, meanings, words
 
 T = TypeVar("T")
 
-# BM25F, with the usual constants. The fields are: name, description, parameter names and choices, parameter texts.
-_SATURATION, _LENGTH_EFFECT = 1.2, 0.75
-_FIELD_WEIGHTS = (3.0, 1.5, 1.0, 0.5)
+# BM25F. The fields are: name, description, parameter names and choices, parameter texts.
+_SATURATION, _LENGTH_EFFECT = 0.9, 0.75
+_FIELD_WEIGHTS = (2.5, 1.5, 1.0, 0.5)
 # What a match counts for, beside 1 for a whole word.
-_MEANING, _PREFIX, _PHRASE, _CHARACTER, _NUMBER = 0.5, 0.5, 0.25, 0.3, 0.2
+_MEANING, _PREFIX, _PHRASE, _CHARACTER, _NUMBER = 0.6, 0.25, 0.3, 0.3, 0.2
 _EMBEDDING_SHARE = 0.6
 _THESAURUS = f"{EVERYDAY},{FIELDS}"
-# Names and quoted text are mostly a call's arguments, and say less about its tool.
-_VALUE = re.compile(r"""(?<!\w)'[^']{1,80}'|"[^"]{1,80}"|[“《][^”》]{1,80}[”》]|(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)*""")
-_VALUE_WEIGHT = 0.5
+# A tool gains this much if the question has every word of its name, so that a general tool beats a special one.
+_NAME_GAIN = 0.5
+_MOST_RESCORED = 50
+_BETWEEN_REQUESTS = re.compile(
+    r"[.?!;]\s+|[。？！；\n]|\b(?:and also|and then|as well as)\b|[,，]\s*(?:and |then |also |再|并且|还有|同时)|另外|然后|顺便"
+)
+_MOST_REQUESTS = 12
+_REQUEST_GAIN = 2.0
 
 
 class Embeddings(Protocol):
@@ -52,6 +58,7 @@ class ToolIndex(Generic[T]):
         fields = [_fields(tool_spec(tool)) for tool in self._tools]
         self._names = [name for name, *_ in fields]
         self._postings = _postings(fields)
+        self._name_words = list(map(self._words_of, self._names))
         self._embeddings = embeddings if fields else None
         if self._embeddings is not None:
             documents = [f"{name.replace('_', ' ')}: {description}" for name, description, *_ in fields]
@@ -64,10 +71,9 @@ class ToolIndex(Generic[T]):
         """Up to `k` of the objects that were indexed, best first. By keywords alone, an unrelated query finds none."""
         if not isinstance(query, str) or not isinstance(k, int) or k < 0:
             raise ConfigurationError(f"search takes a text and a count of 0 or more, not {query!r:.60} and {k!r}.")
-        scores: dict[int, float] = defaultdict(float)
-        for term, weight in _question_terms(query).items():
-            for position, score in self._postings.get(term, ()):
-                scores[position] += weight * score
+        scores = self._keyword_scores(query)
+        if 1 < len(requests := _BETWEEN_REQUESTS.split(query.strip(" .?!。？！"))) <= _MOST_REQUESTS:
+            scores = _with_each_request(scores, map(self._keyword_scores, requests))
         if self._embeddings is not None and query.strip():
             asked = _unit(self._embeddings.embed_query(query))
             scores = _blend(scores, [sum(map(mul, asked, vector)) for vector in self._vectors])
@@ -79,6 +85,34 @@ class ToolIndex(Generic[T]):
                 break
             best.setdefault(self._names[position], self._tools[position])
         return list(best.values())
+
+    def _keyword_scores(self, text: str) -> dict[int, float]:
+        terms = dict(_terms(text))
+        scores: dict[int, float] = defaultdict(float)
+        for term, weight in terms.items():
+            for position, score in self._postings.get(term, ()):
+                scores[position] += weight * score
+        for position in nlargest(_MOST_RESCORED, scores, key=scores.__getitem__):
+            asked = sum(share for share, forms in self._name_words[position] if not forms.isdisjoint(terms))
+            scores[position] *= 1 + _NAME_GAIN * asked
+        return scores
+
+    def _words_of(self, name: str) -> list[tuple[float, set[str]]]:
+        """Each word's share of the name, by its rarity, and the terms that match it."""
+        rarities = {word: _rarity(len(self._postings.get(word, ())), len(self._tools)) for word in words(name)}
+        return [(rarity / sum(rarities.values()), set(dict(_word_terms(word)))) for word, rarity in rarities.items()]
+
+
+def _with_each_request(whole: Mapping[int, float], requests: Iterable[Mapping[int, float]]) -> dict[int, float]:
+    """In a question that asks several things, the best tool for each rises above the runners-up for the longest."""
+    best = max(whole.values(), default=1.0)
+    gains: dict[int, float] = defaultdict(float)
+    for scores in filter(None, requests):
+        top = max(scores.values())
+        weight = min(1.0, 3 * top / best)  # A remark such as "Thanks" matches weakly, and lifts little.
+        for position, score in scores.items():
+            gains[position] = max(gains[position], weight * (score / top) ** 2)
+    return {position: score / best + _REQUEST_GAIN * gains[position] for position, score in whole.items()}
 
 
 def _fields(spec: Mapping[str, Any]) -> tuple[str, str, str, str]:
@@ -94,29 +128,25 @@ def _fields(spec: Mapping[str, Any]) -> tuple[str, str, str, str]:
     return spec["name"], spec.get("description") or "", " ".join(labels), " ".join(texts)
 
 
-def _question_terms(question: str) -> dict[str, float]:
-    terms = dict(_terms(question))
-    outside_values = dict(_terms(_VALUE.sub(" ", question)))
-    return {
-        term: weight if term in outside_values or term.startswith("=") else weight * _VALUE_WEIGHT
-        for term, weight in terms.items()
-    }
-
-
 def _terms(text: str) -> Iterator[tuple[str, float]]:
-    """Everything that a text can be matched by, with its weight. Chinese has no spaces, so it goes by pairs."""
+    """Everything that a text can be matched by, with its weight."""
     found = words(text)
     for word in found:
-        if IDEOGRAPH.match(word):
-            yield from ((first + second, 1.0) for first, second in pairwise(word))
-            yield from ((character, _CHARACTER) for character in word)
-        elif word.isdigit():
-            yield word, _NUMBER
-        else:
-            yield word, 1.0
-            yield f"{word[:4]}*", _PREFIX
-        yield from ((f"={meaning}", _MEANING) for meaning in meanings(word, _THESAURUS))
+        yield from _word_terms(word)
     yield from ((f"{first} {second}", _PHRASE) for first, second in pairwise(found))
+
+
+def _word_terms(word: str) -> Iterator[tuple[str, float]]:
+    """Chinese has no spaces, so it goes by pairs."""
+    if IDEOGRAPH.match(word):
+        yield from ((first + second, 1.0) for first, second in pairwise(word))
+        yield from ((character, _CHARACTER) for character in word)
+    elif word.isdigit():
+        yield word, _NUMBER
+    else:
+        yield word, 1.0
+        yield f"{word[:4]}*", _PREFIX
+    yield from ((f"={meaning}", _MEANING) for meaning in meanings(word, _THESAURUS))
 
 
 def _postings(tools: Sequence[Sequence[str]]) -> dict[str, list[tuple[int, float]]]:
@@ -130,9 +160,13 @@ def _postings(tools: Sequence[Sequence[str]]) -> dict[str, list[tuple[int, float
                 frequencies[term][position] += weight / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / average)
     postings = {}
     for term, holders in frequencies.items():
-        rarity = math.log(1 + (len(tools) - len(holders) + 0.5) / (len(holders) + 0.5))
+        rarity = _rarity(len(holders), len(tools))
         postings[term] = [(position, rarity * count / (count + _SATURATION)) for position, count in holders.items()]
     return postings
+
+
+def _rarity(holders: int, total: int) -> float:
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 def _unit(vector: Sequence[float]) -> list[float]:

@@ -18,10 +18,10 @@ _OWN_STEMS = {"customer": "customer", "customers": "customer", "ids": "id"}
 _FILLER = """a an the of to in on at for from by with and or is are was were be been it its this that these those as i
 me my we our you your he she they them their his her can could would should will do does did have has had please what
 which how if then than so also there about into s t some any want need like know give using use given based specific
-specified"""
+specified who much many am just"""
 _FILLER_WORDS = frozenset(_FILLER.split())
 _CHINESE_FILLER = re.compile(
-    "请问|帮我|帮忙|给我|我想|我要|一下|怎么样|什么|指定|给定|根据|通过|(?<!目)的|[了吗呢吧请]"
+    "有没有|是不是|哪些|看看|请问|帮我|帮忙|给我|我想|我要|一下|怎么样|什么|指定|给定|根据|通过|(?<!目)的|[了吗呢吧]|(?<![申邀])请(?![假求])"
 )
 
 

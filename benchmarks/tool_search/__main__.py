@@ -1,6 +1,6 @@
 """How often ToolIndex ranks the right tool in its first five, and how fast.
 
-    python benchmarks/tool_search.py BFCL_FOLDER
+    python -m benchmarks.tool_search BFCL_FOLDER
 
 The folder holds BFCL_v4_*.json and possible_answer/, from github.com/ShishirPatil/gorilla.
 """
@@ -13,12 +13,12 @@ import time
 from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
-from unittest.mock import patch
 
 from toolbind import ToolIndex
 from toolbind.quality import load_cases
 
-CATEGORIES = ("simple_python", "multiple")
+TUNED_ON = ("simple_python", "multiple")
+SET_ASIDE = ("parallel", "parallel_multiple")
 
 
 def pooled(cases):
@@ -53,17 +53,23 @@ def plain_bm25(tools):
     return search
 
 
-def report_recall(cases, tools):
-    def report(name, search):
-        hits = [[tool["name"] == case.calls[0].name for tool in search(case.question)] for case in cases]
-        first, five = (statistics.mean(any(found[:k]) for found in hits) for k in (1, 5))
-        print(f"  {name:<24} first {first:.1%}, in the first five {five:.1%}")
+def report_recall(label, cases, tools):
+    """Counts each different tool that a question needs."""
+    needed = [(case.question, {call.name for call in case.calls}) for case in cases]
+    total = sum(len(names) for _, names in needed)
+    print(f"{label}: {len(cases)} questions need {total} tools, among {len(tools)}")
+    for name, search in (("plain BM25", plain_bm25(tools)), ("ToolIndex", ToolIndex(tools).search)):
+        found = sum(tool["name"] in names for question, names in needed for tool in search(question))
+        print(f"  {name:<12} in the first five: {found} ({found / total:.1%})")
 
-    print(f"{len(cases)} questions among {len(tools)} tools")
-    report("plain BM25", plain_bm25(tools))
-    with patch("toolbind.tools.search.index.meanings", lambda word, thesaurus: ()):
-        report("ToolIndex, no thesaurus", ToolIndex(tools).search)
-    report("ToolIndex", ToolIndex(tools).search)
+
+def report_chinese():
+    lines = Path(__file__).with_name("chinese.txt").read_text("utf-8").splitlines()
+    rows = [line.split("|") for line in lines if not line.startswith("#")]
+    for language, column in (("Chinese", 1), ("English", 2)):
+        index = ToolIndex({"name": row[0], "description": row[column]} for row in rows)
+        found = sum(tool["name"] == row[0] for row in rows for tool in index.search(row[4]))
+        print(f"Chinese questions, {len(rows)} tools described in {language}: {found} ({found / len(rows):.1%})")
 
 
 def report_speed(cases, tools):
@@ -84,11 +90,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    cases = [case for category in CATEGORIES for case in load_cases(folder / f"BFCL_v4_{category}.json")]
-    others = [case for path in sorted(folder.glob("BFCL_v4_*.json")) for case in load_cases(path)]
-    report_recall(cases, pooled(cases))
-    report_recall(cases, pooled(cases + others))
-    report_speed(cases, pooled(cases + others))
+    cases = {path.stem.removeprefix("BFCL_v4_"): load_cases(path) for path in sorted(folder.glob("BFCL_v4_*.json"))}
+    tuned_on = [case for category in TUNED_ON for case in cases[category]]
+    others = [case for listed in cases.values() for case in listed]
+    report_recall("Tuned on", tuned_on, pooled(tuned_on))
+    report_recall("Tuned on", tuned_on, pooled(tuned_on + others))
+    for category in SET_ASIDE:
+        report_recall(f"Set aside, {category}", cases[category], pooled(cases[category] + tuned_on))
+    report_chinese()
+    report_speed(tuned_on, pooled(others))
 
 
 if __name__ == "__main__":

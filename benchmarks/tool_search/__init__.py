@@ -1,0 +1,1 @@
+"""How well tool search ranks."""
