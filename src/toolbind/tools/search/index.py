@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import nlargest
 from itertools import pairwise
@@ -29,7 +29,7 @@ _THESAURUS = f"{EVERYDAY},{FIELDS}"
 _NAME_GAIN = 0.5
 _MOST_RESCORED = 50
 _BETWEEN_REQUESTS = re.compile(
-    r"[.?!;]\s+|[。？！；\n]|\b(?:and also|and then|as well as)\b|[,，]\s*(?:and |then |also |再|并且|还有|同时)|另外|然后|顺便"
+    r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.?!;]\s+|[。？！；\n]|\b(?:and also|and then|as well as)\b|[,，]\s*(?:and |then |also |再|并且|还有|同时)|另外|然后|顺便"
 )
 _MOST_REQUESTS = 12
 _REQUEST_GAIN = 2.0
@@ -87,7 +87,7 @@ class ToolIndex(Generic[T]):
         return list(best.values())
 
     def _keyword_scores(self, text: str) -> dict[int, float]:
-        terms = dict(_terms(text))
+        terms = _asked_terms(text)
         scores: dict[int, float] = defaultdict(float)
         for term, weight in terms.items():
             for position, score in self._postings.get(term, ()):
@@ -126,6 +126,15 @@ def _fields(spec: Mapping[str, Any]) -> tuple[str, str, str, str]:
             texts.append(str(schema.get("description", "")))
             pending += [*properties.values(), schema.get("items"), *(schema.get("anyOf") or ())]
     return spec["name"], spec.get("description") or "", " ".join(labels), " ".join(texts)
+
+
+def _asked_terms(question: str) -> dict[str, float]:
+    """Two words of one field, such as "euro" and "USD", say more than one."""
+    counts = Counter(_terms(question))
+    return {
+        term: weight * math.sqrt(min(count, 3)) if term.startswith("=") else weight
+        for (term, weight), count in counts.items()
+    }
 
 
 def _terms(text: str) -> Iterator[tuple[str, float]]:
