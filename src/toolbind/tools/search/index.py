@@ -29,7 +29,8 @@ _THESAURUS = f"{EVERYDAY},{FIELDS}"
 _NAME_GAIN = 0.5
 _MOST_RESCORED = 50
 _BETWEEN_REQUESTS = re.compile(
-    r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.?!;]\s+|[。？！；\n]|\b(?:and also|and then|as well as)\b|[,，]\s*(?:and |then |also |再|并且|还有|同时)|另外|然后|顺便"
+    r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.?!;]\s+|[。？！；\n]|\b(?:and also|and then|as well as)\b"
+    r"|[,，]\s*(?:and |then |also |再|并且|还有|同时)|另外|然后|顺便"
 )
 _MOST_REQUESTS = 12
 _REQUEST_GAIN = 2.0
