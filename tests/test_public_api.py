@@ -22,7 +22,7 @@ PINNED = Path(__file__).with_name("public_api.txt")
 INTEGRATIONS = [module.name for module in pkgutil.iter_modules(toolbind.integrations.__path__) if module.name[0] != "_"]
 MODULES = [
     "toolbind",
-    *(f"toolbind.{name}" for name in ("middleware", "quality", "testing", "toolkit")),
+    *(f"toolbind.{name}" for name in ("middleware", "quality", "testing", "toolkit", "types")),
     *(f"toolbind.integrations.{name}" for name in INTEGRATIONS),
 ]
 # Methods by which toolbind's own parts call each other.
@@ -66,8 +66,6 @@ def members(kind, seen):
 
 
 def names():
-    from toolbind.agent.agent import Agent
-
     seen = set()
     for module in map(import_module, MODULES):
         for name in sorted(module.__all__):
@@ -79,8 +77,6 @@ def names():
                 yield f"{label}: tool({', '.join(thing.args)})"
             else:
                 yield label + (signature(thing) if inspect.isfunction(thing) else "")
-    yield "what create_agent returns"
-    yield from members(Agent, seen)
 
 
 def keywords():

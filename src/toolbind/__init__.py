@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from toolbind.agent.agent import create_agent, create_react_agent
+    from toolbind.agent.agent import Agent, create_agent, create_react_agent
     from toolbind.agent.checkpoint import Checkpointer
     from toolbind.agent.core.pauses import Interrupt
     from toolbind.agent.current import get_config, get_runtime, get_store, get_stream_writer, interrupt
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from toolbind.models import (
         ChatAnthropic,
         ChatDeepSeek,
+        ChatModel,
         ChatOpenAI,
         ChatTongyi,
         init_chat_model,
@@ -88,6 +89,7 @@ __all__ = [
     "REMOVE_ALL_MESSAGES",
     "AIMessage",
     "AIMessageChunk",
+    "Agent",
     "ApprovalRequiredError",
     "AsyncPostgresSaver",
     "AsyncPostgresStore",
@@ -100,6 +102,7 @@ __all__ = [
     "ChatAnthropic",
     "ChatDeepSeek",
     "ChatLocal",
+    "ChatModel",
     "ChatOpenAI",
     "ChatTongyi",
     "Checkpointer",
@@ -173,7 +176,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "agent.agent": "create_agent create_react_agent",
+    "agent.agent": "Agent create_agent create_react_agent",
+    "agent.checkpoint": "Checkpointer",
     "agent.core.pauses": "Interrupt",
     "agent.current": "get_config get_runtime get_store get_stream_writer interrupt",
     "agent.definition": "ToolStrategy",
@@ -184,7 +188,7 @@ _HOMES = {
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "RemoveMessage REMOVE_ALL_MESSAGES",
     "models.costs.payers": "track_cost",
-    "models": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
+    "models": "ChatModel ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider",
     "models.local": "ChatLocal",
     "store.memory.base": "BaseStore TTLConfig",
     "store.memory.checks": "InvalidNamespaceError",
@@ -194,7 +198,6 @@ _HOMES = {
     "store.memory.vectors": "IndexConfig",
     "store.memory.postgres": "AsyncPostgresStore PostgresStore",
     "store.threads.postgres": "AsyncPostgresSaver PostgresSaver",
-    "agent.checkpoint": "Checkpointer",
     "store.threads.memory": "InMemorySaver MemorySaver",
     "store.threads.sqlite": "AsyncSqliteSaver SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "

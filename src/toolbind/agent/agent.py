@@ -6,21 +6,23 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iter
 from dataclasses import replace
 from functools import partial
 from inspect import isawaitable, signature
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, Unpack, overload
 
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.agent.checkpoint import Checkpointer, load_state
 from toolbind.agent.core.inputs import Breakpoints, read_thread_id, with_breakpoints
-from toolbind.agent.definition import Definition, Options, as_checkpointer
+from toolbind.agent.definition import Definition, Options, ToolStrategy, as_checkpointer
 from toolbind.agent.drivers import on_threads
 from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.agent.drivers.run import Run
 from toolbind.agent.handle import DirectCall
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.result import AgentResult, AnswerT
 from toolbind.agent.run_options import InvokeOptions, RunOptions, StreamMode, presenter_for
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
 from toolbind.models.batching import Config
+from toolbind.tools.runtime import ContextT
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -28,8 +30,11 @@ if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool
 
+_Given: TypeAlias = "ContextT | Mapping[str, Any] | None"
+"""A context, or a dict to build it from."""
 
-class Agent:
+
+class Agent(Generic[ContextT, AnswerT]):
     """Holds nothing of any one run, so many threads and tasks can use it at once."""
 
     def __init__(self, options: Options) -> None:
@@ -43,16 +48,34 @@ class Agent:
         self.checkpointer = definition.checkpointer
         self.store = options.store
 
+    @overload
     def invoke(
-        self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[InvokeOptions]
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None
+    ) -> AgentResult[AnswerT]: ...
+    @overload
+    def invoke(
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None, **options: Unpack[InvokeOptions]
+    ) -> Any: ...
+
+    def invoke(
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None, **options: Unpack[InvokeOptions]
     ) -> Any:
         """Run to an answer or a pause. `input` is a question, `{"messages": [...]}`, a `Command`, or None to resume."""
         run = self._run(input, config, context, _invoke_mode(options), options)
         items = list(on_threads.drive(run))
         return items if _invoke_mode(options) else run.presenter.result(run.loop)
 
+    @overload
     async def ainvoke(
-        self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[InvokeOptions]
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None
+    ) -> AgentResult[AnswerT]: ...
+    @overload
+    async def ainvoke(
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None, **options: Unpack[InvokeOptions]
+    ) -> Any: ...
+
+    async def ainvoke(
+        self, input: Any, config: Config = None, *, context: _Given[ContextT] = None, **options: Unpack[InvokeOptions]
     ) -> Any:
         run = self._run(input, config, context, _invoke_mode(options), options)
         items = [item async for item in _as_tasks(run)]
@@ -63,7 +86,7 @@ class Agent:
         input: Any,
         config: Config = None,
         *,
-        context: Any = None,
+        context: _Given[ContextT] = None,
         stream_mode: StreamMode = "updates",
         **options: Unpack[RunOptions],
     ) -> Generator[Any, None, None]:
@@ -75,7 +98,7 @@ class Agent:
         input: Any,
         config: Config = None,
         *,
-        context: Any = None,
+        context: _Given[ContextT] = None,
         stream_mode: StreamMode = "updates",
         **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Any, None]:
@@ -139,9 +162,9 @@ def create_agent(
     *,
     system_prompt: str | SystemMessage | None = None,
     middleware: Iterable[AgentMiddleware] | None = None,
-    response_format: Any = None,
+    response_format: type[AnswerT] | ToolStrategy[AnswerT] | Mapping[str, Any] | None = None,
     state_schema: type | None = None,
-    context_schema: type | None = None,
+    context_schema: type[ContextT] | None = None,
     checkpointer: Checkpointer | bool | None = None,
     store: Any = None,
     interrupt_before: Breakpoints = None,
@@ -153,7 +176,7 @@ def create_agent(
     max_result_chars: int | None = None,
     tool_timeout: float | None = 120,
     trace: bool | str | PathLike[str] = False,
-) -> Agent:
+) -> Agent[ContextT, AnswerT]:
     """Make an agent that lets `model` call `tools` until it can answer.
 
     Args:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, get_args
 
 from toolbind.agent.core.inputs import Breakpoints, with_breakpoints
 from toolbind.agent.core.records import VERSION
@@ -14,6 +14,7 @@ from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.updates import reducers_of
 from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
+from toolbind.agent.result import AnswerT
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
 from toolbind.models.long_results import READER, room_in
@@ -32,10 +33,10 @@ _MAX_BINDINGS = 64
 
 
 @dataclass(frozen=True)
-class ToolStrategy:
+class ToolStrategy(Generic[AnswerT]):
     """LangChain's wrapper for a `response_format`. The bare schema means the same."""
 
-    schema: Any
+    schema: type[AnswerT] | Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

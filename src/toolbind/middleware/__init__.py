@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     )
     from toolbind.middleware.failures.tools import ToolErrorMiddleware, ToolRetryMiddleware
     from toolbind.middleware.file_search import FilesystemFileSearchMiddleware
-    from toolbind.middleware.history.editing import ClearToolUsesEdit, ContextEditingMiddleware
+    from toolbind.middleware.history.editing import ClearToolUsesEdit, ContextEdit, ContextEditingMiddleware
     from toolbind.middleware.history.sizes import TriggerClause
     from toolbind.middleware.history.summarization import SummarizationMiddleware
     from toolbind.middleware.history.trimming import TrimHistoryMiddleware
@@ -51,6 +51,7 @@ __all__ = [
     "AgentMiddleware",
     "AgentState",
     "ClearToolUsesEdit",
+    "ContextEdit",
     "ContextEditingMiddleware",
     "CostLimitMiddleware",
     "ExtendedModelResponse",
@@ -99,7 +100,7 @@ _HOMES = {
     "failures.models": "ModelFallbackMiddleware ModelRefusalMiddleware ModelRetryMiddleware",
     "failures.tools": "ToolErrorMiddleware ToolRetryMiddleware",
     "file_search": "FilesystemFileSearchMiddleware",
-    "history.editing": "ClearToolUsesEdit ContextEditingMiddleware",
+    "history.editing": "ContextEdit ClearToolUsesEdit ContextEditingMiddleware",
     "history.sizes": "TriggerClause",
     "history.summarization": "SummarizationMiddleware",
     "history.trimming": "TrimHistoryMiddleware",

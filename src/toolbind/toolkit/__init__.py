@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from toolbind.toolkit.data.database import DatabaseTool, search_database
     from toolbind.toolkit.files.tools import ListDirectoryTool, ReadFileTool, WriteFileTool
     from toolbind.toolkit.knowledge import KnowledgeBase
+    from toolbind.toolkit.knowledge.base import Passage
+    from toolbind.toolkit.knowledge.indexing import IndexReport
     from toolbind.toolkit.translation import TranslateTool, translate_text
     from toolbind.toolkit.web.search import WebSearchTool, search_web
     from toolbind.toolkit.web.stocks import StockPriceTool, query_stock_price
@@ -20,8 +22,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DatabaseTool",
+    "IndexReport",
     "KnowledgeBase",
     "ListDirectoryTool",
+    "Passage",
     "PythonREPLTool",
     "ReadFileTool",
     "StockPriceTool",
@@ -49,6 +53,8 @@ _HOMES = {
     "data.database": "DatabaseTool search_database",
     "files.tools": "ListDirectoryTool ReadFileTool WriteFileTool",
     "knowledge": "KnowledgeBase",
+    "knowledge.base": "Passage",
+    "knowledge.indexing": "IndexReport",
     "translation": "TranslateTool translate_text",
     "web.search": "WebSearchTool search_web",
     "web.stocks": "StockPriceTool query_stock_price",

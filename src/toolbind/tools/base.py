@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Self, overload
 
 from toolbind._internal.threads import in_thread
 from toolbind.errors import ConfigurationError, ToolDefinitionError
@@ -22,15 +22,16 @@ from toolbind.tools.run.invocation import Invocation, as_args
 from toolbind.tools.runtime import CONTEXT
 
 if TYPE_CHECKING:
-    from typing_extensions import ParamSpec, TypeVar
+    from typing_extensions import TypeVar
 
-    P = ParamSpec("P", default=...)
-    R = TypeVar("R", default=Any, covariant=True)
-    Q = ParamSpec("Q")
+    # Not a ParamSpec and a result: mypy would take a list of different tools for a list of objects.
+    FunctionT = TypeVar("FunctionT", default=Any, covariant=True)
 else:  # Defaults need Python 3.13, and only a type checker reads them.
-    from typing import ParamSpec, TypeVar
+    from typing import TypeVar
 
-    P, R = ParamSpec("P"), TypeVar("R")
+    FunctionT = TypeVar("FunctionT")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 # LangChain's switches for what toolbind always does.
 _ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")
@@ -51,7 +52,7 @@ class _FunctionSignature:
         return None if tool is None else inspect.signature(tool._any_body())
 
 
-class Tool(Generic[P, R]):
+class Tool(Generic[FunctionT]):
     """A function that a model can call. Make one with `@tool`, with `Tool(name, func, description)`, or by
     subclassing and writing `_run`, `_arun` or both. docs/tools.md explains each option.
     """
@@ -235,7 +236,7 @@ class Tool(Generic[P, R]):
 
         return to_langchain(self)
 
-    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def __call__(self: Tool[Callable[P, R]], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the function itself, with no validation, approval or trace."""
         body: Callable[P, R] = self._any_body()
         return body(*args, **kwargs)
@@ -243,7 +244,9 @@ class Tool(Generic[P, R]):
     @overload
     def __get__(self, instance: None, owner: type) -> Self: ...
     @overload
-    def __get__(self: Tool[Concatenate[Any, Q], R], instance: object, owner: type) -> Tool[Q, R]: ...
+    def __get__(
+        self: Tool[Callable[Concatenate[Any, P], R]], instance: object, owner: type
+    ) -> Tool[Callable[P, R]]: ...
 
     def __get__(self, instance: object, owner: type) -> Tool:
         """A decorated method gives each instance a tool of its own."""
@@ -431,4 +434,5 @@ _OWN_METHODS = {
 _OPTIONS = [name for name in inspect.get_annotations(Tool) if not name.startswith("_")]
 _DEFAULT_IF_NONE = ("name", "func", "coroutine", "description", "args_schema")
 
-BaseTool = StructuredTool = Tool
+BaseTool = Tool
+StructuredTool = Tool
