@@ -248,9 +248,8 @@ def test_a_command_is_not_passed_off_as_a_result(result_of):
         """Hand over."""
         return GraphCommand(goto="other")
 
-    result = result_of(jump, {})
-    assert result.status == "error"
-    assert "Command" in result.content
+    with pytest.raises(ValueError, match="no graph around it"):
+        result_of(jump, {})
 
 
 def test_lint_points_at_the_langchain_tool_itself():

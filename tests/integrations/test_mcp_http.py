@@ -1,15 +1,12 @@
 """Using a server written with the SDK, over its older HTTP transports."""
 
 import itertools
-import socket
-import threading
-from contextlib import contextmanager
 
 import pytest
-import uvicorn
 from mcp.server.mcpserver import MCPServer
 from starlette.responses import Response, StreamingResponse
 
+from tests.support.asgi import running
 from toolbind import ToolException, tool
 from toolbind.integrations.mcp import connect, create_server
 
@@ -26,19 +23,6 @@ def adder():
         return a + b
 
     return server
-
-
-@contextmanager
-def running(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def test_sse_on_this_machine_goes_past_a_proxy(adder, monkeypatch):

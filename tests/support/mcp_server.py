@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 TEXT = {"type": "object", "properties": {"text": {"type": "string", "description": "Any text."}}}
+DAY = {"type": "object", "properties": {"day": {"type": "integer"}}, "required": ["day"]}
 NAMES = ("echo", "pid", "env", "fail", "die", "freeze", "ignore", "rich", "spawn")
 
 
@@ -76,7 +77,12 @@ def call(name, text):
     return {"content": [{"type": "text", "text": str(text)}], "isError": name == "fail"}
 
 
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
 def main(modes):
+    asking = {}
     if "stubborn" in modes:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if "broken" in modes:
@@ -90,15 +96,24 @@ def main(modes):
         request = json.loads(line)
         method, params = request.get("method"), request.get("params") or {}
         reply = {"error": {"code": -32601, "message": "Method not found"}}
+        if method is None:
+            text = json.dumps(request["result"])
+            send(id=asking.pop(request["id"]), result={"content": [{"type": "text", "text": text}]})
+            continue
         if method == "initialize":
             info = {"name": "sample", "version": "1"}
             reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}}
         elif method == "tools/list":
             reply = {"result": listing(params.get("cursor"), modes)}
         elif method == "tools/call":
+            if params["arguments"].get("text") == "ask":
+                asking[f"q{request['id']}"] = request["id"]
+                question = {"message": "Which day?", "requestedSchema": DAY}
+                send(id=f"q{request['id']}", method="elicitation/create", params=question)
+                continue
             reply = {"result": call(params["name"], params["arguments"].get("text"))}
         if "id" in request and reply != {"result": None}:
-            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+            send(id=request["id"], **reply)
     if "stubborn" in modes:
         time.sleep(600)
 

@@ -22,6 +22,7 @@ from toolbind.agent.run_options import InvokeOptions, RunOptions, StreamMode, pr
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
 from toolbind.models.batching import Config
+from toolbind.models.chaining import Chainable
 from toolbind.tools.runtime import ContextT
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ _Given: TypeAlias = "ContextT | Mapping[str, Any] | None"
 """A context, or a dict to build it from."""
 
 
-class Agent(Generic[ContextT, AnswerT]):
+class Agent(Chainable, Generic[ContextT, AnswerT]):
     """Holds nothing of any one run, so many threads and tasks can use it at once."""
 
     def __init__(self, options: Options) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import Plan
@@ -12,15 +13,15 @@ from toolbind.agent.handle import CallSuspended, RunHandle, StepHandle, Suspensi
 from toolbind.agent.protocol import Runtime
 from toolbind.tools.runtime import ToolRuntime, read_config
 
-_NO_LIMITS = Plan({}, [], [], [], [], "", sys.maxsize, sys.maxsize, sys.maxsize, "model", can_pause=True)
+_NO_LIMITS = Plan({}, [], [], [], [], "", sys.maxsize, sys.maxsize, sys.maxsize, "model")
 
 
 @contextmanager
-def lone_call(runtime: ToolRuntime, suspension: Suspension) -> Iterator[None]:
+def lone_call(runtime: ToolRuntime, suspension: Suspension, *, can_pause: bool = True) -> Iterator[None]:
     """Run the call in this block. If it pauses, the block ends early and `suspension.questions` has what it asks."""
     config = read_config(runtime.config)
     run = RunHandle(
-        plan=_NO_LIMITS,
+        plan=replace(_NO_LIMITS, can_pause=can_pause),
         state=State(),
         context=runtime.context,
         config=config,

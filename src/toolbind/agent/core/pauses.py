@@ -130,7 +130,7 @@ def read_answers(state: State, resume: Any) -> tuple[dict[str, Verdict], list[Pa
     verdicts: dict[str, Verdict] = {}
     for key in [key for key in waiting if key in resume]:
         pause, answer = waiting[key], resume[key]
-        decided = _read_decisions(pause["requests"], answer) if "requests" in pause else {}
+        decided = read_decisions(pause["requests"], answer) if "requests" in pause else {}
         if "key" not in pause:
             verdicts.update(decided)
             continue
@@ -141,7 +141,7 @@ def read_answers(state: State, resume: Any) -> tuple[dict[str, Verdict], list[Pa
     return verdicts, [pause for pause in run.pauses if pause_id(run, pause) not in resume]
 
 
-def _read_decisions(requests: list[ApprovalRequest], answer: Any) -> dict[str, Verdict]:
+def read_decisions(requests: list[ApprovalRequest], answer: Any) -> dict[str, Verdict]:
     decisions = answer.get("decisions") if isinstance(answer, Mapping) else None
     if decisions is None and requests[0].get("per_call"):
         decisions = [answer]

@@ -11,14 +11,23 @@ from toolbind.tools import result_text
 from toolbind.tools.command import END, Command, read_update
 
 
+class LeavesAgentError(InvalidUpdateError):
+    """A graph around the agent can follow the Command."""
+
+    def __init__(self, message: str, command: Command | None = None) -> None:
+        super().__init__(message)
+        self.command = command
+
+
 def read_command(command: Command, call: ToolCall, definition: Definition) -> tuple[ToolMessage, StateChange]:
     """The call's result, and what else it changes."""
     name = call["name"]
     targets = [command.goto] if isinstance(command.goto, str) else list(command.goto or ())
     if command.graph or any(target not in (END, "end", definition.plan.model_node) for target in targets):
-        raise InvalidUpdateError(
+        raise LeavesAgentError(
             f"{name} returned a Command that leaves the agent, and there is no graph around it. Its goto may be END. "
-            "To hand work to another agent, give that one as a tool: other.as_tool(...)."
+            "To hand work to another agent, give that one as a tool: other.as_tool(...).",
+            command,
         )
     messages, values = read_update(command.update)
     result = next(

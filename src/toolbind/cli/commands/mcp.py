@@ -47,7 +47,8 @@ def command(
 
 def _serve_http(targets: list[str], host: str, port: int, allowed_hosts: list[str]) -> None:
     from toolbind.integrations._http_guard import TOKEN_VARIABLE, serve_token
-    from toolbind.integrations.mcp.serving import PATH, serve_http
+    from toolbind.integrations.mcp.http_app import PATH
+    from toolbind.integrations.mcp.serving import serve_http
     from toolbind.web.server import address_of, open_port
 
     token, generated = serve_token()
@@ -65,5 +66,8 @@ def _server_of(targets: list[str]) -> Iterator[Any]:
 
     with open_tools(targets, model=lambda: open_model(None)) as tools:
         if guarded := ", ".join(tool.name for tool in tools if tool.needs_approval):
-            say(f"MCP brings no approval, so every call to these will be refused: {one_line(guarded, 500)}", "yellow")
+            say(
+                f"These need approval, so a client that cannot ask its user is refused: {one_line(guarded, 500)}",
+                "yellow",
+            )
         yield create_server(tools)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from toolbind.agent.agent import Agent
 from toolbind.errors import MissingExtraError
 from toolbind.messages import BaseMessage
 from toolbind.models.base import ChatModel
@@ -11,6 +12,7 @@ try:
     from toolbind.integrations.langchain.inbound.model import LangChainModel as LangChainModel
     from toolbind.integrations.langchain.inbound.tool import from_langchain
     from toolbind.integrations.langchain.messages import langchain_message
+    from toolbind.integrations.langchain.outbound.agent import ConvertedAgent
     from toolbind.integrations.langchain.outbound.model import ConvertedModel, converted_structured
     from toolbind.integrations.langchain.outbound.tool import converted_tool
 except ModuleNotFoundError as error:
@@ -25,6 +27,8 @@ def to_langchain(value: Any) -> Any:
     """What each class's `to_langchain()` calls."""
     if isinstance(value, BaseMessage):
         return langchain_message(value)
+    if isinstance(value, Agent):
+        return ConvertedAgent(value)
     if isinstance(value, ChatModel):
         return ConvertedModel(original=value)
     if isinstance(value, StructuredModel):

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from toolbind.integrations.mcp.client import MultiServerMCPClient, ServerTools, connect
+    from toolbind.integrations.mcp.client import MCPAdapter, MultiServerMCPClient, ServerTools, connect
     from toolbind.integrations.mcp.server import create_server
 
-__all__ = ["MultiServerMCPClient", "ServerTools", "connect", "create_server"]
+__all__ = ["MCPAdapter", "MultiServerMCPClient", "ServerTools", "connect", "create_server"]
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_exports(
-        __name__, {"client": "ServerTools MultiServerMCPClient connect", "server": "create_server"}
+        __name__, {"client": "MCPAdapter ServerTools MultiServerMCPClient connect", "server": "create_server"}
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import math
+import sys
 from collections.abc import Collection, Iterable
 from itertools import chain
+from pathlib import Path
 from typing import Self
 
 from toolbind._internal.threads import run_blocking
@@ -95,6 +97,21 @@ class MultiServerMCPClient:
 
     async def __aexit__(self, *error: object) -> None:
         await self.aclose()
+
+
+class MCPAdapter(MultiServerMCPClient):
+    """The same, under the names that it has in `langchain.mcp`. As there, the `Path` of a script is run."""
+
+    def __init__(self, target: ServerTarget, *, timeout: float | None = None) -> None:
+        if isinstance(target, Path) and (runner := {".py": sys.executable, ".js": "node"}.get(target.suffix)):
+            target = {"command": runner, "args": [target]}
+        super().__init__(target, timeout=timeout)
+
+    async def list_tools(self) -> list[Tool]:
+        return await self.get_tools()
+
+    async def __aexit__(self, *error: object) -> None:
+        """Its tools are used after the block too. The server stops once they are collected, or on `aclose()`."""
 
 
 def _read(servers: Iterable[ServerTarget], timeout: float | None) -> list[list[ServerConfig]]:

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
@@ -31,7 +31,11 @@ from toolbind.integrations.mcp.config_file import (
     plain_keys,
 )
 
-ServerTarget = str | os.PathLike[str] | Mapping[str, Any]
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
+    from mcp.server.mcpserver import MCPServer
+
+ServerTarget: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Server[Any] | MCPServer"
 
 JSON_ENDINGS = (".json", ".jsonc")
 _TRANSPORTS = {
@@ -65,6 +69,8 @@ class ServerConfig:
     cwd: str | None = None
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    server: Any = None
+    """The SDK's `Server` or `MCPServer`, for one in this process."""
     tools: ToolSwitches = field(default_factory=ToolSwitches)
 
     @property
@@ -78,6 +84,8 @@ def read_target(target: ServerTarget) -> list[ServerConfig]:
         if is_entry(target):
             return [_EntryReader(None, plain_keys(target), Variables()).read()]
         return _read_entries(target, "The MCP configuration", Variables(inputs=target.get("inputs")))
+    if any(cls.__module__.startswith("mcp.server.") for cls in type(target).__mro__):
+        return [ServerConfig(getattr(target, "name", None) or "mcp", "object", server=target)]
     if not isinstance(target, str | os.PathLike):
         raise ConfigurationError(f"An MCP server is a command, a URL, a file or a dict, not a {type(target).__name__}.")
     text = os.fspath(target).strip()

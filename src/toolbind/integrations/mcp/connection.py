@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-from typing import Any
 
 import httpx2
 from mcp import Client, MCPError, types
@@ -12,6 +11,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from toolbind.errors import ConfigurationError, OutcomeUnknownError, ToolException
 from toolbind.events import logger
+from toolbind.integrations.mcp.calls import Round, ServerReply
 from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.keeper import TOO_LONG
 from toolbind.integrations.mcp.session import McpSession, reason
@@ -46,18 +46,18 @@ class Connection:
             await session.close()
             raise ConfigurationError(f"Cannot use the MCP server {self.config.label!r}: {problem}") from None
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    async def call(self, round: Round) -> ServerReply:
         try:
-            return await self._call(name, arguments)
+            return await self._call(round)
         except _NotTaken:
-            return await self._call(name, arguments)
+            return await self._call(round)
 
     async def close(self) -> None:
         self._closed = True
         if self._session and self._process_id == os.getpid():
             await self._session.close()
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    async def _call(self, round: Round) -> ServerReply:
         subject, session = f"The MCP server {self.config.label!r}", await self._current()
         try:
             async with asyncio.timeout(self._timeout):
@@ -68,9 +68,11 @@ class Connection:
             raise ToolException(f"{subject} is not available, so the call did not run.") from error
         try:
             async with asyncio.timeout(self._timeout):
-                return await client.call_tool(name, arguments)
+                return await session.calls.send(client, round)
         except asyncio.CancelledError:
             session.doubt()
+            raise
+        except OutcomeUnknownError:
             raise
         except TimeoutError:
             session.doubt()

@@ -12,12 +12,19 @@ from typing import Any
 
 from mcp import types
 
+from toolbind.agent.handle import current_step
+from toolbind.errors import OutcomeUnknownError
 from toolbind.events import logger
+from toolbind.integrations.mcp.calls import Round
 from toolbind.integrations.mcp.connection import Connection
 from toolbind.integrations.mcp.content import read_result
+from toolbind.integrations.mcp.questions import Questions
 from toolbind.integrations.mcp.session import on_session_loop, session_loop
 from toolbind.models.toolset import WireNames
 from toolbind.tools import Tool
+
+_MOST_ROUNDS = 20
+_POLL_SECONDS = 0.25
 
 Listings = dict[Connection, list[types.Tool]]
 
@@ -68,11 +75,12 @@ class _Lease:
 def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -> Tool:
     # Async only, so that a sync agent's time limit cancels the call too.
     async def call(**arguments: Any) -> tuple[Any, Any]:
-        return read_result(await on_session_loop(lease.connection.call(listed.name, arguments)))
+        return await _call(lease.connection, name, Round(listed.name, arguments))
 
     hints = listed.annotations.model_dump(by_alias=True, exclude_none=True) if listed.annotations else {}
     if listed.title:
         hints["title"] = listed.title
+    described = {"tool": listed.model_dump(include={"name", "title", "annotations"}, exclude_none=True)}
     tool = Tool(
         name,
         description=(listed.description or listed.title or listed.name).removeprefix(f"{_own_name(listed)}: "),
@@ -81,7 +89,28 @@ def _tool(name: str, listed: types.Tool, lease: _Lease, timeout: float | None) -
         response_format="content_and_artifact",
         needs_approval=not {listed.name, listed.title}.isdisjoint(lease.connection.config.tools.guarded),
         timeout=timeout and math.inf,  # The connection keeps a limit that was given, in place of the agent's.
-        metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name},
+        metadata={**hints, "mcp_server": lease.connection.name, "mcp_name": listed.name, "mcp": described},
     )
     tool.defined_at = None
     return tool
+
+
+async def _call(connection: Connection, name: str, first: Round) -> tuple[Any, Any]:
+    async def report(progress: float, total: float | None, message: str | None) -> None:
+        if step:
+            step.run.write_custom({"tool_name": name, "progress": progress, "total": total, "message": message})
+
+    if step := current_step.get():
+        first = first._replace(
+            conversation=step.run.conversation_id, on_progress=report if step.run.on_streamed else None
+        )
+    questions = Questions(name, first)
+    round = questions.opening()
+    for _ in range(_MOST_ROUNDS):
+        answer = await on_session_loop(connection.call(round))
+        if isinstance(answer, types.CallToolResult):
+            return read_result(answer)
+        round = questions.following(answer)
+        if not round.responses:  # It only says to come back.
+            await asyncio.sleep(_POLL_SECONDS)
+    raise OutcomeUnknownError(f"The server of {name} asked for more {_MOST_ROUNDS} times, and gave no result.")

@@ -22,12 +22,11 @@ with needs_extra("mcp"):
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
-    from mcp.server.transport_security import TransportSecuritySettings
     from mcp.shared.message import SessionMessage
 
     from toolbind.integrations._http_guard import MAX_BODY_BYTES, HttpGuard
+    from toolbind.integrations.mcp.http_app import http_app
 
-PATH = "/mcp"
 _GRACE_SECONDS = 10
 _EDGE_BYTES = 1000
 _ID = rb'"id"\s*:\s*(-?\d{1,20}|"[\w .:-]*")'
@@ -96,15 +95,7 @@ def serve_http(
     server: Server[Any], listener: socket.socket, *, token: str, host: str, allowed_hosts: Iterable[str]
 ) -> None:
     """Serve until a signal, after which calls under way get a moment to finish."""
-    app = server.streamable_http_app(
-        streamable_http_path=PATH,
-        stateless_http=True,
-        json_response=True,  # Clients cap the size of a streamed event.
-        json_cancel_on_disconnect=True,
-        max_request_body_size=MAX_BODY_BYTES,
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # The guard's job.
-    )
-    guarded = HttpGuard(app, token=token, host=host, allowed_hosts=allowed_hosts)
+    guarded = HttpGuard(http_app(server), token=token, host=host, allowed_hosts=allowed_hosts)
     config = uvicorn.Config(
         guarded,
         access_log=False,

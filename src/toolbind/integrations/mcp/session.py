@@ -11,18 +11,20 @@ import time
 from collections.abc import Coroutine
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio
-from mcp import Client, MCPError
+from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
 from toolbind._internal.redaction import Redactor
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.errors import ToolbindError
+from toolbind.integrations.mcp.calls import OpenCalls
 from toolbind.integrations.mcp.config import ServerConfig
 from toolbind.integrations.mcp.mending import mend_replies
-from toolbind.integrations.mcp.transports import HttpTransport, ProcessTransport
+from toolbind.integrations.mcp.transports import transport_for
 
 T = TypeVar("T")
 
@@ -64,7 +66,8 @@ class McpSession:
     client: Client
 
     def __init__(self, config: ServerConfig) -> None:
-        self.transport = ProcessTransport(config) if config.transport == "stdio" else HttpTransport(config)
+        self.transport = transport_for(config)
+        self.calls = OpenCalls()
         self._probe: asyncio.Task[None] | None = None
         self._probed_at = 0.0
         self._scope = anyio.CancelScope()
@@ -113,7 +116,12 @@ class McpSession:
             with self._scope:
                 # Checking results against the server's own schemas would run its patterns, and protects nobody.
                 client = Client(
-                    self.transport.open(), cache=None, validate_tool_results=False, middleware=[mend_replies]
+                    self.transport.open(),
+                    cache=None,
+                    validate_tool_results=False,
+                    middleware=[mend_replies],
+                    elicitation_callback=self.calls.on_question,
+                    client_info=types.Implementation(name="toolbind", version=version("toolbind")),
                 )
                 async with client as self.client:
                     self._settled.set()

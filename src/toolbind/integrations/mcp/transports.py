@@ -33,6 +33,27 @@ _MAX_LINE_BYTES = 2000
 _CONNECT_SECONDS = 30
 
 
+def transport_for(config: ServerConfig) -> ProcessTransport | HttpTransport | ObjectTransport:
+    if config.server is not None:
+        return ObjectTransport(config.server)
+    return ProcessTransport(config) if config.transport == "stdio" else HttpTransport(config)
+
+
+class ObjectTransport:
+    """A server in this process, which the SDK's client calls directly."""
+
+    is_gone = False
+
+    def __init__(self, server: Any) -> None:
+        self._server = server
+
+    def explanation(self) -> str:
+        return ""
+
+    def open(self) -> Any:
+        return self._server
+
+
 class ProcessTransport:
     """A child process. Its stderr goes to the debug log, and its last lines explain a failure."""
 

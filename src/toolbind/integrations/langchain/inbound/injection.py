@@ -59,6 +59,8 @@ class Injection:
                 self._fillers[name] = lambda runtime: runtime.tool_call_id
             elif "InjectedState" in kinds:
                 self._fillers[name] = partial(_from_state, getattr(marker, "field", None))
+            elif "InjectedStore" in kinds:
+                self._fillers[name] = partial(_store, name)
             elif "InjectedToolArg" in kinds:
                 self._fillers[name] = partial(_from_context, name)
         if optional:
@@ -68,20 +70,23 @@ class Injection:
 def _runtime_as(kind: Any, runtime: ToolRuntime) -> Any:
     if issubclass(kind, ToolRuntime):
         return runtime
-    store = _from_context("store", runtime)
     return kind(
         state=_from_state(None, runtime),
         context=runtime.context,
         config=read_config(runtime.config),
         tool_call_id=runtime.tool_call_id,
-        store=store if hasattr(store, "abatch") else None,
-        stream_writer=lambda chunk: None,
+        store=store if hasattr(store := _store("store", runtime), "abatch") else None,
+        stream_writer=runtime.stream_writer,
     )
 
 
 def _from_state(key: str | None, runtime: ToolRuntime) -> Any:
     state = {**runtime.state, "messages": with_langchain_messages(list(runtime.state.get("messages", ())))}
     return state.get(key, _ABSENT) if key else state
+
+
+def _store(name: str, runtime: ToolRuntime) -> Any:
+    return _from_context(name, runtime) if runtime.store is None else runtime.store
 
 
 def _from_context(name: str, runtime: ToolRuntime) -> Any:

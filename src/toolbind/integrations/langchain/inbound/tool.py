@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partialmethod
-from typing import Any
+from functools import partial, partialmethod
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import ToolMessage as LangChainToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
@@ -24,6 +25,10 @@ from toolbind.tools.define.context_use import may_change_context
 from toolbind.tools.define.signatures import is_placeholder
 from toolbind.tools.runtime import CONTEXT
 
+if TYPE_CHECKING:
+    from toolbind.integrations.langchain.inbound.graph_shell import GraphShell
+
+_GRAPH_FUNCTIONS = {"interrupt", "get_store", "get_stream_writer", "get_runtime", "get_config"}
 _SHARED_OPTIONS = ("return_direct", "response_format", "tags", "metadata", "extras")
 _ONLY_KEY = "__arg1"
 
@@ -40,7 +45,7 @@ def from_langchain(tool: BaseTool) -> Tool:
     if (body := sync_body or async_body) is None:
         raise ToolDefinitionError(f"The LangChain tool {tool.name!r} has nothing to run.")
     injection = Injection(tool, body)
-    adapter = _Adapter(tool, injection)
+    adapter = _Adapter(tool, injection, _needs_graph(body))
     on_invalid = tool.handle_validation_error
     converted = Tool(
         tool.name,
@@ -58,6 +63,16 @@ def from_langchain(tool: BaseTool) -> Tool:
     code = getattr(inspect.unwrap(body), "__code__", None)
     converted.defined_at = (code.co_filename, code.co_firstlineno) if code else None  # For lint to point at.
     return converted
+
+
+def _needs_graph(body: Callable[..., Any]) -> bool:
+    """Whether the function or its module names one of LangGraph's functions that work only inside a graph."""
+    function = inspect.unwrap(getattr(body, "func", body))
+    imported = (each for each in getattr(function, "__globals__", {}).values() if inspect.isfunction(each))
+    if any(each.__name__ in _GRAPH_FUNCTIONS and each.__module__.startswith("langgraph.") for each in imported):
+        return True
+    names = set(getattr(getattr(function, "__code__", None), "co_names", ()))
+    return "langgraph.config" in sys.modules and not names.isdisjoint(_GRAPH_FUNCTIONS)
 
 
 def _takes_any_key(tool: BaseTool) -> bool:
@@ -82,7 +97,8 @@ def _accepting_any_context(tool: BaseTool) -> BaseTool:
 
 
 class _Adapter:
-    def __init__(self, tool: BaseTool, injection: Injection) -> None:
+    def __init__(self, tool: BaseTool, injection: Injection, needs_graph: bool) -> None:
+        self._needs_graph = needs_graph
         fields = getattr(tool.args_schema, "model_fields", {})
         self._tool = _accepting_any_context(tool) if injection.runtime_names & fields.keys() else tool
         self._injection = injection
@@ -114,12 +130,29 @@ class _Adapter:
             raise ToolDefinitionError(f"The LangChain tool {self._tool.name!r} has no JSON Schema: {error}") from error
 
     def run(self, /, *, _runtime: ToolRuntime | None = None, **arguments: Any) -> Any:
+        runtime = _runtime or ToolRuntime()
         with self._own_errors():
-            return self._result(self._tool.invoke(*self._input(arguments, _runtime or ToolRuntime())))
+            shell = self._shell(arguments, runtime)
+            return self._result(shell.run() if shell else self._invoke(arguments, runtime))
 
     async def arun(self, /, *, _runtime: ToolRuntime | None = None, **arguments: Any) -> Any:
+        runtime = _runtime or ToolRuntime()
         with self._own_errors():
-            return self._result(await self._tool.ainvoke(*self._input(arguments, _runtime or ToolRuntime())))
+            shell = self._shell(arguments, runtime)
+            return self._result(await (shell.arun() if shell else self._ainvoke(arguments, runtime)))
+
+    def _invoke(self, arguments: dict[str, Any], runtime: ToolRuntime) -> Any:
+        return self._tool.invoke(*self._input(arguments, runtime))
+
+    async def _ainvoke(self, arguments: dict[str, Any], runtime: ToolRuntime) -> Any:
+        return await self._tool.ainvoke(*self._input(arguments, runtime))
+
+    def _shell(self, arguments: dict[str, Any], runtime: ToolRuntime) -> GraphShell | None:
+        if not self._needs_graph:
+            return None
+        from toolbind.integrations.langchain.inbound.graph_shell import GraphShell
+
+        return GraphShell(runtime, partial(self._invoke, arguments), partial(self._ainvoke, arguments))
 
     def _input(self, arguments: dict[str, Any], runtime: ToolRuntime) -> tuple[Any, Any]:
         arguments = {name: value for name, value in arguments.items() if name not in self._injection}
@@ -136,11 +169,6 @@ class _Adapter:
             if value.status == "error":
                 raise ToolException(result_text(_content(value)))
             value, artifact = _content(value), value.artifact
-        elif type(value).__module__.startswith("langgraph.") and hasattr(value, "goto"):
-            raise ToolDefinitionError(
-                f"The tool {self._tool.name!r} ran and returned a LangGraph Command, which toolbind cannot apply. "
-                "Return the result itself, and keep changes in runtime.context."
-            )
         return (value, artifact) if self._has_artifact else value
 
     @contextmanager

@@ -14,9 +14,11 @@ from langchain_core.tools import BaseTool, InjectedToolArg
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model, model_validator
 
 from toolbind.errors import ToolException
+from toolbind.integrations.langchain.outbound.graph_run import as_graph_step, graph_command
 from toolbind.messages import ToolMessage, as_messages
 from toolbind.schema.nodes import copy_json
 from toolbind.tools import Tool, ToolRuntime, as_tool, error_message
+from toolbind.tools.command import Command
 
 _RUNTIME = "toolbind_runtime"
 _GraphRuntime: Any = None
@@ -81,14 +83,18 @@ class ConvertedTool(BaseTool):
     ) -> Any:
         input = self._input(input, call_id, toolbind_runtime)
         try:
-            return self._output(self.original.invoke(input, config), call_id)
+            with as_graph_step(config):
+                result = self.original.invoke(input, config)
+            return self._output(result, call_id)
         except ToolException as error:
             return self._failure(error, call_id)
 
     async def _arun(self, input: Any, call_id: str | None, config: RunnableConfig, toolbind_runtime: Any) -> Any:
         input = self._input(input, call_id, toolbind_runtime)
         try:
-            return self._output(await self.original.ainvoke(input, config), call_id)
+            with as_graph_step(config):
+                result = await self.original.ainvoke(input, config)
+            return self._output(result, call_id)
         except ToolException as error:
             return self._failure(error, call_id)
 
@@ -98,7 +104,9 @@ class ConvertedTool(BaseTool):
         return args if call_id is None else {"type": "tool_call", "name": self.name, "args": args, "id": call_id}
 
     def _output(self, result: Any, call_id: str | None) -> Any:
-        if call_id is not None:
+        if isinstance(result, Command) and _GraphRuntime:
+            result = graph_command(result)
+        elif call_id is not None:
             message: ToolMessage = result
             result = LangChainToolMessage(
                 message.content, tool_call_id=call_id, name=self.name, artifact=message.artifact, status=message.status
@@ -128,4 +136,6 @@ def _own_runtime(runtime: Any) -> ToolRuntime:
         tool_call_id=call_id,
         conversation_id=str(conversation),
         idempotency_key=f"{getattr(runtime.execution_info, 'task_id', conversation)}:{call_id}",
+        stream_writer=runtime.stream_writer,
+        store=runtime.store,
     )
