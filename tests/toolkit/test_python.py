@@ -121,3 +121,8 @@ def test_parallel_calls_lose_no_update(python):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(python.invoke, ["n += 1"] * 6))
     assert python.invoke("n") == "6"
+
+
+def test_a_comprehension_may_use_a_builtins_name():
+    code = "[(id, dir) for id, dir in [(1, 2)]], {max: 0 for max in [3]}, max(4, 5)"
+    assert PythonREPLTool().invoke(code) == "([(1, 2)], {3: 0}, 5)"

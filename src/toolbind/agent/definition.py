@@ -83,7 +83,7 @@ class Definition:
         self.tools = _tools_of(options)
         self.output = output_schema(options.response_format, self.tools)
         self.hooks = {phase: hooks_of(middleware, phase) for phase in get_args(HookPhase)}
-        self.model_wrappers = hooks_of(middleware, "wrap_model_call")
+        self.model_wrappers = hooks_of(sorted(middleware, key=lambda each: each._is_innermost), "wrap_model_call")
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
         schemas = [options.state_schema or AgentState, *(each.state_schema for each in middleware)]
         self.state_keys = {key for schema in schemas for key in getattr(schema, "__annotations__", ())}
@@ -95,6 +95,10 @@ class Definition:
         self.sink = _trace_sink(options.trace)
         self._bindings: dict[tuple[object, ...], BoundModel] = {}
         self.bound_model = self.bind_model(self.model, list(self.tools.values()), None).model
+
+    @cached_property
+    def middleware_tools(self) -> set[str]:
+        return {tool.name for each in self.options.middleware for tool in as_tools(each.tools)}
 
     @cached_property
     def reader(self) -> Tool | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 from toolbind.agent.allowance import TOKENS, Allowance, Budget
 from toolbind.agent.checkpoint import Checkpointer
 from toolbind.agent.core.state import Question, State
-from toolbind.agent.core.steps import Plan
+from toolbind.agent.core.steps import Outcome, Plan
 from toolbind.agent.protocol import Runtime
 from toolbind.messages import AIMessageChunk, BaseMessage, ToolCall
 
@@ -133,6 +133,8 @@ class StepHandle:
     spent: dict[str, float] = field(default_factory=dict)
     memories: dict[str, list[str]] = field(default_factory=dict)
     """The new records of the inner agents that remember, by their key in the state."""
+    effects: Outcome = field(default_factory=Outcome)
+    """What the calls that the step made itself have changed."""
     is_abandoned: bool = False
     """Its outcome is settled without the runs still under way inside it, so those must stop."""
 

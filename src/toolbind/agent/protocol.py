@@ -99,6 +99,8 @@ class AgentMiddleware(_AnyTypeArguments):
     _guarded_tools: Collection[str] = ()
     _approval_rules: Mapping[str, ApprovalRule] = {}
     _budgets: Sequence[Budget] = ()
+    _is_innermost = False
+    """Whether its `wrap_model_call` comes after all others, wherever it is listed."""
     _enter_step: Any = None
     """Called with each step's `Work` as it starts, inside the step's own contextvars."""
 

@@ -16,6 +16,7 @@ from toolbind.errors import PIIDetectionError
 
 if TYPE_CHECKING:
     from toolbind.middleware.approval import HumanInTheLoopMiddleware, InterruptOnConfig
+    from toolbind.middleware.code_mode.offer import CodeModeMiddleware
     from toolbind.middleware.cost import CostLimitMiddleware
     from toolbind.middleware.decorators import (
         after_agent,
@@ -51,6 +52,7 @@ __all__ = [
     "AgentMiddleware",
     "AgentState",
     "ClearToolUsesEdit",
+    "CodeModeMiddleware",
     "ContextEdit",
     "ContextEditingMiddleware",
     "CostLimitMiddleware",
@@ -92,6 +94,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "code_mode.offer": "CodeModeMiddleware",
     "cost": "CostLimitMiddleware",
     "approval": "HumanInTheLoopMiddleware InterruptOnConfig",
     "decorators": "after_agent after_model before_agent before_model dynamic_prompt "

@@ -59,6 +59,9 @@ class Work(ABC):
             outcome = {"questions": dict(suspension.questions), "memo": suspension.next_memo()}
         elif step.memories:
             outcome["changes"] = [*outcome.get("changes", ()), {"values": dict(step.memories)}]
+        if step.effects and not suspension.questions:
+            outcome["context"] = [*step.effects.get("context", ()), *outcome.get("context", ())]
+            outcome["changes"] = [*step.effects.get("changes", ()), *outcome.get("changes", ())]
         if step.spent:
             outcome["spent"] = dict(step.spent)
         return outcome

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
@@ -13,10 +15,11 @@ from toolbind.errors import ConfigurationError, ToolDefinitionError
 from toolbind.events import logger
 from toolbind.integrations.openapi.client import Client, read_address
 from toolbind.integrations.openapi.document import is_url, read_document
-from toolbind.integrations.openapi.operations import Operation, operations_of
-from toolbind.integrations.openapi.schemas import shortened
+from toolbind.integrations.openapi.operations import Operation, operations_of, resolved
+from toolbind.integrations.openapi.schemas import reply_schema, shortened
 from toolbind.integrations.openapi.serialising import write_request
-from toolbind.integrations.openapi.signatures import Signature
+from toolbind.integrations.openapi.signatures import Signature, is_json
+from toolbind.schema.nodes import Schema
 from toolbind.tools import Tool
 
 _DESCRIPTION_CHARS = 300
@@ -122,7 +125,17 @@ def _tool(operation: Operation, document: Mapping[str, Any], server: str, client
         metadata={"method": operation.method, "path": operation.path},
     )
     tool.defined_at = None
+    vars(tool)["_result_schema"] = partial(_reply_of, operation, document)
     return tool
+
+
+def _reply_of(operation: Operation, document: Mapping[str, Any]) -> Schema:
+    with suppress(*_ODD_DOCUMENT):
+        for status, reply in operation.fields["responses"].items():
+            content = resolved(reply, document).get("content", {}) if str(status).startswith("2") else {}
+            for media_type in filter(is_json, content):
+                return reply_schema(content[media_type]["schema"], document)
+    return {}
 
 
 def _description(operation: Operation) -> str:

@@ -27,6 +27,7 @@ class _Detail(NamedTuple):
     description_chars: int
     nested_description_chars: int
     depth: int
+    is_reply: bool = False
 
 
 _DETAILS = (
@@ -37,6 +38,9 @@ _DETAILS = (
     _Detail(1_000_000, 80, 0, 1),
 )
 """The first that fits is taken: descriptions get shorter, and then deep objects lose their fields."""
+_REPLY_DETAILS = tuple(
+    _Detail(most, 0, 0, depth, True) for most, depth in ((2_000, 4), (2_000, 3), (4_000, 2), (4_000, 1))
+)
 
 
 class _TooLongError(ValueError):
@@ -46,8 +50,16 @@ class _TooLongError(ValueError):
 def self_contained(root: Schema, document: Mapping[str, Any]) -> Schema:
     for detail in _DETAILS[:-1]:
         with suppress(_TooLongError):
-            return _Writer(document, detail).run(root)
-    return _Writer(document, _DETAILS[-1]).run(root)
+            return mended(_Writer(document, detail).run(root))
+    return mended(_Writer(document, _DETAILS[-1]).run(root))
+
+
+def reply_schema(root: Any, document: Mapping[str, Any]) -> Schema:
+    """The outline of a reply, for code that will read it."""
+    for detail in _REPLY_DETAILS:
+        with suppress(_TooLongError):
+            return mended({"properties": {"reply": _Writer(document, detail).run(root)}})["properties"]["reply"] or {}
+    return {}
 
 
 def shortened(text: object, most_chars: int) -> str:
@@ -72,7 +84,7 @@ class _Writer:
 
     def run(self, root: Schema) -> Schema:
         schema = self._written(root, 0, ())
-        return mended({**schema, "$defs": self._definitions} if self._definitions else schema)
+        return {**schema, "$defs": self._definitions} if self._definitions else schema
 
     def _written(self, given: Any, depth: int, within: tuple[str, ...]) -> Schema:
         if not isinstance(given, dict):
@@ -131,7 +143,7 @@ class _Writer:
         return {"$ref": f"#/$defs/{self._recursive[reference]}"}
 
     def _is_read_only(self, node: Any) -> bool:
-        if not isinstance(node, dict):
+        if self._detail.is_reply or not isinstance(node, dict):
             return False
         return node.get("readOnly", (follow(node.get("$ref"), self._document) or {}).get("readOnly")) is True
 

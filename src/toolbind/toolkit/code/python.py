@@ -1,14 +1,9 @@
 """A Python interpreter in a sandbox."""
 
-import re
-import textwrap
 from typing import Any, ClassVar
 
-from toolbind.errors import ToolException
 from toolbind.toolkit.ready import ReadyTool, check_count, check_timeout
 from toolbind.tools import ToolRuntime
-
-MAX_CODE_CHARS = 200_000
 
 
 class PythonREPLTool(ReadyTool):
@@ -49,12 +44,9 @@ class PythonREPLTool(ReadyTool):
         Args:
             code: Python source, e.g. print(sum(range(10)))
         """
-        if len(code) > MAX_CODE_CHARS:
-            raise ToolException(f"The code is over {MAX_CODE_CHARS} characters. Run it in parts.")
-        if self.sanitize_input:
-            fenced = re.fullmatch(r"`+(?:(?:python3?|py)\s*?\n|python )?(.*[^`])`+", code.strip(), re.DOTALL | re.I)
-            code = textwrap.dedent(fenced[1] if fenced else code)
-        return self._sandbox.run(code, _conversation_of(runtime))
+        from toolbind._internal.sandbox import read_code
+
+        return self._sandbox.run(read_code(code, unfence=self.sanitize_input), _conversation_of(runtime))
 
 
 def _conversation_of(runtime: ToolRuntime | None) -> str:

@@ -1,0 +1,1 @@
+"""Letting the model write code that calls its tools."""
