@@ -16,9 +16,9 @@ TOKEN = "test-token"
 class Served:
     token = TOKEN
 
-    def __init__(self, agent, *, trace=True, grace=0, **options):
-        service, listener = Service(agent, trace=trace), open_port("127.0.0.1", 0)
-        self.url = address_of(listener)
+    def __init__(self, agent, *, trace=True, grace=0, port=0, **options):
+        service, listener = Service(agent, trace=trace), open_port("127.0.0.1", port)
+        self.url, self.port = address_of(listener), listener.getsockname()[1]
         self.server = Server(create_app(service, token=TOKEN, **options), service.running, grace)
         self.thread = threading.Thread(target=self.server.run, args=([listener],), daemon=True)
         self.thread.start()

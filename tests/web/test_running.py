@@ -1,4 +1,4 @@
-"""Runs end with their client, and shutdown lets them finish or says that it stopped them."""
+"""A run ends with its client unless a thread keeps it, and shutdown lets them finish or says that it stopped them."""
 
 import asyncio
 import json
@@ -53,7 +53,6 @@ def post(served, path, body):
     [
         ("/v1/chat/completions", {"messages": QUESTION}),
         ("/v1/chat/completions", {"messages": QUESTION, "stream": True}),
-        ("/api/threads/t", {"message": "Wait."}),
         ("/api/tools/wait", {"args": {}}),
     ],
 )
@@ -63,6 +62,28 @@ def test_a_client_that_leaves_cancels_its_run(serve, path, body):
         assert slow.started.wait(PATIENCE)
     assert slow.cancelled.wait(PATIENCE)
     assert len(slow.model.requests) <= 1
+
+
+def test_a_threads_turn_goes_on_without_its_client_until_it_is_stopped(serve):
+    slow = Slow()
+    served = serve(slow.agent)
+    with post(served, "/api/threads/t", {"message": "Wait."}):
+        assert slow.started.wait(PATIENCE)
+    assert served.get("/api/threads/t")["running"]
+    assert not slow.cancelled.is_set()
+    assert served.http.post("/api/threads/t/stop").status_code == 204
+    thread = served.get("/api/threads/t")
+    assert (thread["running"], thread["unfinished"], thread["messages"][-1]["status"]) == (False, True, "unknown")
+
+
+def test_shutdown_waits_for_a_turn_that_nobody_watches(serve):
+    slow = Slow()
+    served = serve(slow.agent, grace=PATIENCE)
+    served.http.post("/api/threads/t", json={"message": "Wait.", "stream": False}).raise_for_status()
+    served.server.should_exit = True
+    threading.Timer(0.4, slow.released.set).start()
+    served.stop()
+    assert serve(slow.agent).get("/api/threads/t")["messages"][-1]["text"] == "Finished."
 
 
 def test_a_thread_takes_one_run_at_a_time(serve):

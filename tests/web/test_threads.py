@@ -1,11 +1,13 @@
 """The page's threads and approvals, and keeping users apart."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
 from starlette.exceptions import HTTPException
 
 from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
+from toolbind.agent.checkpoint import load_state
 from toolbind.agent.core.inputs import ONE_OFF
 from toolbind.store.paths import data_dir
 from toolbind.store.traces import TraceStore
@@ -43,7 +45,10 @@ class Remote:
     def __init__(self, agent):
         self.saver = InMemorySaver()
         self._agents = {True: agent, False: agent.with_options(checkpointer=self.saver)}
-        self.aget_state, self.delete_thread = self._agents[False].aget_state, self.saver.delete_thread
+        self.delete_thread = self.saver.delete_thread
+
+    async def _load_state(self, thread_id):
+        return load_state(self.saver, thread_id)
 
     async def ainvoke(self, input, config, *, context):
         return await self._agents[ONE_OFF in config].ainvoke(input, config, context=context)
@@ -121,10 +126,50 @@ def test_a_failed_turn_can_be_continued(serve):
     assert not served.get("/api/threads/t")["unfinished"]
 
 
+def test_a_message_that_is_sent_twice_is_answered_once(serve):
+    served = serve(create_agent(ScriptedModel(["Once."])))
+    served.turn("t", message="hi", id="m1")
+    again = {"message": "hi", "id": "m1"}
+    assert served.http.post("/api/threads/t", json={**again, "stream": False}).status_code == 202
+    assert served.http.post("/api/threads/t", json=again).status_code == 409
+    assert [message["text"] for message in served.get("/api/threads/t")["messages"]] == ["hi", "Once."]
+
+
+def test_of_two_tabs_that_decide_one_call_only_the_first_counts(serve, paying_agent, paid):
+    served = serve(paying_agent)
+    pause = served.turn("t", message="付款")[-1]["approval"]["id"]
+
+    def decide(index=0, kind="approve"):
+        answer = {"pause": pause, "index": index, "answer": {"type": kind}}
+        return served.http.post("/api/page/threads/t/answers", json=answer).status_code
+
+    assert (decide(index=1), decide(index=-1), decide(kind="yes")) == (400, 400, 400)
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(decide, [0] * 4)) == [202, 409, 409, 409]
+    assert "好了" in served.http.get("/api/page/threads/t").text
+    assert paid == [5]
+
+
+def test_the_pages_notes_are_no_thread_and_go_with_theirs(serve):
+    agent = create_agent(ScriptedModel([ModelError("Down.")]), checkpointer=InMemorySaver())
+    served = serve(agent)
+    served.turn("t", message="hi")
+    assert (len(agent.checkpointer.list_threads()), len(served.get("/api/threads")["threads"])) == (2, 1)
+    served.http.delete("/api/threads/t")
+    assert agent.checkpointer.list_threads() == []
+
+
 def test_bad_turns_are_refused(serve):
     http = serve(create_agent(ScriptedModel([]))).http
     for thread, body in [("t", {}), ("t", {"message": " "}), ("t", {"message": 1}), ("a.b", {"message": "hi"})]:
         assert http.post(f"/api/threads/{thread}", json=body).status_code == 400
+    for more in (
+        {"id": 5},
+        {"images": "x"},
+        {"images": ["https://a.example/a.png"]},
+        {"images": ["data:image/png;base64,a"]},
+    ):
+        assert http.post("/api/threads/t", json={"message": "hi", **more}).status_code == 400
     assert http.post("/api/threads/t", json={"resume": True}).status_code == 404
 
 
@@ -141,6 +186,9 @@ def test_each_user_has_their_own_threads_approvals_and_runs(serve, paying_agent,
             assert served.http.get(f"/api/{path}", headers=other).status_code == 404
         answer = {"approval": approval["id"], "decisions": APPROVE}
         assert served.http.post("/api/threads/t", json=answer, headers=other).status_code == 409
+        assert "付款" not in served.http.get("/api/page/threads/t", headers=other).text
+        answer = {"pause": approval["id"], "index": 0, "answer": APPROVE[0]}
+        assert served.http.post("/api/page/threads/t/answers", json=answer, headers=other).status_code == 409
         served.http.delete("/api/threads/t", headers=other)
     assert not paid
     served.turn("t", ANN, approval=approval["id"], decisions=APPROVE)

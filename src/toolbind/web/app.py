@@ -1,4 +1,4 @@
-"""The table of routes, behind the guard. Every route is public for good: see docs/serve.md."""
+"""The table of routes, behind the guard. All but those under /api/page are public for good: see docs/serve.md."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from toolbind.web.bodies import error_response
 from toolbind.web.callers import Caller, ContextFunction, identify
 from toolbind.web.failures import RequestError
 from toolbind.web.page import PageGuard, static_file
-from toolbind.web.routes import openai, runs, threads, tools
+from toolbind.web.routes import openai, runs, threads, tools, transcripts
 from toolbind.web.service import Service
 
 RouteHandler = Callable[[Service, Caller, Request], Awaitable[Response]]
@@ -29,6 +29,10 @@ ROUTES: tuple[tuple[str, str, RouteHandler], ...] = (
     ("GET", "/api/threads/{name}", threads.get_thread),
     ("POST", "/api/threads/{name}", threads.take_turn),
     ("DELETE", "/api/threads/{name}", threads.delete_thread),
+    ("POST", "/api/threads/{name}/stop", threads.stop_turn),
+    ("GET", "/api/page/threads/{name}", transcripts.watch_transcript),
+    ("GET", "/api/page/threads/{name}/media", transcripts.get_media),
+    ("POST", "/api/page/threads/{name}/answers", transcripts.give_answer),
     ("GET", "/api/runs", runs.list_runs),
     ("GET", "/api/runs/{name}", runs.get_run),
     ("GET", "/api/runs/{name}/requests/{span}", runs.get_requests),
@@ -62,7 +66,7 @@ def create_app(
         return respond
 
     routes = [Route(path, endpoint(handler), methods=[method]) for method, path, handler in ROUTES]
-    routes += [Route("/", static_file), Route("/static/{name}", static_file)]
+    routes += [Route("/", static_file), Route("/static/{name:path}", static_file)]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, RequestError: _refuse})
     return PageGuard(app, token=token, host=host, allowed_hosts=allowed_hosts)
 

@@ -17,8 +17,11 @@ _KINDS: tuple[tuple[type[Exception], int, str], ...] = (
     (errors.QuotaError, 429, "insufficient_quota"),
     (errors.RateLimitError, 429, "rate_limit_exceeded"),
     (errors.ModelTimeoutError, 504, "model_timeout"),
+    (errors.AuthenticationError, 502, "model_authentication"),
+    (errors.ModelConnectionError, 502, "model_connection"),
     (errors.ModelError, 502, "model_error"),
     (errors.ThreadBusyError, 409, "thread_busy"),
+    (errors.StoreError, 500, "store_error"),
     (errors.RunCancelledError, 409, "run_cancelled"),
     (errors.RunLimitError, 500, "run_limit"),
     (errors.ToolbindError, 500, "agent_error"),
@@ -41,14 +44,18 @@ def not_found(what: str) -> RequestError:
     return RequestError(f"There is no {what}.", status=404, code="not_found")
 
 
+def shutting_down() -> RequestError:
+    return RequestError("The server is shutting down and stopped this run.", status=503, code="shutting_down")
+
+
 def describe(error: Exception) -> tuple[int, dict[str, Any]]:
-    refusal = _as_refusal(error)
+    refusal = as_refusal(error)
     kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
     body = {"message": str(refusal), "type": kind, "param": refusal.param, "code": refusal.code}
     return refusal.status, {"error": body}
 
 
-def _as_refusal(error: Exception) -> RequestError:
+def as_refusal(error: Exception) -> RequestError:
     if isinstance(error, RequestError):
         return error
     if isinstance(error, HTTPException):

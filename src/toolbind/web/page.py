@@ -24,7 +24,7 @@ from toolbind.web.failures import not_found
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _POLICY = "default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 _PAGE_POLICY = (
-    f"{_POLICY}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    f"{_POLICY}; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; connect-src 'self'; "
     "require-trusted-types-for 'script'"
 )
 _HEADERS = [
@@ -41,7 +41,7 @@ async def static_file(request: Request) -> Response:
     name = request.path_params.get("name", "index.html")
     if name not in _files():
         raise not_found("such file")
-    return _file_response(name, 200, _PAGE_POLICY)
+    return Response(_files()[name], 200, {"content-security-policy": _PAGE_POLICY}, _MEDIA_TYPES[Path(name).suffix])
 
 
 class PageGuard(HttpGuard):
@@ -62,16 +62,20 @@ class PageGuard(HttpGuard):
             return True
         path = request.scope["path"]
         if path == "/" and "token" in request.query_params:
-            return same_secret(request.query_params["token"], self.token)
+            return same_secret(request.query_params["token"].strip(), self.token)
         name, value = self._cookie(request)
         return (path == "/" or path.startswith("/static/")) and same_secret(request.cookies.get(name, ""), value)
 
     def ask_for_token(self, request: Request) -> Response:
         if request.scope["path"] != "/":
             return super().ask_for_token(request)
-        style = re.split(rb"</?style>", _files()["sign-in.html"])[1]
+        page = _files()["sign-in.html"]
+        if "token" in request.query_params:
+            page = page.replace(b'role="alert" hidden', b'role="alert"')
+        style = re.split(rb"</?style>", page)[1]
         digest = base64.b64encode(hashlib.sha256(style.replace(b"\r\n", b"\n")).digest()).decode()
-        return _file_response("sign-in.html", 401, f"{_POLICY}; style-src 'sha256-{digest}'; img-src data:")
+        policy = f"{_POLICY}; style-src 'sha256-{digest}'; img-src data:"
+        return Response(page, 401, {"content-security-policy": policy}, "text/html")
 
     def _cookie(self, request: Request) -> tuple[str, str]:
         """Named after the port, for two servers on one host. Its value does not reveal the token."""
@@ -81,9 +85,6 @@ class PageGuard(HttpGuard):
 
 @cache
 def _files() -> dict[str, bytes]:
-    paths = Path(__file__).with_name("static").iterdir()
-    return {path.name: path.read_bytes() for path in paths if path.suffix in _MEDIA_TYPES}
-
-
-def _file_response(name: str, status: int, policy: str) -> Response:
-    return Response(_files()[name], status, {"content-security-policy": policy}, _MEDIA_TYPES[Path(name).suffix])
+    folder = Path(__file__).with_name("static")
+    paths = [path for path in folder.rglob("*") if path.suffix in _MEDIA_TYPES]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -1,4 +1,4 @@
-"""Work that ends when its client leaves or the server stops, whole or as server-sent events."""
+"""Work that ends when the server stops or, if it has one, its client leaves; whole or as server-sent events."""
 
 from __future__ import annotations
 
@@ -12,27 +12,32 @@ from starlette.types import Receive, Scope, Send
 
 from toolbind.events import Sink, listen
 from toolbind.web.bodies import json_bytes
-from toolbind.web.failures import RequestError, describe
+from toolbind.web.failures import describe, shutting_down
 
 T = TypeVar("T")
 KEEP_ALIVE_SECONDS = 15.0
 
 
 class Running:
-    """The requests under way. Their events go to `sinks`."""
+    """The requests and turns under way. Their events go to `sinks`."""
 
     def __init__(self, sinks: Sequence[Sink]) -> None:
         self._sinks = sinks
         self._tasks: set[asyncio.Task[Any]] = set()
 
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        with listen(*self._sinks):
+            task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
     async def run(
         self, work: Coroutine[Any, Any, T], receive: Receive, keep_alive: Callable[[], Awaitable[None]] | None = None
     ) -> T:
         """Await `work` for a client whose request has been read to its end."""
-        with listen(*self._sinks):
-            task = asyncio.create_task(work)
+        task = self.start(work)
         client_left = asyncio.create_task(_disconnection(receive))
-        self._tasks.add(task)
         try:
             while not (task.done() or client_left.done()):
                 done, _ = await asyncio.wait(
@@ -41,13 +46,16 @@ class Running:
                 if keep_alive and not done:
                     await keep_alive()
         finally:
-            self._tasks.discard(task)
             client_left.cancel()
             if task.cancel():
                 await asyncio.wait((task,))  # The run stores its state and frees its thread.
         if task.cancelled():  # Only a client that is still here reads this.
-            raise RequestError("The server is shutting down and stopped this run.", status=503, code="shutting_down")
+            raise shutting_down()
         return task.result()
+
+    async def wait(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
 
     def cancel_all(self) -> None:
         for task in self._tasks:

@@ -63,6 +63,7 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(self._grace, self._running.cancel_all)
         await super().shutdown(sockets)
+        await self._running.wait(self._grace + _CLEAN_UP_SECONDS)  # For turns that no client watches.
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

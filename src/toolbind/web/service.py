@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 from toolbind.agent.agent import Agent
 from toolbind.errors import ConfigurationError
 from toolbind.store.paths import data_dir
 from toolbind.store.threads.sqlite import SqliteSaver
-from toolbind.store.traces import TraceStore, forget_thread, recorder
+from toolbind.store.traces import TraceStore, recorder
+from toolbind.web.chat.conversations import Conversations
 from toolbind.web.running import Running
-
-if TYPE_CHECKING:
-    from toolbind.agent.checkpoint import Checkpointer
-
-
-class Servable(Protocol):
-    """All that the server needs of an agent that runs elsewhere, such as on Temporal."""
-
-    async def ainvoke(self, input: Any, config: Any, *, context: Any) -> dict[str, Any]: ...
-
-    def astream(self, input: Any, config: Any, *, context: Any, stream_mode: Any) -> AsyncGenerator[Any]: ...
-
-    async def aget_state(self, config: Any) -> Any: ...
+from toolbind.web.turn_parts import Servable
 
 
 class Service:
     def __init__(self, agent: Any, *, trace: bool) -> None:
-        if not all(hasattr(agent, method) for method in ("ainvoke", "astream", "aget_state")):
+        if not (isinstance(agent, Agent) or hasattr(agent, "_load_state")):
             raise ConfigurationError(
                 f"Only an agent can be served, and this is a {type(agent).__name__}. "
                 "Name what create_agent(...) returns, as in app.py:agent, or serve tools with --tools."
@@ -37,19 +25,12 @@ class Service:
         self.trace = trace
         self.traces = TraceStore()
         self.running = Running([recorder()] if trace else [])
-        self.local = agent if isinstance(agent, Agent) else None
-        own = self.local.checkpointer if self.local else None
-        self.checkpointer: Checkpointer = SqliteSaver(data_dir() / "serve.db") if own is None else own
-        """Holds the page's threads. A remote agent keeps them itself, and this only lists them."""
-        if self.local and not trace:
+        if isinstance(agent, Agent) and not trace:
             agent = agent.with_options(trace=False)
-        self.stateful: Servable = agent.with_options(checkpointer=self.checkpointer) if self.local else agent
-        self.stateless: Servable = agent.with_options(checkpointer=None) if self.local else agent
-        self.titles: dict[str, str] = {}
-
-    def delete_thread(self, thread_id: str) -> None:
-        """A remote agent goes first: if it refuses, the thread stays on the list."""
-        if hasattr(self.stateful, "delete_thread"):
-            self.stateful.delete_thread(thread_id)
-        self.checkpointer.delete_thread(thread_id)
-        forget_thread(thread_id)
+        self.local = agent if isinstance(agent, Agent) else None
+        self.tools = {tool.name: tool for tool in self.local.tools} if self.local else {}
+        own = self.local.checkpointer if self.local else None
+        checkpointer = SqliteSaver(data_dir() / "serve.db") if own is None else own
+        stateful = self.local.with_options(checkpointer=checkpointer) if self.local else agent
+        self.conversations = Conversations(stateful, checkpointer, self.running, is_remote=not self.local)
+        self.stateless: Servable = self.local.with_options(checkpointer=None) if self.local else agent

@@ -18,6 +18,7 @@ from toolbind._internal.event_loops import own_loop
 from toolbind._internal.threads import run_blocking
 from toolbind.agent.core.inputs import NewTurn, read_thread_id
 from toolbind.agent.core.pauses import names_pauses
+from toolbind.agent.core.state import State
 from toolbind.agent.definition import output_schema, with_typed_answer
 from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
 from toolbind.agent.run_options import RunOptions, StreamMode, presenter_for
@@ -126,12 +127,15 @@ class TemporalAgent:
 
     async def aget_state(self, config: Config) -> StateSnapshot:
         thread_id = str(read_thread_id(config, required=True))
+        return snapshot(await self._load_state(thread_id), thread_id, self._present)
+
+    async def _load_state(self, thread_id: str) -> State:
         thread = await self._thread(thread_workflow_id(self._task_queue, thread_id))
         entries: Entries = []
         with suppress(NotFoundError):
             if (await patiently(thread.describe)).status == WorkflowExecutionStatus.RUNNING:
                 await read_feed(thread, entries)
-        return snapshot(state_of(entries), thread_id, self._present)
+        return state_of(entries)
 
     def delete_thread(self, thread_id: str) -> None:
         """End a thread's workflow and remove its history."""

@@ -17,7 +17,7 @@ from toolbind.web.callers import Caller
 from toolbind.web.routes.openai_requests import ChatRequest, read_chat_request
 from toolbind.web.running import EventStreamResponse
 from toolbind.web.service import Service
-from toolbind.web.turns import TurnPart, follow
+from toolbind.web.turn_parts import TurnPart, follow
 
 _STARTED = int(time.time())
 

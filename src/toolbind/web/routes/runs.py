@@ -12,6 +12,7 @@ from toolbind.errors import StoreError
 from toolbind.web.bodies import json_response
 from toolbind.web.callers import Caller
 from toolbind.web.failures import not_found
+from toolbind.web.markdown import render
 from toolbind.web.service import Service
 
 MAX_LISTED = 200
@@ -27,7 +28,8 @@ async def list_runs(service: Service, caller: Caller, request: Request) -> Respo
 
 
 async def get_run(service: Service, caller: Caller, request: Request) -> Response:
-    return json_response(await _own_run(service, caller, request))
+    run = await _own_run(service, caller, request)
+    return json_response({**run, "answer_blocks": await in_thread(lambda: render(run["answer"] or ""))})
 
 
 async def get_requests(service: Service, caller: Caller, request: Request) -> Response:

@@ -1,34 +1,30 @@
-"""Messages, approvals and threads, in the shape that the page draws."""
+"""Messages, approvals and threads, in the shapes of the public routes."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from toolbind.agent.core.pauses import Interrupt
-from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from toolbind.tools.approval import DESCRIPTION_PREFIX
+from toolbind.agent.core.state import State
+from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from toolbind.web.chat.content import status_of
+from toolbind.web.chat.pauses import open_pauses
+from toolbind.web.chat.transcript import request_view
 
-_TITLE_CHARACTERS = 80
 
-
-def thread_view(state: Any) -> dict[str, Any]:
-    messages = state.values.get("messages", [])
+def thread_view(state: State, *, is_running: bool) -> dict[str, Any]:
     return {
-        "messages": [message_view(message) for message in messages if not isinstance(message, SystemMessage)],
-        "approval": approval_view(state.interrupts[0]) if state.interrupts else None,
-        "unfinished": bool(state.next) and not state.interrupts,
+        "messages": [message_view(message) for message in state.messages if not isinstance(message, SystemMessage)],
+        "approval": approval_view(state),
+        "unfinished": state.run.phase not in ("done", "paused"),
+        "running": is_running,
     }
-
-
-def title_of(state: Any) -> str:
-    questions = (message.text for message in state.values.get("messages", []) if isinstance(message, HumanMessage))
-    return " ".join(next(questions, "")[:_TITLE_CHARACTERS].split())
 
 
 def message_view(message: BaseMessage) -> dict[str, Any]:
     view = {"id": message.id, "text": message.text}
     if isinstance(message, ToolMessage):
-        return {**view, "role": "tool", "call_id": message.tool_call_id, "failed": message.status == "error"}
+        outcome = {"failed": message.status == "error", "status": status_of(message)}
+        return {**view, "role": "tool", "call_id": message.tool_call_id, **outcome}
     if not isinstance(message, AIMessage):
         return {**view, "role": "user"}
     repaired = {repair.get("tool_call_id") for repair in message.response_metadata.get("repairs", ())}
@@ -41,13 +37,10 @@ def message_view(message: BaseMessage) -> dict[str, Any]:
     return {**view, "role": "assistant", "reasoning": reasoning, "calls": calls}
 
 
-def approval_view(pause: Interrupt) -> dict[str, Any]:
-    pairs = zip(pause.value["action_requests"], pause.value["review_configs"], strict=True)
-    requests = [{**call, "description": _note(call), "allowed": review["allowed_decisions"]} for call, review in pairs]
-    return {"id": pause.id, "requests": requests}
-
-
-def _note(request: dict[str, Any]) -> str:
-    """What the application wrote for the reviewer. The stock text only repeats the name and arguments on the card."""
-    note: str = request["description"].partition(f"\n\nTool: {request['name']}\nArgs: ")[0]
-    return "" if note == DESCRIPTION_PREFIX else note
+def approval_view(state: State) -> dict[str, Any] | None:
+    """The first pause. Once that is answered, the next one follows."""
+    for key, pause in open_pauses(state).items():
+        if "requests" in pause:
+            return {"id": key, "requests": [request_view(request) for request in pause["requests"]]}
+        return {"id": key, "requests": [], "question": pause["value"]}
+    return None

@@ -16,6 +16,7 @@ from toolbind.quality import lint
 from toolbind.tools import Tool, tool_spec
 from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller
+from toolbind.web.chat.content import content_of, media_view
 from toolbind.web.failures import RequestError, not_found
 from toolbind.web.routes.thread_views import message_view
 from toolbind.web.service import Service
@@ -29,13 +30,13 @@ async def describe_agent(service: Service, caller: Caller, request: Request) -> 
             "user": caller.user,
             "remote": not service.local,
             "trace": service.trace,
-            "tools": [{"name": tool.name, "description": tool.description} for tool in _tools(service)],
+            "tools": [{"name": tool.name, "description": tool.description} for tool in service.tools.values()],
         }
     )
 
 
 async def list_tools(service: Service, caller: Caller, request: Request) -> Response:
-    tools = _tools(service)
+    tools = list(service.tools.values())
     findings: dict[str, list[Any]] = defaultdict(list)
     for finding in await in_thread(lambda: lint(tools)):
         findings[finding.tool].append({"rule": finding.rule, "message": finding.message, "fix": finding.fix})
@@ -47,31 +48,39 @@ async def list_tools(service: Service, caller: Caller, request: Request) -> Resp
 
 
 async def try_tool(service: Service, caller: Caller, request: Request) -> Response:
-    tool = next((tool for tool in _tools(service) if tool.name == request.path_params["name"]), None)
+    tool = service.tools.get(request.path_params["name"])
     if not (tool and service.local):
         raise not_found("such tool")
     body = await read_object(request)
-    if not isinstance(body.get("args"), dict):
+    args, approved = body.get("args"), body.get("approved") is True
+    if not isinstance(args, dict):
         raise RequestError("'args' must be a JSON object of the tool's arguments.", param="args")
-    result = await _try_call(service.local, caller, tool, body["args"], approved=body.get("approved") is True)
-    return json_response({"needs_approval": result is None, "result": result and message_view(result)})
-
-
-async def _try_call(
-    agent: Agent, caller: Caller, tool: Tool, args: dict[str, Any], *, approved: bool
-) -> ToolMessage | None:
-    """The call's result, or None if it needs an approval that was not given."""
+    if tool.needs_approval and "approve" not in tool._approval_rule.allowed_decisions:
+        raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
+    if tool.needs_approval and not approved and await in_thread(lambda: _fits(tool, args)):
+        return json_response({"needs_approval": True, "result": None})  # Asking is no run.
     direct = DirectCall({"name": tool.name, "args": args, "id": new_call_id()}, approved)
-    result = await agent._call_directly(direct, caller.new_thread("try"), caller.context)
-    if pauses := result.get("__interrupt__"):
-        if "approve" not in pauses[0].value["review_configs"][0]["allowed_decisions"]:
-            raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
-        return None
-    for message in result["messages"]:
-        if isinstance(message, ToolMessage):
-            return message
+    result = await _result_of(service.local, caller, direct)
+    text, media = content_of(result)
+    files = [{**media_view(each), "base64": each.base64} for each in media]
+    return json_response({"needs_approval": False, "result": {**message_view(result), "text": text, "media": files}})
+
+
+def _fits(tool: Tool, args: dict[str, Any]) -> bool:
+    """Nobody is asked about a call that could not run anyway. The run says what is wrong with it."""
+    try:
+        tool.checked_kwargs(args)
+    except Exception:  # A validator of the user's may raise anything.
+        return False
+    return True
+
+
+async def _result_of(agent: Agent, caller: Caller, direct: DirectCall) -> ToolMessage:
+    outcome = await agent._call_directly(direct, caller.new_thread("try"), caller.context)
+    if outcome.get("__interrupt__"):
+        message = "The tool stopped to ask a person, which it can do only in a conversation."
+        raise RequestError(message, status=409, code="needs_conversation")
+    for result in outcome["messages"]:
+        if isinstance(result, ToolMessage):
+            return result
     raise RequestError("The agent's middleware ended the run before the call.", status=403, code="refused")
-
-
-def _tools(service: Service) -> list[Tool]:
-    return list(service.local.tools) if service.local else []

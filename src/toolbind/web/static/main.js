@@ -1,11 +1,12 @@
 // The page's frame, and the routes between its views: #/chat/ID, #/threads, #/runs/ID and #/tools/NAME.
-import { call } from "./api.js";
-import { chatView } from "./chat.js";
-import { fill, h, icon } from "./dom.js";
-import { label, switchLanguage, text } from "./i18n.js";
-import { runsView } from "./runs.js";
-import { toolsView } from "./tools.js";
-import { problem } from "./widgets.js";
+import { chatView } from "./chat/view.js";
+import { call } from "./common/api.js";
+import { fill, h, icon } from "./common/dom.js";
+import { problem } from "./common/failures.js";
+import { label, switchLanguage, text } from "./common/i18n.js";
+import { askForToken } from "./common/sign-in.js";
+import { runsView } from "./runs/view.js";
+import { toolsView } from "./tools/view.js";
 
 function switchTheme() {
   const { dataset } = document.documentElement;
@@ -66,4 +67,5 @@ function start(agent) {
   route();
 }
 
-call("GET", "agent").then(start, (error) => fill(document.body, h("main.page", null, problem(error.message))));
+addEventListener("signedout", askForToken);
+call("GET", "agent").then(start, (error) => fill(document.body, h("main.page", null, problem(error))));
