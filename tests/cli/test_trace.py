@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from datetime import date
 
 import pytest
 
@@ -36,6 +37,22 @@ def test_runs_are_listed_filtered_counted_and_pruned(recorded):
     assert questions() == ["1/0?"]
     toolbind("trace", "prune", "--all")
     assert "No run is recorded" in toolbind("trace", "show").err
+
+
+def test_runs_are_found_by_outcome_date_and_text_a_page_at_a_time(recorded):
+    today = date.today()
+    assert questions("--outcome", "Failed") == questions("-s", "no") == ["1/0?"]
+    for day in (
+        today,
+        f"{today.year}/{today.month}/{today.day}",
+        f"{today.year}年{today.month}月{today.day}日",
+        "today",
+    ):
+        assert questions("--since", day, "--until", day) == ["1/0?", "天气？"]
+    assert questions("--since", "7d", "-s", "北京") == ["天气？"]
+    assert questions("--until", "yesterday") == questions("--until", f"{today} 00:00") == []
+    assert "is no time" in toolbind("trace", "--since", "2026-02-30").err
+    assert questions("--before", toolbind("trace", "-n", 1).err.split()[-1]) == ["天气？"]
 
 
 def test_a_threads_runs_are_pruned(recorded):

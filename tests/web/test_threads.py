@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 from starlette.exceptions import HTTPException
 
-from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, tool
+from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, interrupt, tool
 from toolbind.agent.checkpoint import load_state
 from toolbind.agent.core.inputs import ONE_OFF
 from toolbind.store.paths import data_dir
@@ -292,3 +292,31 @@ def test_without_traces_no_run_is_recorded_or_served(serve):
     assert served.get("/api/runs") == {"runs": []}
     for path in (run["id"], f"{run['id']}/requests/{TraceStore().get()['spans'][0]['id']}"):
         assert served.http.get(f"/api/runs/{path}").status_code == 404
+
+
+def test_a_question_is_answered_over_http_and_a_breakpoint_is_resumed(serve):
+    @tool
+    def book():
+        """Book."""
+        return interrupt("When?")
+
+    model = ScriptedModel(lambda messages: {"name": "book"} if messages[-1].type == "human" else messages[-1].text)
+    served = serve(create_agent(model, [book], interrupt_before=["tools"]))
+    served.turn("t", message="Book.")
+    assert served.get("/api/threads/t")["unfinished"]
+    pause = served.turn("t", resume=True)[-1]["approval"]
+    assert (pause["question"], pause["requests"]) == ("When?", [])
+    assert served.http.post("/api/threads/t", json={"approval": pause["id"], "decisions": []}).status_code == 400
+    assert served.turn("t", approval=pause["id"], answer="Friday")[-1]["message"]["text"] == "Friday"
+
+
+def test_runs_come_in_pages_and_bad_filters_are_refused(serve):
+    served = serve(create_agent(ScriptedModel(lambda messages: "ok")), context=by_header)
+    for question in "abc":
+        served.turn("t", message=question)
+    first = served.get("/api/runs?limit=2")
+    rest = served.get(f"/api/runs?limit=2&before={first['next']}")
+    assert ([run["question"] for run in first["runs"] + rest["runs"]], "next" in rest) == (["c", "b", "a"], False)
+    assert served.http.get(f"/api/runs?before={first['next']}", headers=BO).status_code == 404
+    for query in ("limit=-1", "limit=1000", "since=nan", "until=today", "outcome=good"):
+        assert served.http.get(f"/api/runs?{query}").status_code == 400, query

@@ -13,6 +13,7 @@ from toolbind.agent.checkpoint import Checkpointer
 from toolbind.agent.core.state import Question, State
 from toolbind.agent.core.steps import Outcome, Plan
 from toolbind.agent.protocol import Runtime
+from toolbind.events import emit
 from toolbind.messages import AIMessageChunk, BaseMessage, ToolCall
 
 _spending = threading.Lock()
@@ -77,6 +78,7 @@ class RunHandle:
     def write_custom(self, value: Any, /) -> None:
         if self.on_streamed and not self.stopped:
             self.on_streamed(Streamed((), "custom", value))
+        emit("custom", value=value)  # Unlike the stream, an event says which call it comes from.
 
     def charge_parents(self, amounts: Mapping[str, int], *, may_refuse: bool = True) -> None:
         """Count this against the limits of every run that waits for this one. Raises if one of them is reached."""

@@ -47,7 +47,7 @@ def _pieces(chunk: BaseMessage) -> Iterator[TurnPart]:
 def _updates(updates: Mapping[str, Any]) -> Iterator[TurnPart]:
     for node, update in updates.items():
         if node == "__interrupt__":
-            yield "pause", update[0]
+            yield "pause", update
         elif update:
             for message in update.get("messages", ()):
                 if isinstance(message, AIMessage | ToolMessage):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,9 @@ from toolbind.cli.display.trace_views import model_spans, run_table, run_tree, s
 from toolbind.cli.options import AsJson
 from toolbind.errors import ConfigurationError
 from toolbind.store.traces import TraceStore
+
+_UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
+_DAYS_AGO = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1}
 
 app = Typer()
 TraceFile = Annotated[
@@ -25,24 +30,72 @@ def list_runs(
     context: Context,
     tool: Annotated[str | None, Option(metavar="NAME", help="Only runs that called this tool.")] = None,
     failed: Annotated[bool, Option("--failed", help="Only runs in which something failed.")] = False,
+    outcome: Annotated[
+        str | None, Option(metavar="WORD", help="Only runs that ended so: failed, answer, paused, cancelled, ...")
+    ] = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="From a day or time, such as 2026-12-21 or 7d.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Up to this time, or to the end of this day.")] = None,
+    search: Annotated[
+        str, Option("--search", "-s", metavar="WORDS", help="In the question, the answer, a call or an error.")
+    ] = "",
     thread: Annotated[str | None, Option(metavar="NAME", help="Only runs on this thread.")] = None,
     limit: Annotated[int, Option("--limit", "-n", min=1, max=1_000_000, help="How many to list.")] = 20,
+    before: Annotated[str | None, Option(metavar="ID", help="The next page: runs older than this one.")] = None,
     as_json: AsJson = False,
     file: TraceFile = None,
 ) -> None:
     """List recorded runs, newest first."""
+    is_filtered = any((tool, failed, outcome, since, until, search, thread, before))
     if context.invoked_subcommand:
-        if tool or failed or thread or as_json or file:
+        if is_filtered or as_json or file:
             raise BadParameter(f"options go after the word {context.invoked_subcommand!r}.")
         return
     store = TraceStore(file)
-    runs = store.runs(tool=tool, failed=failed or None, thread_id=thread, limit=limit)
+    runs = store.runs(
+        tool=tool,
+        failed=failed or None,
+        outcome=outcome and outcome.lower(),
+        since=_period(since)[0].timestamp() if since else None,
+        until=_period(until)[1].timestamp() if until else None,
+        search=search,
+        thread_id=thread,
+        before=before,
+        limit=limit + 1,
+    )
     if as_json:
-        print_json(runs)
+        print_json(runs[:limit])
     elif runs:
-        console().print(run_table(runs))
+        console().print(run_table(runs[:limit]))
+        if len(runs) > limit:
+            say(f"For older runs: --before {runs[limit - 1]['id']}", "dim")
     else:
-        say("No recorded run matches." if tool or failed or thread else f"No run is recorded in {store.path} yet.")
+        say("No recorded run matches." if is_filtered else f"No run is recorded in {store.path} yet.")
+
+
+def _period(text: str) -> tuple[datetime, datetime]:
+    """Where the local day or moment that `text` names starts and ends."""
+    text = text.strip()
+    try:
+        if day := _day(text.lower()):
+            return day, day + _UNITS["d"]
+        if age := re.fullmatch(r"(\d+) ?([mhdw])", text.lower()):
+            moment = (datetime.now() - int(age[1]) * _UNITS[age[2]]).astimezone()
+        else:
+            moment = datetime.fromisoformat(text.replace("/", "-")).astimezone()
+    except (ValueError, OverflowError):
+        raise ConfigurationError(
+            f'{text!r} is no time. Give a day (2026-12-21, today), a time ("2026-12-21 14:30") or an age (12h, 7d).'
+        ) from None
+    return moment, moment
+
+
+def _day(text: str) -> datetime | None:
+    if text in _DAYS_AGO:
+        return datetime.combine(date.today() - timedelta(_DAYS_AGO[text]), datetime.min.time())
+    if parts := re.fullmatch(r"([12]\d{3})(?:[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d\d)(\d\d))", text):
+        year, month, day = (int(part) for part in parts.groups() if part)
+        return datetime(year, month, day)
+    return None
 
 
 @app.command()

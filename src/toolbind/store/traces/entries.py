@@ -171,7 +171,9 @@ def _tool_end(data: Fields) -> tuple[Fields, Fields]:
     message: ToolMessage | None = data.get("message")
     if message is None:
         return {}, {}
-    return {"failed": message.status == "error"}, {"result": message.text, "artifact": message.artifact}
+    status = message.response_metadata.get("outcome", message.status)
+    kept = {"status": status, "result": message.text, "artifact": message.artifact}
+    return {"failed": message.status == "error" and status != "rejected"}, kept
 
 
 def _retry(data: Fields) -> tuple[Fields, Fields]:

@@ -18,6 +18,7 @@ from toolbind.events import logger
 from toolbind.store.database import Database, may_pass
 from toolbind.store.paths import traces_path
 from toolbind.store.traces.costs import add_costs, run_cost
+from toolbind.store.traces.filters import FAILED, condition_of
 from toolbind.store.traces.recording import flush, recorded_paths
 from toolbind.store.traces.tables import trace_database
 from toolbind.store.traces.texts import make_whole, texts_of
@@ -27,10 +28,9 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 
 _OF_RUN = "FROM toolbind_spans WHERE run = r.id"
-_FAILED = f"EXISTS (SELECT 1 {_OF_RUN} AND failed)"
 _SUMMARY = f"""
     SELECT id, name, thread_id, question, answer, started, ended - started AS seconds,
-        coalesce(reason, 'unfinished') AS reason, {_FAILED} AS failed,
+        coalesce(reason, 'unfinished') AS reason, {FAILED} AS failed,
         (SELECT name {_OF_RUN} AND kind = 'model' ORDER BY number LIMIT 1) AS model,
         (SELECT count(*) {_OF_RUN} AND kind = 'model') AS model_calls,
         (SELECT json_group_array(DISTINCT name) {_OF_RUN} AND kind = 'tool') AS tools,
@@ -39,13 +39,6 @@ _SUMMARY = f"""
     FROM toolbind_runs r
 """
 _NEWEST = "ORDER BY started DESC, rowid DESC"
-_FILTERS = {
-    "tool": f"EXISTS (SELECT 1 {_OF_RUN} AND kind = 'tool' AND name = :tool)",
-    "failed": f"{_FAILED} = :failed",
-    "failed_tool": f"EXISTS (SELECT 1 {_OF_RUN} AND kind = 'tool' AND name = :failed_tool AND failed)",
-    "thread_id": "thread_id = :thread_id",
-    "thread_prefix": "thread_id >= :thread_prefix AND thread_id < :thread_prefix || char(0x10FFFF)",
-}
 
 
 class TraceStore:
@@ -59,18 +52,29 @@ class TraceStore:
         *,
         tool: str | None = None,
         failed: bool | None = None,
+        outcome: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
+        search: str = "",
         thread_id: str | None = None,
         thread_prefix: str | None = None,
+        before: str | None = None,
         limit: int = 20,
     ) -> list[dict[str, Any]]:
-        """Summaries, newest first. A run has `failed` if it or any call did; with `tool`, if a call of that did."""
-        given = {"tool": tool, "failed": failed, "thread_id": thread_id, "thread_prefix": thread_prefix}
-        given["failed_tool"] = tool if failed else None
-        where = " AND ".join(sql for name, sql in _FILTERS.items() if given[name] is not None) or "1"
+        """Summaries, newest first. A run has `failed` if it or any call did; with `tool`, if a call of that did.
+
+        `outcome` is "failed" or a run's reason, and the times are Unix times. Every word of `search` must be in the
+        question, the answer, a call or an error. For the next page, give the last run's id as `before`.
+        """
+        filters = {"tool": tool, "failed": failed, "since": since, "until": until, "before": before}
+        filters |= {"thread_id": thread_id, "thread_prefix": thread_prefix, "limit": limit}
+        where, values = condition_of(filters, outcome, search)
         chosen = f"SELECT id FROM toolbind_runs r WHERE {where} {_NEWEST} LIMIT :limit"
 
         def read(connection: sqlite3.Connection) -> list[dict[str, Any]]:
-            rows = connection.execute(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", {**given, "limit": limit})
+            if before is not None:
+                values["before"] = self._find(connection, before)
+            rows = connection.execute(f"{_SUMMARY} WHERE id IN ({chosen}) {_NEWEST}", values)
             return [{**_summary(row), "cost": run_cost(connection, row["id"])} for row in rows.fetchall()]
 
         return self._read(read)

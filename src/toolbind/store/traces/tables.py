@@ -50,6 +50,8 @@ TABLES = Tables(
         """
         ALTER TABLE toolbind_spans ADD COLUMN turn INTEGER;
         CREATE INDEX toolbind_spans_by_turn ON toolbind_spans (turn) WHERE turn IS NOT NULL;
+        CREATE INDEX toolbind_tool_spans ON toolbind_spans (run, name, failed) WHERE kind = 'tool';
+        CREATE INDEX toolbind_failed_spans ON toolbind_spans (run, failed) WHERE failed;
         ALTER TABLE toolbind_notes ADD COLUMN base_run TEXT REFERENCES toolbind_runs;
         CREATE INDEX toolbind_notes_by_base_run ON toolbind_notes (base_run) WHERE base_run IS NOT NULL
         """,

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import os
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from toolbind._internal.threads import in_thread
@@ -24,8 +23,7 @@ from toolbind.web.turn_parts import follow
 if TYPE_CHECKING:
     from toolbind.agent.checkpoint import Checkpointer
 
-T = TypeVar("T")
-_MAX_REMEMBERED = 5_000
+_MAX_CACHED_TITLES = 5_000
 _TITLE_CHARACTERS = 80
 
 
@@ -44,8 +42,7 @@ class Conversations:
         self._running = running
         self._is_remote = is_remote
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._titles: dict[str, str] = {}
-        self._revisions: dict[str, str] = {}
+        self._titles: dict[str, tuple[float, str]] = {}
 
     def lock(self, thread_id: str) -> asyncio.Lock:
         """Held from reading a thread to acting on what was read, so that two tabs cannot both act."""
@@ -66,18 +63,17 @@ class Conversations:
     async def read(self, thread_id: str) -> Stored:
         return Stored(await self.state(thread_id), await in_thread(lambda: read_notes(self._checkpointer, thread_id)))
 
-    async def title(self, thread_id: str) -> str:
-        """Cached, since finding it reads the whole thread."""
-        if thread_id in self._titles:
-            return self._titles[thread_id]
-        for message in (await self.state(thread_id)).messages:
-            if isinstance(message, HumanMessage):
-                return _remember(self._titles, thread_id, " ".join(message.text[:_TITLE_CHARACTERS].split()))
-        return ""
-
-    def revision(self, thread_id: str) -> str:
-        """Stays the same for as long as this server changes nothing in the thread."""
-        return self._revisions.get(thread_id) or _remember(self._revisions, thread_id, os.urandom(8).hex())
+    async def title(self, thread_id: str, updated: float) -> str:
+        """Cached until the thread changes, since finding it reads the whole thread."""
+        known_at, title = self._titles.pop(thread_id, (None, ""))
+        if known_at != updated or not title:
+            messages = (await self.state(thread_id)).messages
+            question = next((message.text for message in messages if isinstance(message, HumanMessage)), "")
+            title = " ".join(question[:_TITLE_CHARACTERS].split())
+        if len(self._titles) >= _MAX_CACHED_TITLES:
+            del self._titles[next(iter(self._titles))]
+        self._titles[thread_id] = updated, title
+        return title
 
     def start(self, thread_id: str, input: Any, context: Any) -> LiveTurn:
         self._check_idle(thread_id)
@@ -85,14 +81,10 @@ class Conversations:
         with listen(turn.on_event):
             turn.task = self._running.start(self._run(thread_id, turn, input, context))
         turn.task.add_done_callback(lambda task: self._finish(thread_id, turn))
-        self._revisions.pop(thread_id, None)
         return turn
 
     async def note_answer(self, thread_id: str, answer: GivenAnswer) -> None:
-        try:
-            await in_thread(lambda: add_note(self._checkpointer, thread_id, "answer", answer))
-        finally:
-            self._revisions.pop(thread_id, None)
+        await in_thread(lambda: add_note(self._checkpointer, thread_id, "answer", answer))
 
     async def delete(self, thread_id: str) -> None:
         def delete() -> None:
@@ -106,7 +98,6 @@ class Conversations:
             self._check_idle(thread_id)
             await in_thread(delete)
             self._titles.pop(thread_id, None)
-            self._revisions.pop(thread_id, None)
 
     def _check_idle(self, thread_id: str) -> None:
         if thread_id in self.turns:
@@ -117,34 +108,25 @@ class Conversations:
             if self._is_remote and isinstance(input, dict):
                 await in_thread(lambda: self._checkpointer.append(thread_id, '{"v":1}'))
             await turn.take(follow(self._agent, input, thread_config(thread_id), context, with_history=True))
-            return
         except asyncio.CancelledError:
             turn.error = as_refusal(RunCancelledError("The turn was stopped.")) if turn.is_stopped else shutting_down()
         except Exception as error:
             turn.error = as_refusal(error)
-        if turn.has_begun:
-            await asyncio.shield(self._note_ending(thread_id, turn))
-
-    async def _note_ending(self, thread_id: str, turn: LiveTurn) -> None:
-        error = None
-        if turn.error and not turn.is_stopped:
-            error = {"code": turn.error.code, "message": str(turn.error)}
         try:
+            await asyncio.shield(self._note_turn(thread_id, turn))
+        except Exception as failure:  # The turn's own outcome is the one to report.
+            logger.warning("How a turn ended was not stored: %s", failure)
+
+    async def _note_turn(self, thread_id: str, turn: LiveTurn) -> None:
+        if calls := turn.activity.inner_calls():
+            await in_thread(lambda: add_note(self._checkpointer, thread_id, "inner", {"turn": turn.id, "calls": calls}))
+        if turn.error and turn.has_begun:
+            error = None if turn.is_stopped else {"code": turn.error.code, "message": str(turn.error)}
             ending = Ending(run=(await self.state(thread_id)).run.id, error=error, reply=turn.reply)
             await in_thread(lambda: add_note(self._checkpointer, thread_id, "ending", ending))
-        except Exception as failure:  # The turn's own error is the one to report.
-            logger.warning("How a turn ended was not stored: %s", failure)
 
     def _finish(self, thread_id: str, turn: LiveTurn) -> None:
         if turn.task.cancelled() and not turn.error:  # Before its first line ran.
             turn.error = shutting_down()
         del self.turns[thread_id]
-        self._revisions.pop(thread_id, None)
         turn.finish()
-
-
-def _remember(memory: dict[str, T], key: str, value: T) -> T:
-    if len(memory) >= _MAX_REMEMBERED:
-        del memory[next(iter(memory))]
-    memory[key] = value
-    return value

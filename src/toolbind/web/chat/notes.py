@@ -43,10 +43,18 @@ class Ending(TypedDict):
     reply: PartialReply
 
 
+class InnerCalls(TypedDict):
+    """The calls that a turn's calls made themselves, by the key of each in the transcript."""
+
+    turn: str
+    calls: dict[str, list[dict[str, Any]]]
+
+
 class Notes:
     def __init__(self, records: Iterable[dict[str, Any]] = ()) -> None:
         self.answers: dict[tuple[str, int], Any] = {}
         self.endings: list[Ending] = []
+        self.inner: list[InnerCalls] = []
         for record in records:
             if record["v"] != VERSION:
                 raise StoreError("A newer toolbind wrote notes on this thread. Upgrade toolbind to open it.")
@@ -54,6 +62,8 @@ class Notes:
                 self.answers[answer["pause"], answer["index"]] = answer["answer"]
             if ending := record.get("ending"):
                 self.endings.append(ending)
+            if inner := record.get("inner"):
+                self.inner.append(inner)
 
 
 def read_notes(checkpointer: Checkpointer, thread_id: str) -> Notes:
@@ -61,7 +71,10 @@ def read_notes(checkpointer: Checkpointer, thread_id: str) -> Notes:
 
 
 def add_note(
-    checkpointer: Checkpointer, thread_id: str, kind: Literal["answer", "ending"], note: GivenAnswer | Ending
+    checkpointer: Checkpointer,
+    thread_id: str,
+    kind: Literal["answer", "ending", "inner"],
+    note: GivenAnswer | Ending | InnerCalls,
 ) -> None:
     with checkpointer.lock(thread_id + SUFFIX):
         checkpointer.append(thread_id + SUFFIX, json_text({"v": VERSION, kind: note}))

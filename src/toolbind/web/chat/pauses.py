@@ -6,6 +6,7 @@ from typing import Any
 
 from toolbind.agent.core.pauses import pause_id, read_verdict
 from toolbind.agent.core.state import ApprovalRequest, Pause, State
+from toolbind.agent.core.stored_context import load_value
 from toolbind.errors import ConfigurationError
 from toolbind.tools.command import Command
 from toolbind.web.chat.notes import Notes
@@ -15,7 +16,12 @@ from toolbind.web.failures import RequestError
 def open_pauses(state: State) -> dict[str, Pause]:
     if state.run.phase != "paused":
         return {}
-    return {pause_id(state.run, pause): pause for pause in state.run.pauses}
+    return {pause_id(state.run, pause): pause for pause in state.run.pauses if not pause.get("is_breakpoint")}
+
+
+def question_of(pause: Pause) -> Any:
+    """What `interrupt()` was given."""
+    return load_value(pause["value"])
 
 
 def find_pause(state: State, wanted: str) -> Pause:

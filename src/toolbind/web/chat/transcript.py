@@ -10,10 +10,11 @@ from toolbind.agent.core.state import ApprovalRequest
 from toolbind.agent.execute.answer import REMARK
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from toolbind.tools.approval import DESCRIPTION_PREFIX
+from toolbind.web.chat.activity import InnerCall, joined
 from toolbind.web.chat.content import content_of, media_view, status_of
 from toolbind.web.chat.conversations import Stored
 from toolbind.web.chat.notes import PartialReply
-from toolbind.web.chat.pauses import noted_command, open_pauses
+from toolbind.web.chat.pauses import noted_command, open_pauses, question_of
 from toolbind.web.markdown import render
 
 TranscriptEntry = dict[str, Any]
@@ -21,42 +22,53 @@ _NOTICES = {"length": "cut_off", "content_filter": "filtered"}
 
 
 class Transcript:
-    def __init__(self, stored: Stored, *, is_running: bool) -> None:
+    def __init__(self, stored: Stored, turn_id: str | None) -> None:
+        """`turn_id` is that of the turn under way. Markdown is left to `with_blocks`, as most entries are sent once."""
         self._state, self._notes = stored
-        self._is_running = is_running
+        self._is_running = turn_id is not None
         self._messages = self._state.messages
         self._partial = {ending["reply"]["after"]: ending for ending in self._notes.endings}
+        self._inner: dict[str, list[InnerCall]] = {}
+        for note in self._notes.inner:
+            for key, calls in note["calls"].items() if note["turn"] != turn_id else ():
+                self._inner[key] = joined(self._inner.get(key, []), calls)
+        self.entries = list(self._entries())
 
-    def entries(self) -> list[TranscriptEntry]:
-        """A reply's Markdown is left to `with_blocks`, since most entries need not be sent again."""
-        entries: list[TranscriptEntry] = []
-        for index, message in enumerate(self._messages):
-            if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK):
-                entries.append({"kind": "question", "key": message.id, **_content(message)})
-            elif isinstance(message, AIMessage):
-                entries += self._reply(message)
-                entries += self._calls(message, index)
-            entries += self._broken_reply(index)
-        return entries
-
-    def streaming(self, reply: PartialReply) -> list[TranscriptEntry]:
-        """The reply under way, unless it was stored a moment ago."""
+    def live(self, reply: PartialReply, activity: Mapping[str, Any]) -> list[TranscriptEntry]:
+        """With what goes on inside the calls, and the reply under way, unless that was stored a moment ago."""
+        entries = list(self.entries)
+        for index, entry in enumerate(entries):
+            if inside := activity.get(entry["key"]):
+                entries[index] = {**entry, **inside, "calls": joined(entry["calls"], inside["calls"])}
         if self._messages and self._messages[-1].id == reply["after"]:
-            return _partial_reply(reply, None)
-        return []
+            entries += _partial_reply(reply, None)
+        return entries
 
     def ending(self) -> dict[str, Any] | None:
         """Why the thread can be continued, if it can."""
         run = self._state.run
         if self._is_running or run.phase == "done":
             return None
-        if run.phase == "paused" and not noted_command(self._state, self._notes):
+        if open_pauses(self._state) and not noted_command(self._state, self._notes):
             return None
+        if run.phase == "paused":
+            return {"reason": "paused", "error": None}
         endings = self._notes.endings
         if not endings or endings[-1]["run"] != run.id:
             return {"reason": "interrupted", "error": None}
         error = endings[-1]["error"]
         return {"reason": "failed" if error else "stopped", "error": error}
+
+    def _entries(self) -> Iterator[TranscriptEntry]:
+        for index, message in enumerate(self._messages):
+            if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK):
+                yield {"kind": "question", "key": message.id, **_content(message)}
+            elif isinstance(message, AIMessage):
+                yield from self._reply(message)
+                yield from self._calls(message, index)
+            yield from self._broken_reply(index)
+        for ask in self._asks(None):
+            yield {"kind": "ask", "key": f"{ask['pause']}/{ask['index']}", **ask}
 
     def _reply(self, message: AIMessage) -> Iterator[TranscriptEntry]:
         has_calls = bool(message.tool_calls or message.invalid_tool_calls)
@@ -91,6 +103,7 @@ class Transcript:
         for call in (*reply.tool_calls, *reply.invalid_tool_calls):
             entry: TranscriptEntry = {"kind": "call", "key": f"{reply.id}/{call['id']}", "name": call["name"]}
             entry |= {"args": call["args"], "repaired": call["id"] in repaired, "status": "not_run", "asks": []}
+            entry["calls"] = self._inner.get(entry["key"], [])
             if result := results.get(call["id"]):
                 entry |= {"status": status_of(result), "result": _content(result)}
                 entry |= _edit(call, result.response_metadata)
@@ -100,7 +113,7 @@ class Transcript:
 
     def _open_call(self, call: Mapping[str, Any]) -> TranscriptEntry:
         verdict = self._state.verdicts.get(call["id"], {})
-        asks = [] if self._is_running else list(self._asks(call["id"]))
+        asks = list(self._asks(call["id"]))
         status = "queued" if self._is_running or self._state.run.phase == "paused" else "not_run"
         if call["id"] in self._state.started:
             status = "running" if self._is_running else "unknown"
@@ -110,15 +123,17 @@ class Transcript:
             status = _status_while_asked(asks)
         return {"status": status, "asks": asks, **_edit(call, verdict)}
 
-    def _asks(self, call_id: str) -> Iterator[dict[str, Any]]:
-        """What a person is asked about this call, or by it: a sub-agent's approvals, and questions."""
-        for key, pause in open_pauses(self._state).items():
-            is_asked_by_call = pause.get("call") == call_id
-            if "requests" not in pause and is_asked_by_call:
-                yield self._ask(key, 0) | {"question": pause["value"]}
+    def _asks(self, call_id: str | None) -> Iterator[dict[str, Any]]:
+        """What a person is asked about this call or by it, as by a sub-agent. With None, what a hook asks."""
+        for key, pause in () if self._is_running else open_pauses(self._state).items():
+            is_nested = "key" in pause
+            if is_nested and pause.get("call") != call_id:
+                continue
+            if "requests" not in pause:
+                yield self._ask(key, 0) | {"question": question_of(pause)}
             for index, request in enumerate(pause.get("requests", ())):
-                if is_asked_by_call or ("call" not in pause and request["id"] == call_id):
-                    yield self._ask(key, index) | request_view(request) | {"is_nested": is_asked_by_call}
+                if is_nested or request["id"] == call_id:
+                    yield self._ask(key, index) | request_view(request) | {"is_nested": is_nested}
 
     def _ask(self, pause: str, index: int) -> dict[str, Any]:
         ask: dict[str, Any] = {"pause": pause, "index": index}
@@ -154,7 +169,7 @@ def _content(message: BaseMessage) -> dict[str, Any]:
 
 def _edit(call: Mapping[str, Any], facts: Mapping[str, Any]) -> TranscriptEntry:
     """The call that ran in place of the model's."""
-    return {**facts["edited"], "original": call["args"]} if "edited" in facts else {}
+    return {**facts["edited"], "is_edited": True, "original": call["args"]} if "edited" in facts else {}
 
 
 def _partial_reply(reply: PartialReply, notice: str | None) -> list[TranscriptEntry]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from typing import Any
 
+from toolbind.agent.core.state import last_reply
 from toolbind.events import Event
 from toolbind.messages import AIMessage
+from toolbind.web.chat.activity import EVENTS, CallActivity
 from toolbind.web.chat.notes import PartialReply
 from toolbind.web.failures import RequestError
 from toolbind.web.turn_parts import TurnPart
@@ -18,6 +21,8 @@ class LiveTurn:
     task: asyncio.Task[None]
 
     def __init__(self) -> None:
+        self.id = os.urandom(8).hex()
+        self.activity = CallActivity()
         self.has_begun = False
         """Whether its input is stored."""
         self.is_over = False
@@ -30,6 +35,7 @@ class LiveTurn:
         self._loop = asyncio.get_running_loop()
         self._listeners: list[asyncio.Queue[TurnPart | None]] = []
         self._after: str | None = None
+        self._reply_id: str | None = None
         self._pieces: dict[str, list[str]] = {"text": [], "reasoning": []}
 
     @property
@@ -40,7 +46,7 @@ class LiveTurn:
     async def take(self, steps: AsyncGenerator[TurnPart]) -> None:
         async with aclosing(steps):
             async for kind, value in steps:
-                self.has_begun = True
+                self.has_begun, self.activity.progress = True, None
                 if kind in self._pieces:
                     self._pieces[kind].append(value)
                     self._announce()
@@ -50,10 +56,10 @@ class LiveTurn:
                     listener.put_nowait((kind, value))
 
     def on_event(self, event: Event) -> None:
-        """A sink, called on any thread. The stream says nothing when a call starts."""
-        if event.type == "tool_start":
+        """A sink, called on any thread."""
+        if event.type in EVENTS:
             with suppress(RuntimeError):  # The loop has closed, and a tool's thread has not.
-                self._loop.call_soon_threadsafe(self._announce_stored)
+                self._loop.call_soon_threadsafe(self._take_event, event)
 
     async def begun(self) -> None:
         """Wait until the input is stored, or raise why it was not."""
@@ -84,9 +90,16 @@ class LiveTurn:
         finally:
             self._listeners.remove(listener)
 
+    def _take_event(self, event: Event) -> None:
+        self.activity.take(event, self._reply_id)
+        if event.type == "tool_start":  # The thread says so too, and the stream does not.
+            self.stored_changes += 1
+        self._announce()
+
     def _take_stored(self, kind: str, value: Any) -> None:
         if kind == "history" and value:
             self._after = value[-1].id
+            self._reply_id = getattr(last_reply(value)[0], "id", None)
         if kind == "history" or isinstance(value, AIMessage):
             self._pieces = {"text": [], "reasoning": []}
         self._announce_stored()

@@ -6,43 +6,52 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator
 from functools import partial
+from hashlib import blake2b
 from typing import Any
 
 from toolbind._internal.threads import in_thread
+from toolbind.web.bodies import json_bytes
 from toolbind.web.chat.conversations import Conversations
 from toolbind.web.chat.transcript import Transcript, TranscriptEntry, with_blocks
+from toolbind.web.chat.turn import LiveTurn
 
-_MIN_FRAME_SECONDS = 0.04
+_MIN_REST_SECONDS, _MAX_REST_SECONDS = 0.04, 1
 _REST_RATIO = 4
 """After each update the stream rests this many times as long as it worked, so a long reply cannot fill the CPU."""
 
 
 async def watch(conversations: Conversations, thread_id: str, seen: str | None) -> AsyncGenerator[dict[str, Any]]:
-    """The transcript, unless the page has `seen` this revision, and then its changes until no turn is under way.
+    """The transcript as it changes, until no turn is under way. Nothing, if the page has `seen` this revision.
 
     Each update says how many of the earlier entries to `keep`, and gives the `entries` that follow them.
     """
-    if seen == conversations.revision(thread_id) and thread_id not in conversations.turns:
-        return
     sent: list[TranscriptEntry] = []
-    read_at = None
-    while True:
+    read_at: tuple[LiveTurn, int] | None = None
+    while turn := conversations.turns.get(thread_id):
         # Taken before the thread is read, so that a change during the read brings another update.
-        started, revision = time.perf_counter(), conversations.revision(thread_id)
-        turn = conversations.turns.get(thread_id)
-        changed, reply = (turn.changed, turn.reply) if turn else (None, None)
-        if not turn or read_at != (turn, turn.stored_changes):
-            read_at = turn and (turn, turn.stored_changes)
-            transcript = Transcript(await conversations.read(thread_id), is_running=turn is not None)
-            stored = await in_thread(transcript.entries)
-        entries = stored + transcript.streaming(reply) if reply else stored
+        started, changed, reply, activity = time.perf_counter(), turn.changed, turn.reply, turn.activity.by_call()
+        if read_at != (turn, turn.stored_changes):
+            read_at = turn, turn.stored_changes
+            transcript = await in_thread(partial(Transcript, await conversations.read(thread_id), turn.id))
+        entries = transcript.live(reply, activity)
         update = await in_thread(partial(_difference, sent, entries))
-        yield {**update, "running": turn is not None, "ending": transcript.ending(), "revision": revision}
-        if changed is None:
-            return
-        sent = entries
-        await asyncio.sleep(max(_MIN_FRAME_SECONDS, min((time.perf_counter() - started) * _REST_RATIO, 1)))
+        yield {**update, "running": True, "progress": turn.activity.progress, "ending": None, "revision": ""}
+        sent, seen = entries, None
+        rest = (time.perf_counter() - started) * _REST_RATIO
+        await asyncio.sleep(min(max(rest, _MIN_REST_SECONDS), _MAX_REST_SECONDS))
         await changed.wait()
+    stored = await conversations.read(thread_id)
+    if last := await in_thread(lambda: _last_update(Transcript(stored, None), sent, seen)):
+        yield last
+
+
+def _last_update(transcript: Transcript, sent: list[TranscriptEntry], seen: str | None) -> dict[str, Any] | None:
+    """The revision is made of what is stored, since another server may share the thread."""
+    ending = transcript.ending()
+    revision = blake2b(json_bytes([transcript.entries, ending]), digest_size=8).hexdigest()
+    if revision == seen:
+        return None
+    return {**_difference(sent, transcript.entries), "running": False, "ending": ending, "revision": revision}
 
 
 def _difference(sent: list[TranscriptEntry], entries: list[TranscriptEntry]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from toolbind.agent.core.state import State
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 from toolbind.web.chat.content import status_of
-from toolbind.web.chat.pauses import open_pauses
+from toolbind.web.chat.pauses import open_pauses, question_of
 from toolbind.web.chat.transcript import request_view
 
 
@@ -15,7 +15,7 @@ def thread_view(state: State, *, is_running: bool) -> dict[str, Any]:
     return {
         "messages": [message_view(message) for message in state.messages if not isinstance(message, SystemMessage)],
         "approval": approval_view(state),
-        "unfinished": state.run.phase not in ("done", "paused"),
+        "unfinished": state.run.phase != "done" and not open_pauses(state),
         "running": is_running,
     }
 
@@ -42,5 +42,5 @@ def approval_view(state: State) -> dict[str, Any] | None:
     for key, pause in open_pauses(state).items():
         if "requests" in pause:
             return {"id": key, "requests": [request_view(request) for request in pause["requests"]]}
-        return {"id": key, "requests": [], "question": pause["value"]}
+        return {"id": key, "requests": [], "question": question_of(pause)}
     return None

@@ -30,7 +30,11 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 async def list_threads(service: Service, caller: Caller, request: Request) -> Response:
     prefix, conversations = caller.chat_prefix, service.conversations
     threads = [
-        {"id": thread_id.removeprefix(prefix), "title": await conversations.title(thread_id), "updated": updated}
+        {
+            "id": thread_id.removeprefix(prefix),
+            "title": await conversations.title(thread_id, updated),
+            "updated": updated,
+        }
         for thread_id, updated in (await conversations.listed(prefix))[:MAX_LISTED]
     ]
     return json_response({"threads": threads})

@@ -13,7 +13,8 @@ from toolbind.agent.agent import Agent
 from toolbind.agent.handle import DirectCall
 from toolbind.messages import ToolMessage, new_call_id
 from toolbind.quality import lint
-from toolbind.tools import Tool, tool_spec
+from toolbind.tools import Tool, ToolRuntime, tool_spec
+from toolbind.tools.approval import asks_approval
 from toolbind.web.bodies import json_response, read_object
 from toolbind.web.callers import Caller
 from toolbind.web.chat.content import content_of, media_view
@@ -55,29 +56,35 @@ async def try_tool(service: Service, caller: Caller, request: Request) -> Respon
     args, approved = body.get("args"), body.get("approved") is True
     if not isinstance(args, dict):
         raise RequestError("'args' must be a JSON object of the tool's arguments.", param="args")
-    if tool.needs_approval and "approve" not in tool._approval_rule.allowed_decisions:
-        raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
-    if tool.needs_approval and not approved and await in_thread(lambda: _fits(tool, args)):
-        return json_response({"needs_approval": True, "result": None})  # Asking is no run.
     direct = DirectCall({"name": tool.name, "args": args, "id": new_call_id()}, approved)
-    result = await _result_of(service.local, caller, direct)
+    result = None
+    if not await in_thread(lambda: _must_wait(tool, direct, caller)):  # Asking is no run.
+        result = await _result_of(service.local, caller, direct)
+    if result is None:
+        return json_response({"needs_approval": True, "result": None})
     text, media = content_of(result)
     files = [{**media_view(each), "base64": each.base64} for each in media]
     return json_response({"needs_approval": False, "result": {**message_view(result), "text": text, "media": files}})
 
 
-def _fits(tool: Tool, args: dict[str, Any]) -> bool:
-    """Nobody is asked about a call that could not run anyway. The run says what is wrong with it."""
+def _must_wait(tool: Tool, direct: DirectCall, caller: Caller) -> bool:
     try:
-        tool.checked_kwargs(args)
-    except Exception:  # A validator of the user's may raise anything.
+        tool.checked_kwargs(direct.call["args"])
+    except Exception:  # Nobody is asked about a call that could not run anyway. The run says what is wrong with it.
         return False
-    return True
+    if not asks_approval(tool, direct.call, ToolRuntime(context=caller.context or {})):
+        return False
+    if "approve" not in tool._approval_rule.allowed_decisions:
+        raise RequestError("The agent lets nobody approve this call as it is.", status=403, code="refused")
+    return not direct.approved
 
 
-async def _result_of(agent: Agent, caller: Caller, direct: DirectCall) -> ToolMessage:
+async def _result_of(agent: Agent, caller: Caller, direct: DirectCall) -> ToolMessage | None:
+    """None if the run finds that the call needs an approval after all."""
     outcome = await agent._call_directly(direct, caller.new_thread("try"), caller.context)
-    if outcome.get("__interrupt__"):
+    if pauses := outcome.get("__interrupt__"):
+        if not direct.approved and any(request["id"] == direct.call["id"] for request in pauses[0].requests):
+            return None
         message = "The tool stopped to ask a person, which it can do only in a conversation."
         raise RequestError(message, status=409, code="needs_conversation")
     for result in outcome["messages"]:

@@ -65,7 +65,7 @@ async def _check(service: Service, pause: Pause, index: int, answer: Any) -> Non
         raise RequestError("The pause has no call at this 'index'.", param="index")
     if requests:
         check_decision(requests[index], answer)
-        if answer["type"] == "edit" and "call" not in pause:
+        if answer["type"] == "edit" and "key" not in pause:
             await _check_arguments(service, requests[index]["name"], answer["edited_action"]["args"])
 
 

@@ -20,11 +20,14 @@ function start(agent) {
     Object.keys(views).map((name) => [name, h("a.tab", null, icon(name), text(`tab.${name}`))]),
   );
 
+  let shown = null;
   function route() {
     const [, place, id = ""] = location.hash.split("/");
     const active = Object.hasOwn(views, place) ? place : "chat";
+    const isEntered = active !== shown;
+    shown = active;
     for (const [name, view] of Object.entries(views)) view.element.hidden = name !== active;
-    views[active].show(decodeURIComponent(id), place === "threads");
+    views[active].show(decodeURIComponent(id), { isEntered, listOnly: place === "threads" });
     for (const [name, tab] of Object.entries(tabs)) {
       tab.href = views[name].address();
       tab.ariaCurrent = name === active ? "page" : null;
@@ -33,6 +36,7 @@ function start(agent) {
 
   const onLanguage = () => {
     switchLanguage();
+    shown = null;
     route();
   };
   const header = h(

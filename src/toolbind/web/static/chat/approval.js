@@ -17,7 +17,8 @@ export function askView(ask, send) {
     complain: (failure) => fill(complaint, problem(failure)),
     async submit(answer) {
       const focused = document.activeElement;
-      controls.closest(".call").querySelector("summary").focus({ preventScroll: true }); // Never the next Approve.
+      const card = controls.closest(".call");
+      (card.querySelector(":scope > details > summary") ?? card).focus({ preventScroll: true }); // Never the next Approve.
       controls.disabled = true;
       fill(complaint);
       try {

@@ -44,11 +44,11 @@ export class CallCard {
       h("code.name", null, name),
       h("code.gist", null, argumentLine(args)),
       call.repaired && badge("call.repaired", "warn"),
-      "original" in call && badge("call.edited", "busy", "edit"),
+      call.is_edited && badge("call.edited", "busy", "edit"),
       statusBadge(status),
     );
     fill(this.#progress, progressView(call.progress));
-    this.#nested.show(call.calls ?? []);
+    this.#nested.show(call.calls.map((inner, key) => ({ ...inner, key })));
     this.#asks.show(asks.map((ask) => ({ ...ask, key: `${ask.pause}/${ask.index}` })));
     this.#drawBody();
   }
@@ -66,7 +66,7 @@ export class CallCard {
   }
 }
 
-function progressView(progress) {
+export function progressView(progress) {
   if (!progress) return null;
   return [
     progress.fraction != null && h("progress", { value: progress.fraction }),

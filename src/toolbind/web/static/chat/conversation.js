@@ -6,6 +6,7 @@ import { label, text } from "../common/i18n.js";
 import { KeyedList, redrawn } from "../common/keyed-list.js";
 import { mediaList } from "../common/media.js";
 import { decisiveButton } from "../common/presses.js";
+import { progressView } from "./call-card.js";
 import { dataUrl } from "./composer.js";
 import { question, transcript } from "./transcript.js";
 import { newId } from "./unsent.js";
@@ -124,7 +125,7 @@ export class Conversation {
   }
 
   #draw() {
-    const { entries, running, ending, revision } = this.#server;
+    const { entries, running, progress, ending, revision } = this.#server;
     const stored = new Set(entries.map((entry) => entry.key));
     const unsent = this.#unsent.messages(this.id).filter((message) => !stored.has(message.id));
     this.#outbox.show(
@@ -132,7 +133,7 @@ export class Conversation {
     );
     const failure = plain(this.#trouble ?? this.#refusal);
     const isMissing = revision !== null && !entries.length && !unsent.length && !running;
-    this.#footer.show([{ key: "footer", failure, isMissing, ending, isWorking: this.state.busy }]);
+    this.#footer.show([{ key: "footer", failure, isMissing, progress, ending, isWorking: this.state.busy }]);
     this.#transcript.element.ariaBusy = running ? "true" : null;
     this.#hooks.onChange();
   }
@@ -156,7 +157,8 @@ export class Conversation {
     return h("div.unsent", null, shown, controls, attempt && attempt.code !== "connection" && problem(attempt));
   }
 
-  #footerView({ failure, isMissing, ending, isWorking }) {
+  #footerView({ failure, isMissing, progress, ending, isWorking }) {
+    if (isWorking && progress) return h("div.progress", null, progressView(progress));
     if (isWorking) return h("div.working", { role: "status", ...label("chat.working") }, h("i"), h("i"), h("i"));
     const resume = () => this.#act(`threads/${this.id}`, { resume: true, stream: false });
     return [

@@ -5,6 +5,7 @@ import { KeyedList, redrawn } from "../common/keyed-list.js";
 import { MarkdownView } from "../common/markdown.js";
 import { mediaList } from "../common/media.js";
 import { copyButton } from "../common/widgets.js";
+import { askView } from "./approval.js";
 import { CallCard } from "./call-card.js";
 
 export function transcript(thread) {
@@ -12,6 +13,7 @@ export function transcript(thread) {
     question: () => redrawn((entry) => question(entry.text, mediaList(entry.media, thread.bytesOf))),
     reply: () => new Reply(thread),
     call: () => new CallCard(thread),
+    ask: () => redrawn((ask) => askView(ask, thread.answer), "div.call.by-itself", { tabindex: -1 }),
   };
   return new KeyedList(h("div.transcript", { role: "log" }), (entry) => views[entry.kind]());
 }

@@ -77,7 +77,7 @@ export function chatView(agent) {
     threads.draw();
   }
 
-  function show(id, listOnly) {
+  function show(id, { listOnly }) {
     element.dataset.pane = listOnly ? "list" : "detail";
     if (!current || (!listOnly && id !== current.id)) open(id);
     refresh();

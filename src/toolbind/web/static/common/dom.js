@@ -42,6 +42,7 @@ const ICONS = {
   pause: "M9 6v12M15 6v12",
   play: "m8 5 11 7-11 7z",
   plus: "M12 5v14M5 12h14",
+  refresh: "M19 12a7 7 0 1 1-2.5-5.4M17 3v4h-4",
   runs: "M4 6h8M8 12h9M13 18h7",
   save: "M12 4v11m-5-5 5 5 5-5M5 20h14",
   send: "M12 19V5m-6 6 6-6 6 6",

@@ -13,6 +13,13 @@ export function count(number) {
   return (number ?? 0).toLocaleString(language);
 }
 
+/** Nothing for a cost that is unknown, or zero. */
+export function money(dollars) {
+  if (!dollars) return "";
+  const digits = dollars < 1 ? { maximumSignificantDigits: 2 } : {};
+  return dollars.toLocaleString(language, { style: "currency", currency: "USD", ...digits });
+}
+
 export function moment(epochSeconds) {
   return new Date(epochSeconds * 1000).toLocaleString(language, { dateStyle: "medium", timeStyle: "medium" });
 }

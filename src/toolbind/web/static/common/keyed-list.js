@@ -33,7 +33,7 @@ export class KeyedList {
 }
 
 /** A view that is drawn anew whenever its data changes. */
-export function redrawn(draw, tag = "div") {
-  const element = h(tag);
+export function redrawn(draw, selector = "div", attributes = null) {
+  const element = h(selector, attributes);
   return { element, update: (data) => fill(element, draw(data)) };
 }

@@ -2,7 +2,7 @@
 import { call } from "../common/api.js";
 import { h, icon } from "../common/dom.js";
 import { problem } from "../common/failures.js";
-import { argumentLine, count, duration } from "../common/format.js";
+import { argumentLine, count, duration, money } from "../common/format.js";
 import { text } from "../common/i18n.js";
 import { jsonOrText } from "../common/json.js";
 import { statusBadge } from "../common/statuses.js";
@@ -53,6 +53,7 @@ export function errorView(error, fallback = "other") {
 }
 
 function title(span) {
+  const status = span.status ?? (span.failed ? "error" : "success");
   const tokens =
     span.input_tokens || span.output_tokens ? `${count(span.input_tokens)} → ${count(span.output_tokens)} tokens` : "";
   return h(
@@ -60,10 +61,16 @@ function title(span) {
     null,
     icon(ICONS[span.kind]),
     h("code.name", null, span.name),
-    h("code.gist", null, span.kind === "tool" ? argumentLine(span.args) : (span.question ?? tokens)),
+    h(
+      "code.gist",
+      null,
+      span.kind === "tool"
+        ? argumentLine(span.args)
+        : [span.question ?? tokens, money(span.cost)].filter(Boolean).join(" · "),
+    ),
     span.repairs?.length > 0 && badge("call.repaired", "warn"),
     span.retries.length > 0 && badge("runs.retried", "warn"),
-    span.failed && statusBadge(span.status ?? "error"),
+    status !== "success" && statusBadge(status),
   );
 }
 
