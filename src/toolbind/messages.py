@@ -46,7 +46,10 @@ class BaseMessage:
         id: str | None = None,
         additional_kwargs: dict[str, Any] | None = None,
         response_metadata: dict[str, Any] | None = None,
+        content_blocks: list[Any] | None = None,
     ) -> None:
+        if content_blocks is not None:
+            content = content_blocks
         if not isinstance(content, str | list | None):
             raise ConfigurationError(f"A message's content is text or a list of blocks, not {content!r:.80}.")
         self.content: Content = content or ""

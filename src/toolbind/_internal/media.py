@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from binascii import a2b_base64, b2a_base64
+from codecs import getincrementaldecoder
 from collections.abc import Mapping
+from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
 MediaKind = Literal["image", "audio", "file"]
 MAX_MEDIA_BYTES = 20_000_000
+MAX_MEDIA_BLOCKS = 100
+UNKNOWN_TYPE = "application/octet-stream"
 
 _KINDS: dict[str, MediaKind] = {
     **dict.fromkeys(("image", "image_url", "input_image"), "image"),
@@ -24,16 +27,17 @@ _SIGNATURES = {
     b"ID3\x03": "audio/mpeg",
     b"ID3\x04": "audio/mpeg",
 }
+# Too short or too general to overrule a declared type.
+_WEAK_SIGNATURES = {
+    **dict.fromkeys((b"\xff\xfb", b"\xff\xf3", b"\xff\xf2"), "audio/mpeg"),
+    b"OggS": "audio/ogg",
+    b"fLaC": "audio/flac",
+    b"PK\x03\x04": "application/zip",
+}
+_TO_STANDARD = str.maketrans("-_", "+/", " \t\r\n")
 _BLOCK_FIELDS = frozenset(
     (*_KINDS, *("type", "text", "source", "source_type", "url", "base64", "data", "id", "file_id", "file_data"))
-) | {"mime_type", "mimeType", "filename", "detail", "extras", "metadata", "annotations", "cache_control"}
-# A data URL, or bare base64 that starts as a PNG, JPEG, GIF, PDF or RIFF file does.
-_IN_TEXT = re.compile(
-    r"(?:data:(?P<type>[\w.+-]{1,40}/[\w.+-]{1,80})(?:;[\w=-]{1,40}){0,3};base64,|(?=iVBORw0K|/9j/|R0lGOD|JVBERi0|UklGR))"
-    r"(?<![A-Za-z0-9+/])(?P<data>[A-Za-z0-9+/]{256,}+={0,2})"
-)
-_SIGNS = (";base64,", "iVBORw0K", "/9j/", "R0lGOD", "JVBERi0", "UklGR")
-_MOST_FROM_TEXT = 4
+) | {"mime_type", "mimeType", "filename", "detail", "extras", "metadata", "annotations", "cache_control", "index"}
 _RIFF_FORMS = {b"WEBP": "image/webp", b"WAVE": "audio/wav"}
 
 
@@ -58,7 +62,14 @@ class Media(NamedTuple):
 
     def data(self) -> bytes:
         """Raises ValueError if the base64 is damaged."""
-        return a2b_base64(self.base64)
+        return a2b_base64(self.base64, strict_mode=True)
+
+    def is_damaged(self) -> bool:
+        try:
+            self.data()
+        except ValueError:
+            return True
+        return False
 
     def block(self) -> dict[str, str]:
         """As LangChain's standard content block."""
@@ -98,7 +109,8 @@ def media_in(block: Any) -> Media | None:
         url, mime_type = "", header.partition(";")[0] or mime_type
     if label == "input_audio" and first("format"):
         mime_type = f"audio/{first('format')}"
-    mime_type = _sniffed(data) or mime_type.lower()
+    data = standard_base64(data)
+    mime_type = sniffed_type(data) or mime_type.lower() or (guessed_type(data) if first("base64") else "")
     if not (url or file_id or (data and mime_type)):
         return None
     kind = kind_of(mime_type) if data and mime_type.startswith(("image/", "audio/")) else _KINDS[label]
@@ -114,13 +126,13 @@ def result_blocks(value: Any) -> list[dict[str, Any]] | None:
     room = MAX_MEDIA_BYTES
     for item in value if isinstance(value, list | tuple) else [value]:
         is_block = isinstance(item, dict) and "type" in item and item.keys() <= _BLOCK_FIELDS
-        media = media_in(item) if is_block else None
-        if isinstance(item, bytes | bytearray):
-            media = _from_bytes(bytes(item))
+        item = _without_bytes(item) if is_block else item
+        media = media_in(item) if is_block else _from_bytes(item)
         if media:
             has_media, fits = True, media.size <= room
             room -= media.size if fits else 0
-            blocks.append(media.block() if fits else {"type": "text", "text": media.in_words("it is too large")})
+            block = item if is_block else media.block()
+            blocks.append(block if fits else {"type": "text", "text": media.in_words("it is too large")})
         elif isinstance(item, str):
             blocks.append({"type": "text", "text": item})
         elif is_block and item["type"] == "text" and isinstance(item.get("text"), str):
@@ -130,24 +142,24 @@ def result_blocks(value: Any) -> list[dict[str, Any]] | None:
     return blocks if has_media else None
 
 
-def without_base64(text: str, keep: int = _MOST_FROM_TEXT) -> tuple[str, list[dict[str, str]]]:
-    """The text with a line in place of each encoded file, and the first `keep` of those as blocks."""
-    blocks: list[dict[str, str]] = []
-
-    def replace(match: re.Match[str]) -> str:
-        mime_type = _sniffed(match["data"]) or match["type"] or "application/octet-stream"
-        media = Media(kind_of(mime_type), mime_type, match["data"])
-        if len(blocks) == keep or len(media.base64) % 4:
-            return media.in_words("base64 cannot be read as text")
-        blocks.append(media.block())
-        return media.in_words("it follows this text")
-
-    return _IN_TEXT.sub(replace, text) if any(sign in text for sign in _SIGNS) else text, blocks
+def _without_bytes(block: dict[str, Any]) -> dict[str, Any]:
+    """People leave out the `.decode()` after `b64encode`, or both steps."""
+    for name in ("base64", "data"):
+        if isinstance(value := block.get(name), bytes):
+            text = value.decode("latin-1")
+            return {
+                **block,
+                name: _encoded(value) if Media("file", base64=standard_base64(text)).is_damaged() else text,
+            }
+    return block
 
 
-def _from_bytes(data: bytes) -> Media | None:
-    """None unless the bytes start as an image, a sound or a PDF does."""
-    mime_type = _type_of(data)
+def _from_bytes(value: object) -> Media | None:
+    """None unless it is bytes that start as a known kind of file does."""
+    if not isinstance(value, bytes | bytearray | BytesIO):
+        return None
+    data = value.getvalue() if isinstance(value, BytesIO) else bytes(value)
+    mime_type = _type_of(data) or _match(data, _WEAK_SIGNATURES)
     return Media(kind_of(mime_type), mime_type, _encoded(data)) if mime_type else None
 
 
@@ -155,7 +167,7 @@ def kind_of(mime_type: str) -> MediaKind:
     return _KINDS.get(mime_type.partition("/")[0], "file")
 
 
-def _sniffed(base64: str) -> str:
+def sniffed_type(base64: str) -> str:
     """Providers refuse data that is not of its declared type, and tools often declare the wrong one."""
     try:
         return _type_of(a2b_base64(base64[:16]))
@@ -163,10 +175,33 @@ def _sniffed(base64: str) -> str:
         return ""
 
 
+def guessed_type(base64: str) -> str:
+    """For data that declares no type."""
+    try:
+        start = a2b_base64(base64[:4_000])
+        if mime_type := _match(start, _WEAK_SIGNATURES):
+            return mime_type
+        text = getincrementaldecoder("utf-8")().decode(start)
+    except ValueError:
+        return UNKNOWN_TYPE
+    return "text/plain" if "".join(text.split()).isprintable() else UNKNOWN_TYPE
+
+
+def standard_base64(data: str) -> str:
+    """Providers take it only on one line, padded, and not in the alphabet for URLs."""
+    if any(char in data for char in "\n -_"):
+        data = data.translate(_TO_STANDARD)
+    return data + "=" * (-len(data) % 4)
+
+
 def _type_of(data: bytes) -> str:
     if data.startswith(b"RIFF"):
         return _RIFF_FORMS.get(data[8:12], "")
-    return next((mime_type for start, mime_type in _SIGNATURES.items() if data.startswith(start)), "")
+    return _match(data, _SIGNATURES)
+
+
+def _match(data: bytes, signatures: dict[bytes, str]) -> str:
+    return next((mime_type for start, mime_type in signatures.items() if data.startswith(start)), "")
 
 
 def _encoded(data: bytes) -> str:

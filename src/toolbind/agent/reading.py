@@ -7,9 +7,10 @@ import re
 import sys
 from collections.abc import Iterator
 
+from toolbind._internal.encoded_files import without_base64
 from toolbind.errors import ToolException
 from toolbind.messages import BaseMessage, ToolMessage
-from toolbind.models.long_results import PAGE, Room, text_and_files
+from toolbind.models.long_results import PAGE, Room
 from toolbind.tools import Tool, ToolRuntime
 
 _AROUND = 150
@@ -27,7 +28,7 @@ def reader_tool(room: Room) -> Tool:
             find: Show only the places with this text, such as one name or id.
         """
         result = _result_of(call_id, runtime.state["messages"], room)
-        text = text_and_files(result.text)[0]
+        text = without_base64(result.text)[0]
         if not 0 <= offset < len(text):
             raise ToolException(f"The result has {len(text):,} characters, so offset is from 0 to {len(text) - 1}.")
         end = offset + max(room.length(result, text[offset:], PAGE), 1)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from toolbind._internal.media import without_base64
+from toolbind._internal.encoded_files import without_base64
 from toolbind.messages import BaseMessage, ToolMessage
 
 READER = "read_result"
@@ -15,7 +15,6 @@ MAX_RESULT_CHARS = 50_000
 SQUEEZES = (MAX_RESULT_CHARS, 3_000, 600)
 _STUB_CHARS = 200
 _NOTE_CHARS = 300
-_SHORTEST_FILE = 256
 _SHAPE_CHARS = 400
 _SHAPE_KEYS = 16
 _LONGEST_PARSED = 20_000_000
@@ -55,7 +54,7 @@ class Room(NamedTuple):
         text = result.text
         if self.length(result, text, WHOLE) == len(text):
             return False
-        text = text_and_files(text)[0]
+        text = without_base64(text)[0]
         return self.length(result, text, WHOLE) < len(text)
 
     def shown(self, result: ToolMessage, text: str) -> str:
@@ -90,11 +89,6 @@ def squeezed(messages: list[BaseMessage], room: Room, degree: int) -> list[BaseM
 
 def room_in(profile: Mapping[str, Any], *, can_read_on: bool = False) -> Room:
     return Room(profile.get("max_input_tokens"), can_read_on)
-
-
-def text_and_files(text: str) -> tuple[str, list[Any]]:
-    """A result's text as a model reads it, and the encoded files that were taken out of it."""
-    return without_base64(text) if len(text) > _SHORTEST_FILE else (text, [])
 
 
 def _shape_in_words(text: str) -> str:

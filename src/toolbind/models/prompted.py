@@ -49,7 +49,7 @@ def prompted_messages(
     for from_model, group in groupby(turns, lambda message: isinstance(message, AIMessage)):
         run = list(group)
         text = paragraphs(*map(_as_text, run))
-        media = [block for message in run for block in media_of(message)]
+        media = [block for message in run for block in _media_of(message)]
         content = [{"type": "text", "text": text}, *media] if media else text
         plain.append(AIMessage(content) if from_model else HumanMessage(content))
     return plain
@@ -88,6 +88,6 @@ def _as_text(message: BaseMessage) -> str:
     return text
 
 
-def media_of(message: BaseMessage) -> list[Any]:
+def _media_of(message: BaseMessage) -> list[Any]:
     blocks = message.content if isinstance(message.content, list) else []
     return [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]

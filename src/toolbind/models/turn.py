@@ -30,7 +30,7 @@ class Turn:
         self, messages: Sequence[BaseMessage], toolset: Toolset, room: Room, habits: Habits, on_chunk: OnChunk | None
     ) -> None:
         self._continuation = Continuation(messages, toolset.wire_names, room)
-        self.history, self._taken_ids = self._continuation.history
+        self.history, self._taken_ids, _ = self._continuation.history
         self.memo = self._continuation.memo
         self._given = messages
         self._toolset = toolset

@@ -71,6 +71,14 @@ def test_plain_streamed_and_async_replies_agree(model):
     assert reduce(operator.add, model.stream("你好")).text == asyncio.run(model.ainvoke("你好")).text == reply.text
 
 
+def test_an_image_becomes_a_line(model, caplog):
+    image = {"type": "image", "url": "https://example.com/a.png"}
+    line = "\n[An image (https://example.com/a.png) is left out here: this model reads only text.]\n"
+    shown, written = (model.invoke([HumanMessage(["Look.", part])], max_tokens=1) for part in (image, line))
+    assert shown.usage_metadata["input_tokens"] == written.usage_metadata["input_tokens"]
+    assert "reads only text" in caplog.text
+
+
 def test_a_structured_answer_fits_its_schema(model):
     class Verdict(BaseModel):
         good: bool
@@ -145,8 +153,6 @@ def test_the_port_needs_the_key(checkpoint):
 def test_bad_input_gets_a_clear_error(model, tmp_path):
     with pytest.raises(ContextLengthError, match="context holds 8,192"):
         model.invoke("word " * 2000)
-    with pytest.raises(ConfigurationError, match="only text"):
-        model.invoke([HumanMessage([{"type": "image_url", "image_url": {"url": "data:,"}}])])
     with pytest.raises(ConfigurationError, match="threads must be"):
         ChatLocal(threads=0)
     (tmp_path / "broken.gguf").write_bytes(b"GGUF")

@@ -8,7 +8,8 @@ from functools import partial
 from inspect import isawaitable
 from typing import Any
 
-from toolbind._internal.media import media_in, without_base64
+from toolbind._internal.encoded_files import without_base64
+from toolbind._internal.media import media_in
 from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.agent.core.state import last_reply
 from toolbind.agent.definition import as_model
@@ -28,7 +29,7 @@ from toolbind.middleware.history.sizes import ContextSize, TriggerClause, read_s
 from toolbind.middleware.stepwise import Wait, Waits, adrive, asking, drive
 from toolbind.middleware.tokens import TokenCounter, count_tokens_approximately
 from toolbind.models.base import ChatModel
-from toolbind.models.long_results import MAX_RESULT_CHARS
+from toolbind.models.long_results import WHOLE, Room
 
 _PROMPT = """<messages>
 {messages}
@@ -216,6 +217,6 @@ def _readable(message: BaseMessage) -> str:
     """The text, as far as the agent's model read it, with a line in place of each image or file."""
     text, _ = without_base64(message.text, keep=0)
     if isinstance(message, ToolMessage):
-        text = text[: message.response_metadata.get("max_chars", MAX_RESULT_CHARS)]
+        text = text[: Room().length(message, text, WHOLE)]
     media = filter(None, map(media_in, message.content_blocks))
     return " ".join([text, *(each.in_words("a summary is text") for each in media)]).strip()

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from toolbind.errors import ConfigurationError
+from toolbind.events import logger
 from toolbind.messages import new_call_id
+from toolbind.models.attachments import media_in_words
 from toolbind.models.base import ChatModel
 from toolbind.models.local.cache import number_from_environment
 from toolbind.models.options import checked, usual_names
-from toolbind.models.prompted import media_of
 
 if TYPE_CHECKING:
     from toolbind.models.request import OnDelta, Reply, Request
@@ -62,8 +63,10 @@ class ChatLocal(ChatModel):
         from toolbind.models.local.replies import LocalWriter, plain_reply
         from toolbind.models.local.session import Session
 
-        if any(media_of(message) for message in request.messages if message.type == "human"):
-            raise ConfigurationError("The local model reads only text. Leave out the image, or use a hosted model.")
+        in_words = [media_in_words(message, "this model reads only text") for message in request.messages]
+        if in_words[-1] is not request.messages[-1]:
+            logger.warning("The local model reads only text, so it gets a line in place of each image, sound or file.")
+        request = request._replace(messages=in_words)
         engine = engine_for(Settings(*self._settings), lambda: on_delta(""))
         with engine.reserved(lambda: on_delta("")):
             session = Session(engine, request.options, on_delta)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from toolbind._internal.media import MAX_MEDIA_BYTES, Media, media_in
+from toolbind._internal.media import MAX_MEDIA_BLOCKS, MAX_MEDIA_BYTES, Media, media_in
 from toolbind.errors import ConfigurationError
 from toolbind.messages import Content
 from toolbind.models.remote.plan import RequestPlan, warn_once
@@ -14,7 +14,6 @@ from toolbind.models.remote.plan import RequestPlan, warn_once
 WireBlock = dict[str, Any]
 Render = Callable[[Media], WireBlock | None]
 
-_MAX_MEDIA_BLOCKS = 100
 _MAX_FILE_CHARS = 200_000
 _TEXT_TYPES = re.compile(r"text/.*|.*[/+](json|xml|yaml|csv|javascript)")
 _USUAL_TYPES = re.compile(r"image/(png|jpeg|gif|webp)|audio/.*|application/pdf")
@@ -30,7 +29,7 @@ def blocks_for(content: Content, plan: RequestPlan, render: Render) -> list[Wire
         if (media := media_in(block)) is None:
             blocks.append(_other(block))
             continue
-        is_too_much = count >= _MAX_MEDIA_BLOCKS or size + media.size > MAX_MEDIA_BYTES
+        is_too_much = count >= MAX_MEDIA_BLOCKS or size + media.size > MAX_MEDIA_BYTES
         part = _left_out(media, "it is too large") if is_too_much else _part(media, plan, render)
         if part["type"] != "text":
             size, count = size + media.size, count + 1
@@ -44,6 +43,11 @@ def _part(media: Media, plan: RequestPlan, render: Render) -> WireBlock:
         return _text_file(media)
     if media.kind == "image" and media.size > plan.provider.max_image_bytes:
         return _left_out(media, "it is too large")
+    # A provider would refuse these two, in every later request of the thread as well.
+    if media.is_damaged():
+        return _left_out(media, "its base64 is damaged")
+    if media.url and "://" not in media.url:
+        return _left_out(media, "its url is no web address, and a local file must be given as base64")
     is_usual = not media.base64 or _USUAL_TYPES.fullmatch(media.mime_type)
     part = render(media) if is_usual and media.kind in plan.provider.media else None
     if part is None:
@@ -80,5 +84,5 @@ def _other(block: Any) -> WireBlock:
             return block
     raise ConfigurationError(
         f'{block!r:.120} is not a content block. Give {{"type": "text", "text": ...}}, or {{"type": "image"}}, '
-        '"audio" or "file" with "url", or with "base64" and "mime_type".'
+        '"audio" or "file" with "url", or with "base64" (a str) and "mime_type".'
     )
