@@ -152,6 +152,11 @@ def test_integers_past_pythons_own_text_limit_keep_their_digits():
     assert calculate(f"{result} - {result} + 1") == "1"
 
 
+def test_a_subscript_is_no_digit():
+    assert "subscript" in calculate.invoke("101₂")
+    assert calculate("log₂(8)") == "3"
+
+
 def test_a_long_flat_sum_is_not_taken_for_nesting():
     assert calculate("+".join(["0.1"] * 2000)) == "200"
 
@@ -217,3 +222,8 @@ def wrong_digits(seed, count):
 
 def test_every_digit_shown_is_true():
     assert list(wrong_digits(seed=1, count=40)) == []
+
+
+@pytest.mark.real
+def test_every_digit_shown_is_true_in_many_expressions():
+    assert list(wrong_digits(seed=2, count=400)) == []

@@ -225,6 +225,33 @@ def test_filters_and_sorting_agree_with_plain_python(url, kind, draw):
     assert [cells[row][1] for row in ids(search("sample", None, 100, "-v"))][: len(filled)] == filled
 
 
+def test_text_filters_agree_with_plain_python(url):
+    chance = random.Random(2)
+
+    def text(most):
+        return "".join(chance.choices("aAüÜ文%_\\'/ ", k=chance.randint(1, most)))
+
+    cells = [None, *(text(4) for _ in range(60))]
+    search = table_of(url, "TEXT", cells)
+    tests = {
+        "contains": lambda cell, sought: sought.lower() in cell.lower(),
+        "startswith": lambda cell, sought: cell.lower().startswith(sought.lower()),
+        "endswith": lambda cell, sought: cell.lower().endswith(sought.lower()),
+        "eq": operator.eq,
+        "in": lambda cell, sought: cell in sought,
+    }
+    for _ in range(40):
+        chosen = {name: [text(1), text(2)] if name == "in" else text(2) for name in chance.sample(sorted(tests), 2)}
+        for filters in (chosen, dict(list(chosen.items())[:1])):
+            expected = [
+                row
+                for row, cell in enumerate(cells)
+                if cell and all(tests[name](cell, sought) for name, sought in filters.items())
+            ]
+            asked = {f"v__{name}": sought for name, sought in filters.items()}
+            assert ids(search("sample", asked, 100, "id")) == expected, asked
+
+
 @pytest.mark.real
 def test_postgresqls_own_types_in_a_materialized_view(postgres_url):
     identifier = "00000000-0000-0000-0000-000000000001"

@@ -160,3 +160,18 @@ def test_past_a_limit_a_file_is_refused(monkeypatch):
     assert "too large" in read(book, ".xlsx").problem
     monkeypatch.setattr("toolbind._internal.office.MAX_UNPACKED_BYTES", 100_000)
     assert "unpacks to more than" in sample("manual.docx").problem
+
+
+def test_merged_cells_cannot_make_a_small_page_huge():
+    page = "<table>" + "<tr><td colspan=1000 rowspan=1000>a<td>b" * 300
+    assert "over 100 times larger" in read(page, ".html").problem
+
+
+@pytest.mark.parametrize(
+    ("suffix", "header", "row"), [(".csv", "{},b\n", "1,2\n"), (".md", "| {} | b |\n|---|---|\n", "| 1 | 2 |\n")]
+)
+def test_a_long_title_is_whole_once_and_short_in_each_row(suffix, header, row):
+    found = texts(read(header.format("word " * 2000 + "end") + row * 50, suffix))
+    assert sum("end" in text for text in found) == 1
+    assert sum("b: 2" in text for text in found) == 50
+    assert sum(map(len, found)) < 30_000

@@ -81,6 +81,8 @@ def _evaluate(text: str) -> str:
 
 
 def _normalise(text: str) -> str:
+    if re.search(r"\d[₀-₉①-⑳]", text):  # NFKC would turn 101₂ into 1012.
+        raise ToolException("A number has a subscript. For another base, write 0b101, 0o17 or 0xff.")
     text = re.sub("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", r"^(\g<0>)", text)  # First, since NFKC would turn 5² into 52.
     text = unicodedata.normalize("NFKC", text).lower().strip().lstrip("=")
     while ending := next((ending for ending in _ENDINGS if text.endswith(ending)), None):

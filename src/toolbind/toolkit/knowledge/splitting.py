@@ -6,7 +6,7 @@ Sizes are in UTF-8 bytes, which follow a model's tokens far better than characte
 import re
 from collections.abc import Iterator
 
-from toolbind.toolkit.knowledge.spreadsheet import titled
+from toolbind.toolkit.knowledge.spreadsheet import MAX_TITLE_CHARS, titled
 
 _BREAKS = [
     re.compile(pattern) for pattern in (r"\n\s*\n", r"[。！？][”’」）]?|[.!?][\"')]?\s", r"\n", r"[；;，、]|,\s", r"\s")
@@ -70,6 +70,9 @@ def _section_passages(text: str, max_bytes: int, heading: str) -> Iterator[tuple
 def _table_passages(header: str, rows: list[str], max_bytes: int, heading: str) -> Iterator[tuple[int, str]]:
     """Whole rows under the header. A row that is too long for that goes as "title: value" lines."""
     top = f"{_last_bytes(heading, max_bytes // 3)}\n{header}".lstrip()
+    titles, top_size = _cells(header), _size(top)
+    if max(map(len, titles)) > MAX_TITLE_CHARS:
+        yield from ((-2, part) for _, part in passages(header, max_bytes, heading))
     first, passage = 0, top
     for number, row in enumerate(map(str.strip, rows)):
         if passage != top and _size(passage) + 1 + _size(row) > max_bytes:
@@ -77,9 +80,9 @@ def _table_passages(header: str, rows: list[str], max_bytes: int, heading: str) 
             passage = top
         if passage == top:
             first = number
-        if _size(top) + 1 + _size(row) <= max_bytes:
+        if top_size + 1 + _size(row) <= max_bytes:
             passage += f"\n{row}"
-        elif lines := titled(_cells(header), _cells(row)):
+        elif lines := titled(titles, _cells(row)):
             yield from ((number, part) for part in record_passages(lines, max_bytes, heading))
     if passage != top:
         yield first, passage

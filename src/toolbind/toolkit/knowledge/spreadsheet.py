@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, repeat
 from statistics import median_low
 from typing import NamedTuple
 
 from toolbind._internal.tables import MAX_ROWS_ABOVE_HEADER, Row, rows, samples, whole_header
+
+MAX_TITLE_CHARS = 200
+"""Each row repeats its titles, so a longer one is cut there, and kept whole once."""
 
 _NOTE_CELL = re.compile(r"^\d|[:：]")  # As in "Exported,2026-01-01" or "Unit: yuan", above the header.
 
@@ -32,6 +35,8 @@ def records(table: Iterable[Row], sample: list[Row]) -> Iterator[SheetRecord]:
     titles, header_rows = _header(sample)
     header_cells = [cells for _, cells in header_rows]
     first_title = next((column for column, title in enumerate(titles) if title), 0)
+    if any(len(title) > MAX_TITLE_CHARS for title in titles):
+        yield SheetRecord(header_rows[0][0], list(filter(None, titles)))
     for number, cells in table:
         if not header_rows or number < header_rows[0][0]:
             yield SheetRecord(number, [" ".join(filter(None, cells))])
@@ -40,7 +45,8 @@ def records(table: Iterable[Row], sample: list[Row]) -> Iterator[SheetRecord]:
 
 
 def titled(titles: list[str], cells: list[str]) -> list[str]:
-    return [f"{title}: {cell}" if title else cell for title, cell in zip_longest(titles, cells, fillvalue="") if cell]
+    pairs = zip(cells, chain(titles, repeat("")), strict=False)
+    return [f"{title[:MAX_TITLE_CHARS]}: {cell}" if title else cell for cell, title in pairs if cell]
 
 
 def _evenness(sample: list[Row]) -> int:

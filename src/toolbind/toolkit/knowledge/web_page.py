@@ -15,6 +15,7 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LINES = ("br", "li", "dt", "dd", "tr", "td", "th", "option", "summary", "caption", "figcaption")
 _PARAGRAPHS = html.defs.block_tags | {"article", "aside", "details", "footer", "header", "main", "nav", "section"}
 _MAX_SPAN = 1000
+_MAX_GROWTH = 100
 
 
 def page_markdown(text: str) -> str:
@@ -57,14 +58,21 @@ def _grid(table: html.HtmlElement) -> list[list[str]]:
     """A merged cell's text is in each of its places."""
     rows = list(table.iter("tr"))
     grid: list[dict[int, str]] = [{} for _ in rows]
+    texts = {cell: _inner(cell) for row in rows for cell in row.iterchildren("td", "th")}
+    room = _MAX_GROWTH * sum(len(text) + 1 for text in texts.values())
     for number, row in enumerate(rows):
         column = 0
         for cell in row.iterchildren("td", "th"):
             while column in grid[number]:
                 column += 1
-            width = _span(cell, "colspan") if len(row) > 1 else 1  # A title across the table is said once.
+            # A title across the table is said once.
+            width = min(_span(cell, "colspan"), len(texts)) if len(row) > 1 else 1
             for covered in grid[number : number + _span(cell, "rowspan")]:
-                covered.update(dict.fromkeys(range(column, column + width), _inner(cell)))
+                if (room := room - width * (len(texts[cell]) + 1)) < 0:
+                    raise UnreadableFileError(
+                        f"Merged cells make a table over {_MAX_GROWTH} times larger. Unmerge them."
+                    )
+                covered.update(dict.fromkeys(range(column, column + width), texts[cell]))
     return [[cells.get(column, "") for column in range(max(cells, default=-1) + 1)] for cells in grid]
 
 
