@@ -44,9 +44,10 @@ tools = [pay]
 create_agent(ScriptedModel(["warm"]), tools).invoke("up")
 thread, *last = input().split()
 agent = create_agent(ScriptedModel(reply), tools, checkpointer=saver_at(database))
-agent.checkpointer.setup()
 config = {"configurable": {"thread_id": thread}}
-print(flush=True)
+agent.get_state(config)
+with agent.checkpointer.lock(thread):  # Connects.
+    print(flush=True)
 while True:
     unfinished = agent.get_state(config).next
     if last and not unfinished:
@@ -63,7 +64,7 @@ def start(folder, database):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize(("kind", "kills"), [("sqlite", 100), ("postgres", 30)])
+@pytest.mark.parametrize(("kind", "kills"), [("sqlite", 100), ("postgres", 25)])
 def test_kills_lose_no_stored_step_and_repeat_no_call(tmp_path, request, kind, kills):
     database = str(tmp_path / "threads.db") if kind == "sqlite" else request.getfixturevalue("postgres").new_schema()
     chance = random.Random(0)

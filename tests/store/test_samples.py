@@ -7,7 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from toolbind import Command, InMemorySaver, SqliteSaver, StoreError, create_agent, tool
+from tests.support.postgres import sql
+from toolbind import (
+    Command,
+    InMemorySaver,
+    PostgresSaver,
+    PostgresStore,
+    SqliteSaver,
+    SqliteStore,
+    StoreError,
+    create_agent,
+    tool,
+)
+from toolbind.store.memory import postgres as postgres_items
+from toolbind.store.memory import sqlite as sqlite_items
+from toolbind.store.threads import postgres as postgres_threads
 from toolbind.store.threads import sqlite
 from toolbind.store.traces import FORMAT_VERSION, TraceStore, tables
 from toolbind.testing import ScriptedModel, replay
@@ -41,12 +55,35 @@ def as_stored(node):
 
 
 def test_each_current_format_has_a_sample():
-    names = [f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.TABLES, tables.TABLES)]
+    names = [
+        f"{schema.name}-v{len(schema.migrations)}.sql" for schema in (sqlite.TABLES, tables.TABLES, sqlite_items.TABLES)
+    ]
+    names += [
+        f"postgres-{each.name}-v{len(each.migrations)}.sql" for each in (postgres_threads.TABLES, postgres_items.TABLES)
+    ]
     assert [name for name in (*names, f"run-v{FORMAT_VERSION}.json") if not (SAMPLES / name).exists()] == []
 
 
-def test_a_paused_thread_is_approved_and_goes_on(tmp_path):
-    with SqliteSaver(restored("threads-v1.sql", tmp_path)) as saver:
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.real)])
+def opened(request, tmp_path):
+    def open_sample(name, sqlite_class, postgres_class, **options):
+        if request.param == "sqlite":
+            return sqlite_class(restored(name, tmp_path), **options)
+        sql(url := request.getfixturevalue("postgres").new_schema(), (SAMPLES / f"postgres-{name}").read_bytes())
+        return postgres_class(url, **options)
+
+    return open_sample
+
+
+def test_items_read_as_they_did_with_their_vectors(opened):
+    index = {"embed": lambda texts: [[3, 4] if text == "?" else pytest.fail("embedded again") for text in texts]}
+    with opened("items-v1.sql", SqliteStore, PostgresStore, index=index) as store:
+        found = [(item.namespace, item.key, item.value, item.score) for item in store.search(("用户",), query="?")]
+    assert found == [(("用户", "ann"), "food", {"text": "火锅"}, 0.6), (("用户",), "count", {"n": 1}, None)]
+
+
+def test_a_paused_thread_is_approved_and_goes_on(opened):
+    with opened("threads-v1.sql", SqliteSaver, PostgresSaver) as saver:
         agent = create_agent(ScriptedModel(["已付。"]), [get_weather, pay], checkpointer=saver)
         assert agent.get_state(THREAD).interrupts[0].value["action_requests"][0]["args"] == {"amount": 5}
         messages = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)["messages"]

@@ -61,3 +61,8 @@ def scrub(error: BaseException) -> None:
 def bare_url(url: object) -> str:
     """Without its credentials and its query."""
     return _URL_SECRETS.sub("", str(url))
+
+
+def without_url_password(text: str) -> str:
+    """For a message that may quote a URL which was typed in the wrong place. One in capitals is an example."""
+    return re.sub(r"(://[^/\s:@]*:)(?!PASSWORD@|\d+/)\S{1,200}(?=@)", rf"\1{HIDDEN}", text)

@@ -50,6 +50,7 @@ def _dispatch(arguments: list[str]) -> int | str | None:
 def _run(name: str, arguments: list[str]) -> int | str | None:
     from typer import Abort
 
+    from toolbind._internal.redaction import without_url_password
     from toolbind.cli.display.notices import showing_notices
     from toolbind.cli.display.terminal import brief_logging, say, say_error
     from toolbind.cli.dotenv_file import load_variables
@@ -66,7 +67,7 @@ def _run(name: str, arguments: list[str]) -> int | str | None:
         return 1
     except Exception as error:
         if hasattr(error, "format_message"):  # The parser's. Its class is click's or typer's, by typer's version.
-            say(f"Error: {error.format_message()}\nSee: toolbind {name} --help", "red")
+            say(f"Error: {without_url_password(error.format_message())}\nSee: toolbind {name} --help", "red")
             return 2
         say_error(error)
         return 1

@@ -15,6 +15,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from toolbind._internal.redaction import without_url_password
 from toolbind.errors import ToolbindError
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def say_error(error: Exception) -> None:
     if os.environ.get("TOOLBIND_DEBUG"):
         say("".join(traceback.format_exception(error)).rstrip(), "dim")
     if isinstance(error, ToolbindError):
-        say(f"Error: {error}", "red")
+        say(f"Error: {without_url_password(str(error))}", "red")
         return
     say(f"Error: {type(error).__name__}: {one_line(error, 500)}", "red")
     if error.__traceback__ and not os.environ.get("TOOLBIND_DEBUG"):
