@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import os
 from collections import deque
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Literal, NotRequired, Self, TypedDict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NotRequired, Self, TypedDict
 
 from toolbind.errors import ConfigurationError
 
@@ -47,7 +47,11 @@ class BaseMessage:
         additional_kwargs: dict[str, Any] | None = None,
         response_metadata: dict[str, Any] | None = None,
         content_blocks: list[Any] | None = None,
+        type: str | None = None,
+        role: str | None = None,
     ) -> None:
+        if (kind := role or type) and not isinstance(self, _CLASSES.get(kind.lower(), ())):
+            raise ConfigurationError(f"A {self.__class__.__name__} cannot be a {kind!r} message. Use that one's class.")
         if content_blocks is not None:
             content = content_blocks
         if not isinstance(content, str | list | None):
@@ -75,6 +79,9 @@ class BaseMessage:
         """The message as a dict, which counts as a message wherever one is accepted."""
         return {"type": self.type, **vars(self)}
 
+    def model_dump_json(self, *, indent: int | None = None) -> str:
+        return json.dumps(self.model_dump(), ensure_ascii=False, indent=indent, default=str)
+
     def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self:
         copy = object.__new__(self.__class__)
         vars(copy).update(vars(self), **(update or {}))
@@ -94,12 +101,38 @@ class BaseMessage:
     def pretty_print(self) -> None:
         print(self.pretty_repr())
 
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        """Its fields, as a Pydantic model gives them. FastAPI encodes a reply through this."""
+        return iter(self.model_dump().items())
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        """A message can be a field of a Pydantic model, given as anything that counts as one."""
+        from pydantic_core import core_schema
+
+        def read(value: Any) -> BaseMessage:
+            if not isinstance(message := as_message(value), cls):
+                raise ValueError(f"a {cls.__name__} is needed, not a {message.__class__.__name__}")
+            return message
+
+        fields = core_schema.dict_schema(core_schema.str_schema())
+        written = core_schema.plain_serializer_function_ser_schema(cls.model_dump, return_schema=fields)
+        return core_schema.no_info_plain_validator_function(
+            read, json_schema_input_schema=fields, serialization=written
+        )
+
     def __eq__(self, other: object) -> bool:
         return other.__class__ is self.__class__ and vars(other) == vars(self)
 
     def __repr__(self) -> str:
         fields = (f"{key}={value!r}" for key, value in vars(self).items() if value or key == "content")
         return f"{self.__class__.__name__}({', '.join(fields)})"
+
+    if not TYPE_CHECKING:  # To a type checker it would hide the built-in.
+        dict = model_dump
+
+
+AnyMessage = BaseMessage
 
 
 class SystemMessage(BaseMessage):

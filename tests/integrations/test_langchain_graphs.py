@@ -8,6 +8,8 @@ import langchain.tools
 import pytest
 from langchain_core import messages as theirs
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableLambda
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph import config as their_config
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -104,6 +106,20 @@ def test_an_agent_in_a_chain(invoke):
     agent = create_agent(ScriptedModel(lambda messages: messages[-1].text.upper()))
     chain = ChatPromptTemplate.from_template("say {word}") | agent | (lambda state: state["messages"][-1])
     assert invoke(chain, {"word": "a"}).content == "SAY A"
+
+
+def test_a_bare_tool_in_a_chain_is_validated_and_guarded(invoke):
+    @tool(needs_approval=lambda amount: amount > 100)
+    def pay(amount: int) -> int:
+        """Pay."""
+        return amount
+
+    chain = RunnableLambda(lambda text: {"amount": text}) | pay
+    assert (invoke(chain, "5"), invoke(pay | str, {"amount": "6"}), pay(500)) == (5, "6", 500)
+    with pytest.raises(toolbind.ApprovalRequiredError):
+        invoke(chain, "500")
+    with pytest.raises(AttributeError, match=r"pay\.to_langchain\(\)"):
+        convert_to_openai_tool(pay)
 
 
 def test_our_tool_pauses_writes_and_updates_in_langchains_agent(invoke):

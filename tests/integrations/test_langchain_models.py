@@ -73,6 +73,12 @@ def test_a_bare_model_on_either_side_and_not_as_a_function():
         model("a")
 
 
+def test_a_model_with_retries_and_fallbacks_also_serves_our_agent():
+    assert ScriptedModel([ValueError(), "a"]).with_retry(wait_exponential_jitter=False).invoke("go").content == "a"
+    model = ScriptedModel([ValueError()] * 2).with_fallbacks([ScriptedModel([ADD, "3"])])
+    assert [each.content for each in create_agent(model, [add]).invoke("go")["messages"]] == ["go", "", "3", "3"]
+
+
 def test_a_bound_model_keeps_its_tools_and_works_in_a_graph():
     model = ScriptedModel([ADD, "It is 3."])
     bound = model.bind_tools([add]).to_langchain()

@@ -7,13 +7,22 @@ from toolbind._internal.lazy import lazy_exports
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
     from toolbind.models.factory import init_chat_model
-    from toolbind.models.remote.model import ChatAnthropic, ChatDeepSeek, ChatOpenAI, ChatTongyi
+    from toolbind.models.remote.model import (
+        AzureChatOpenAI,
+        ChatAnthropic,
+        ChatDeepSeek,
+        ChatOllama,
+        ChatOpenAI,
+        ChatTongyi,
+    )
     from toolbind.models.remote.registration import register_provider
 
 __all__ = [
+    "AzureChatOpenAI",
     "ChatAnthropic",
     "ChatDeepSeek",
     "ChatModel",
+    "ChatOllama",
     "ChatOpenAI",
     "ChatTongyi",
     "init_chat_model",
@@ -24,7 +33,7 @@ _HOMES = {
     "base": "ChatModel",
     "factory": "init_chat_model",
     "remote.registration": "register_provider",
-    "remote.model": "ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
+    "remote.model": "AzureChatOpenAI ChatOllama ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
 }
 
 if not TYPE_CHECKING:

@@ -11,7 +11,7 @@ from toolbind.errors import ConfigurationError
 from toolbind.events import Span
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
 from toolbind.models.batching import Batching, Config
-from toolbind.models.chaining import Chainable
+from toolbind.models.chaining import ChainableModel
 from toolbind.models.costs.payers import payers, settle
 from toolbind.models.costs.prices import read_prices
 from toolbind.models.long_results import room_in
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _PRIVATE_OPTIONS = ("extra_headers", "extra_body")
 
 
-class ChatModel(Batching[AIMessage], Chainable):
+class ChatModel(Batching[AIMessage], ChainableModel):
     """A model with its bound tools and options. It never changes, so threads and event loops can share it."""
 
     option_names: ClassVar[Collection[str]] = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from toolbind.errors import ConfigurationError
@@ -27,3 +28,16 @@ class Chainable:
                 f"A {type(self).__name__} is not a function. Use its invoke(), or give LangChain its to_langchain()."
             )
         return self.to_langchain()
+
+
+class ChainableModel(Chainable):
+    """An agent has neither of these: starting its run again would repeat its tools."""
+
+    def with_retry(self, **options: Any) -> Any:
+        """LangChain's `with_retry`, on `to_langchain()`."""
+        return self.to_langchain().with_retry(**options)
+
+    def with_fallbacks(self, fallbacks: Iterable[Any], **options: Any) -> Any:
+        """LangChain's `with_fallbacks`, on `to_langchain()`."""
+        others = [each.to_langchain() if isinstance(each, Chainable) else each for each in fallbacks]
+        return self.to_langchain().with_fallbacks(others, **options)

@@ -27,7 +27,13 @@ _FAMILIES = {
     "(mi|mini|code|dev|magi)stral": "mistral",
 }
 _OLLAMA_TAG = r"latest$|[\d.]+b\b"  # "qwen:7b" is a model's whole name.
-_CLASSES = {"deepseek": "ChatDeepSeek", "dashscope": "ChatTongyi", "anthropic": "ChatAnthropic"}
+_CLASSES = {
+    "deepseek": "ChatDeepSeek",
+    "dashscope": "ChatTongyi",
+    "anthropic": "ChatAnthropic",
+    "azure": "AzureChatOpenAI",
+    "ollama": "ChatOllama",
+}
 
 
 def init_chat_model(model: str | None = None, *, model_provider: str | None = None, **options: Any) -> ChatModel:
@@ -45,9 +51,6 @@ def init_chat_model(model: str | None = None, *, model_provider: str | None = No
     from toolbind.models.remote import model as classes
 
     provider = provider and get_provider(provider).name
-    if provider == "azure":  # LangChain's options. The v1 path takes the deployment as the model, and no version.
-        options.pop("api_version", None)
-        name = options.pop("azure_deployment", None) or name
     chat_class: type[classes.RemoteModel] = getattr(classes, _CLASSES.get(provider, "ChatOpenAI"))
     return chat_class(name, **{"provider": provider or None, **options})
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from toolbind.errors import ConfigurationError, StructuredOutputError, ToolArgumentError
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.models.batching import Batching, Config
-from toolbind.models.chaining import Chainable
+from toolbind.models.chaining import ChainableModel
 from toolbind.schema.digits import WrittenFloat, keep_digits
 from toolbind.schema.refusals import Refusal
 from toolbind.schema.strict import without_added_nulls
@@ -100,7 +100,7 @@ def _fenced(text: str) -> str:
     return inside.rstrip(mark) if closing else rest
 
 
-class StructuredModel(Batching[T], Chainable):
+class StructuredModel(Batching[T], ChainableModel):
     """What `with_structured_output` returns."""
 
     def __init__(self, model: ChatModel, schema: Any, *, method: str, include_raw: bool, strict: bool | None) -> None:

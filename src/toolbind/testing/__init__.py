@@ -6,11 +6,11 @@ from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.testing.checkpointers import check_checkpointer
-    from toolbind.testing.scripted import ScriptedModel, replay
+    from toolbind.testing.scripted import GenericFakeChatModel, ScriptedModel, replay
 
-__all__ = ["ScriptedModel", "check_checkpointer", "replay"]
+__all__ = ["GenericFakeChatModel", "ScriptedModel", "check_checkpointer", "replay"]
 
-_HOMES = {"checkpointers": "check_checkpointer", "scripted": "ScriptedModel replay"}
+_HOMES = {"checkpointers": "check_checkpointer", "scripted": "GenericFakeChatModel ScriptedModel replay"}
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

@@ -72,6 +72,14 @@ class ScriptedModel(ChatModel):
             return self._replies.popleft()
 
 
+class GenericFakeChatModel(ScriptedModel):
+    """A `ScriptedModel` under LangChain's name. `messages` is an iterator, which may be endless."""
+
+    def __init__(self, *, messages: Iterable[Any], **options: Any) -> None:
+        replies = iter(messages)
+        super().__init__(lambda _: next(replies, AssertionError("The model has no messages left.")), **options)
+
+
 def replay(run: str | os.PathLike[str] | None = None, *, trace: str | os.PathLike[str] | None = None) -> ScriptedModel:
     """A model that repeats a recorded run's replies and errors, so that today's tools meet the same calls.
 

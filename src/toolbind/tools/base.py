@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Self, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, Self, cast, overload
 
 from toolbind._internal.threads import in_thread
 from toolbind.errors import ConfigurationError, ToolDefinitionError
@@ -35,6 +36,7 @@ R = TypeVar("R")
 
 # LangChain's switches for what toolbind always does.
 _ALWAYS_ON = ("infer_schema", "parse_docstring", "error_on_invalid_docstring")
+_CHAIN_MODULES = ("langchain_core.runnables.", "langgraph.")
 _DISPLAY_OPTIONS = {"verbose", "start_color", "color", "callbacks", "tags", "metadata", "run_name", "run_id"}
 
 
@@ -238,8 +240,19 @@ class Tool(Generic[FunctionT]):
 
     def __call__(self: Tool[Callable[P, R]], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the function itself, with no validation, approval or trace."""
+        if len(args) == 1 and sys._getframe(1).f_globals.get("__name__", "").startswith(_CHAIN_MODULES):
+            return cast("R", self.to_langchain())  # It took the tool for a function, and runs what it gets back.
         body: Callable[P, R] = self._any_body()
         return body(*args, **kwargs)
+
+    def __or__(self, following: Any) -> Any:
+        return self.to_langchain() | following
+
+    if not TYPE_CHECKING:  # A type checker would take it for the class's own.
+
+        @property
+        def __name__(self):
+            raise AttributeError(f"A tool has a name, and no __name__. LangChain needs {self.name}.to_langchain().")
 
     @overload
     def __get__(self, instance: None, owner: type) -> Self: ...

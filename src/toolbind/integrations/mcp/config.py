@@ -84,8 +84,9 @@ def read_target(target: ServerTarget) -> list[ServerConfig]:
         if is_entry(target):
             return [_EntryReader(None, plain_keys(target), Variables()).read()]
         return _read_entries(target, "The MCP configuration", Variables(inputs=target.get("inputs")))
-    if any(cls.__module__.startswith("mcp.server.") for cls in type(target).__mro__):
-        return [ServerConfig(getattr(target, "name", None) or "mcp", "object", server=target)]
+    server = getattr(target, "_mcp_server", target)  # A FastMCP holds one of the SDK's.
+    if any(cls.__module__.startswith("mcp.server.") for cls in type(server).__mro__):
+        return [ServerConfig(getattr(server, "name", None) or "mcp", "object", server=server)]
     if not isinstance(target, str | os.PathLike):
         raise ConfigurationError(f"An MCP server is a command, a URL, a file or a dict, not a {type(target).__name__}.")
     text = os.fspath(target).strip()

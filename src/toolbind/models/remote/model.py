@@ -232,6 +232,37 @@ class ChatAnthropic(RemoteModel):
     _default_model = "claude-sonnet-5-6"
 
 
+class ChatOllama(RemoteModel):
+    """A model that Ollama serves, through its /v1 address. It also takes `num_predict`, `reasoning` and `format`."""
+
+    _provider = "ollama"
+    _option_advice = " Options such as num_ctx are set on the server, as its /v1 address ignores them."
+
+    def __init__(self, model: str, **options: Any) -> None:
+        options.pop("validate_model_on_init", None)
+        if (most := options.pop("num_predict", None)) and most != -1:
+            options["max_tokens"] = most
+        if isinstance(effort := options.get("reasoning"), bool | str):
+            del options["reasoning"]
+            options["reasoning_effort"] = {True: "medium", False: "none"}.get(effort, effort)  # type: ignore[arg-type]
+        if shape := options.pop("format", None):
+            held = {"type": "json_schema", "json_schema": {"name": "answer", "schema": shape}}
+            options["response_format"] = {"type": "json_object"} if shape == "json" else held
+        super().__init__(model, **options)
+
+
+class AzureChatOpenAI(RemoteModel):
+    """A deployment on Azure OpenAI. Its v1 path takes the deployment as the model, and no version."""
+
+    _provider = "azure"
+
+    def __init__(self, model: str | None = None, **options: Any) -> None:
+        for name in ("api_version", "openai_api_version"):
+            options.pop(name, None)
+        deployments = [options.pop(name, None) for name in ("azure_deployment", "deployment_name", "model_name")]
+        super().__init__(next(filter(None, deployments), model or ""), **options)
+
+
 def _own_client(client: Any, class_name: str) -> Any:
     if client is None:
         return None

@@ -332,6 +332,7 @@ _ROWS = [
         "http://localhost:11434/v1",
         needs_key=False,
         hosts=["*:11434"],
+        default_path="/v1",
         tool_choices=(),
         parallel_calls="unknown",
         strict=False,
