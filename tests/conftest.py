@@ -11,6 +11,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("tests.support.both_libraries")
 pytest_plugins = ["tests.support.drivers", "tests.support.postgres"]
 
 settings.register_profile(

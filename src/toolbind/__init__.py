@@ -3,18 +3,36 @@
 from typing import TYPE_CHECKING
 
 from toolbind._internal.lazy import lazy_exports
+from toolbind._internal.not_offered import NOT_OFFERED
 
 if TYPE_CHECKING:
-    from toolbind.agent.agent import Agent, create_agent, create_react_agent
+    from toolbind.agent.agent import Agent, create_agent
+    from toolbind.agent.answers import (
+        MultipleStructuredOutputsError,
+        ProviderStrategy,
+        StructuredOutputValidationError,
+        ToolStrategy,
+    )
     from toolbind.agent.checkpoint import Checkpointer
     from toolbind.agent.core.pauses import Interrupt
     from toolbind.agent.current import get_config, get_runtime, get_store, get_stream_writer, interrupt
-    from toolbind.agent.definition import ToolStrategy
+    from toolbind.agent.react import create_react_agent
+    from toolbind.callbacks.handlers import (
+        AsyncCallbackHandler,
+        BaseCallbackHandler,
+        StreamingStdOutCallbackHandler,
+        UsageMetadataCallbackHandler,
+        adispatch_custom_event,
+        dispatch_custom_event,
+        get_usage_metadata_callback,
+    )
+    from toolbind.callbacks.reporting import ChatGeneration, LLMResult
     from toolbind.errors import (
         ApprovalRequiredError,
         AuthenticationError,
         ConfigurationError,
         ContextLengthError,
+        GraphRecursionError,
         InvalidUpdateError,
         MissingExtraError,
         ModelConnectionError,
@@ -102,17 +120,20 @@ __all__ = [
     "Agent",
     "AnyMessage",
     "ApprovalRequiredError",
+    "AsyncCallbackHandler",
     "AsyncPostgresSaver",
     "AsyncPostgresStore",
     "AsyncSqliteSaver",
     "AsyncSqliteStore",
     "AuthenticationError",
     "AzureChatOpenAI",
+    "BaseCallbackHandler",
     "BaseMessage",
     "BaseStore",
     "BaseTool",
     "ChatAnthropic",
     "ChatDeepSeek",
+    "ChatGeneration",
     "ChatLocal",
     "ChatModel",
     "ChatOllama",
@@ -123,6 +144,7 @@ __all__ = [
     "ConfigurationError",
     "ContextLengthError",
     "GetOp",
+    "GraphRecursionError",
     "HumanMessage",
     "InMemorySaver",
     "InMemoryStore",
@@ -135,6 +157,7 @@ __all__ = [
     "InvalidNamespaceError",
     "InvalidUpdateError",
     "Item",
+    "LLMResult",
     "ListNamespacesOp",
     "MemorySaver",
     "MissingExtraError",
@@ -142,9 +165,11 @@ __all__ = [
     "ModelError",
     "ModelRefusalError",
     "ModelTimeoutError",
+    "MultipleStructuredOutputsError",
     "OutcomeUnknownError",
     "PostgresSaver",
     "PostgresStore",
+    "ProviderStrategy",
     "PutOp",
     "QuotaError",
     "RateLimitError",
@@ -158,7 +183,9 @@ __all__ = [
     "SqliteSaver",
     "SqliteStore",
     "StoreError",
+    "StreamingStdOutCallbackHandler",
     "StructuredOutputError",
+    "StructuredOutputValidationError",
     "StructuredTool",
     "SystemMessage",
     "TTLConfig",
@@ -173,16 +200,20 @@ __all__ = [
     "ToolRuntime",
     "ToolStrategy",
     "ToolbindError",
+    "UsageMetadataCallbackHandler",
+    "adispatch_custom_event",
     "convert_to_messages",
     "convert_to_openai_function",
     "convert_to_openai_tool",
     "create_agent",
     "create_react_agent",
+    "dispatch_custom_event",
     "filter_messages",
     "get_config",
     "get_runtime",
     "get_store",
     "get_stream_writer",
+    "get_usage_metadata_callback",
     "init_chat_model",
     "interrupt",
     "messages_from_dict",
@@ -194,15 +225,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "agent.agent": "Agent create_agent create_react_agent",
+    "agent.agent": "Agent create_agent",
     "agent.checkpoint": "Checkpointer",
+    "agent.answers": "MultipleStructuredOutputsError ProviderStrategy StructuredOutputValidationError ToolStrategy",
     "agent.core.pauses": "Interrupt",
     "agent.current": "get_config get_runtime get_store get_stream_writer interrupt",
-    "agent.definition": "ToolStrategy",
+    "agent.react": "create_react_agent",
+    "callbacks.handlers": "AsyncCallbackHandler BaseCallbackHandler StreamingStdOutCallbackHandler "
+    "UsageMetadataCallbackHandler adispatch_custom_event dispatch_custom_event get_usage_metadata_callback",
+    "callbacks.reporting": "ChatGeneration LLMResult",
     "errors": "ApprovalRequiredError AuthenticationError ConfigurationError ContextLengthError MissingExtraError "
     "ModelConnectionError ModelError ModelTimeoutError QuotaError RateLimitError RunCancelledError RunLimitError "
     "StoreError StructuredOutputError ThreadBusyError ToolArgumentError ToolbindError ToolDefinitionError "
-    "ToolException InvalidUpdateError RunStateError ModelRefusalError OutcomeUnknownError",
+    "ToolException GraphRecursionError InvalidUpdateError RunStateError ModelRefusalError OutcomeUnknownError",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "AnyMessage RemoveMessage REMOVE_ALL_MESSAGES",
     "middleware.history.lists": "convert_to_messages filter_messages messages_from_dict messages_to_dict trim_messages",
@@ -227,4 +262,4 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-    __getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+    __getattr__, __dir__ = lazy_exports(__name__, _HOMES, NOT_OFFERED)

@@ -132,6 +132,10 @@ class RunLimitError(ToolbindError):
     """A run hit its limit on steps, repeats, calls or tokens."""
 
 
+GraphRecursionError = RunLimitError
+"""LangGraph's name."""
+
+
 class RunCancelledError(ToolbindError):
     """Someone cancelled the run that this caller was waiting for."""
 

@@ -29,7 +29,23 @@ Sink = Callable[[Event], None]
 
 _local_sinks: ContextVar[tuple[Sink, ...]] = ContextVar("toolbind_sinks", default=())
 _current_span: ContextVar[Span | None] = ContextVar("toolbind_span", default=None)
+current_step_span: ContextVar[Span | None] = ContextVar("toolbind_step_span", default=None)
+"""A step of a run has a span only for `Watcher`s, so it is not the parent of what happens inside it."""
 global_sinks: list[Sink] = []
+
+
+class Watcher:
+    """A sink that is also told of each step of a run, and of each chunk of a streamed reply."""
+
+    makes_models_stream = False
+    may_raise = False
+
+    def __call__(self, event: Event) -> None:
+        raise NotImplementedError
+
+
+def watchers() -> list[Watcher]:
+    return [sink for sink in _local_sinks.get() if isinstance(sink, Watcher)]
 
 
 @cache
@@ -114,5 +130,7 @@ def _deliver(sinks: tuple[Sink, ...], event: Event) -> None:
     for sink in sinks:
         try:
             sink(event)
-        except Exception:  # Watching a run must never break it.
+        except Exception:  # Watching a run must never break it, unless that is what the listener is for.
+            if getattr(sink, "may_raise", False):
+                raise
             logger.warning("A listener failed on the event %s", event.type, exc_info=True)

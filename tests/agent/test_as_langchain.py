@@ -1,15 +1,23 @@
-"""Programs that see the same on both libraries: the current run, state updates, pauses and inner agents."""
+"""Programs that see the same on both libraries: the current run, its state, pauses, inner agents and history."""
 
 import operator
+import warnings
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any
+
+import pytest
 
 from tests.support.both_libraries import ask, on_both, raised
 from tests.support.runs import add, call, new_thread
 
+pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
+
 
 @dataclass
 class User:
+    """A user."""
+
     name: str
 
 
@@ -283,3 +291,139 @@ def test_version_2(lib):
     paused = agent.invoke(ask(), thread := new_thread(), version="v2")
     done = agent.invoke(lib.Command(resume="yes"), thread, version="v2")
     return parts, paused.value, paused.interrupts, done.value, done.interrupts
+
+
+def outline(snapshot):
+    tasks = [(task.name, task.result if task.name == "tools" else None) for task in snapshot.tasks]
+    return snapshot.next, snapshot.metadata["source"], snapshot.metadata["step"], snapshot.values, tasks
+
+
+@on_both()
+def test_history_and_forks(lib):
+    hook = lib.after_agent(name="last")(lambda state, runtime: None)
+    model = lib.model(call("add", a=1, b=2), "3")
+    agent = lib.agent(model, [adder(lib)], middleware=[hook], checkpointer=lib.InMemorySaver())
+    thread = new_thread()
+    for question in "一二":
+        agent.invoke(ask(question), thread)
+    past = list(agent.get_state_history(thread))
+    forks = [agent.invoke(None, past[3].config), agent.invoke(ask("三"), past[6].config)]
+    history = list(agent.get_state_history(thread))
+    places = {snapshot.config["configurable"]["checkpoint_id"]: at for at, snapshot in enumerate(history)}
+    parents = [each.parent_config and places[each.parent_config["configurable"]["checkpoint_id"]] for each in history]
+    chosen = agent.get_state_history(thread, filter={"source": "loop"}, before=past[1].config, limit=2)
+    times = [datetime.fromisoformat(snapshot.created_at) for snapshot in history]
+    assert times == sorted(times, reverse=True)
+    old_branch, latest = agent.get_state(past[0].config), agent.get_state(thread)
+    return forks, parents, [outline(each) for each in (*history, *chosen, old_branch, latest)]
+
+
+@on_both()
+def test_update_state(lib):
+    class State(lib.AgentState):
+        recent: Annotated[list, keep_newest]
+
+    model = lib.model(call("add", a=1, b=2), "Done.")
+    options = {"state_schema": State, "checkpointer": lib.InMemorySaver(), "interrupt_before": ["tools"]}
+    agent, seen = lib.agent(model, [adder(lib)], **options), []
+
+    def update(config, values, **options):
+        made = agent.update_state(config, values, **options)
+        state = agent.get_state(made)
+        seen.append((state.next, state.metadata["source"], state.values))
+        return made
+
+    reply = agent.invoke(ask(), thread := new_thread())["messages"][-1]
+    stopped = agent.get_state(thread).config
+    [asked] = reply.tool_calls
+    changed = lib.AIMessage("", id=reply.id, tool_calls=[{**asked, "args": {"a": 10, "b": 20}}])
+    update(thread, {"messages": [changed], "recent": [1, 2, 3, 4]})
+    seen.append(result := agent.invoke(None, thread))
+    update(thread, {"messages": [lib.RemoveMessage(id=result["messages"][0].id), lib.HumanMessage("Thanks")]})
+    answered = update(stopped, {"messages": [lib.ToolMessage("99", tool_call_id=asked["id"])]}, as_node="tools")
+    seen.append(agent.invoke(None, answered))
+    update(stopped, {"messages": [lib.ToolMessage("no", tool_call_id=asked["id"]), lib.AIMessage("I did not.")]})
+    seen.append(agent.invoke(None, update(new_thread(), ask("Seeded"))))
+    return seen
+
+
+@on_both()
+def test_batch(lib):
+    def reply(messages):
+        return f"{messages[-1].content}:{1 // len(messages[-1].content.strip('!'))}"
+
+    agent = lib.agent(lib.model(reply), checkpointer=lib.InMemorySaver())
+    threads = [new_thread() for _ in range(3)]
+    first, failed, last = agent.batch([ask("a"), ask("!"), ask("bb")], threads, return_exceptions=True)
+    return first, type(failed).__name__, last, agent.get_state(threads[2]).values
+
+
+@on_both(None)
+def test_graphs(lib):
+    class Every(lib.AgentMiddleware):
+        def before_agent(self, state, runtime): ...
+        @lib.hook_config(can_jump_to=["end"])
+        def before_model(self, state, runtime): ...
+        def after_model(self, state, runtime): ...
+        def after_agent(self, state, runtime): ...
+
+    agents = [([], []), ([adder(lib)], []), ([adder(lib)], [Every()])]
+    graphs = [lib.create_agent(lib.model(""), tools, middleware=hooks).get_graph() for tools, hooks in agents]
+    assert "model -.-> tools;" in graphs[1].draw_mermaid()
+    return [(sorted(g.nodes), sorted((e.source, e.target, e.conditional) for e in g.edges)) for g in graphs]
+
+
+@on_both("local")
+def test_with_config(lib):
+    agent = lib.create_agent(lib.model(call("add", a=1, b=2)), [adder(lib)]).with_config({"recursion_limit": 3})
+    return raised(lib.GraphRecursionError, lib.deploy(agent).invoke, ask())
+
+
+@dataclass
+class Event:
+    """An event."""
+
+    day: int
+
+
+@on_both("local")
+def test_response_formats(lib):
+    def answer(response_format, *replies, **options):
+        result = lib.agent(lib.model(*replies), response_format=response_format, **options).invoke(ask())
+        return result["structured_response"], [m.content for m in result["messages"] if m.type == "tool"]
+
+    bad, good = call("Event", day="soon"), call("Event", day=3)
+    as_user = lib.wrap_model_call(lambda request, handler: handler(request.override(response_format=user_format)))
+    user_format = lib.ToolStrategy(User, tool_message_content="ok")
+    either = lib.ToolStrategy(User | Event, tool_message_content="收到", handle_errors="Try again.")
+    by_class = lib.ToolStrategy(Event, tool_message_content="ok", handle_errors=lambda error: type(error).__name__)
+    return (
+        answer(either, bad, good),
+        answer(either, call("User", name="Ann")),
+        answer(by_class, bad, [good, good], good),
+        answer(either, call("User", name="Bo"), middleware=[as_user]),
+        raised(lib.StructuredOutputValidationError, answer, lib.ToolStrategy(Event, handle_errors=False), bad),
+    )
+
+
+@on_both(None)
+def test_the_older_agent_with_its_hooks(lib):
+    sent = []
+
+    def trim(state):
+        return {"llm_input_messages": [lib.HumanMessage("Earlier"), *state["messages"][-2:]]}
+
+    def prompt(state, *, store):
+        return [lib.SystemMessage(store.get(("p",), "k").value["text"]), *state["messages"]]
+
+    def sign(state):
+        reply = state["messages"][-1]
+        return {"messages": [lib.AIMessage(f"{reply.content}!", id=reply.id)]}
+
+    store, thread = lib.InMemoryStore(), new_thread()
+    store.put(("p",), "k", {"text": "Be brief."})
+    model = lib.model(lambda messages: sent.append(messages) or "ok")
+    hooks = {"pre_model_hook": trim, "post_model_hook": sign, "prompt": prompt}
+    with warnings.catch_warnings(action="ignore"):
+        agent = lib.create_react_agent(model, [], checkpointer=lib.InMemorySaver(), store=store, **hooks)
+    return [agent.invoke(ask(question), thread)["messages"] for question in "abc"], sent

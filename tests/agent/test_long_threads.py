@@ -103,9 +103,9 @@ def test_an_accumulated_key_is_stored_in_step_with_the_turns():
 
 
 @pytest.mark.parametrize("extra", [{"callbacks": [object()]}, {"checkpoint_id": "no-such"}])
-def test_a_config_that_would_have_no_effect_is_refused(deploy, extra):
+def test_a_config_that_cannot_be_honoured_is_refused(deploy, extra):
     agent = deploy(create_agent(ScriptedModel([]), checkpointer=InMemorySaver()))
-    with pytest.raises(ConfigurationError, match=next(iter(extra))):
+    with pytest.raises(ConfigurationError, match=f"{next(iter(extra))}|must be JSON"):
         agent.invoke("?", {**new_thread(), **extra})
 
 

@@ -7,6 +7,7 @@ import threading
 import pytest
 from pydantic import BaseModel, field_validator
 
+import toolbind
 from tests.support.runs import add, assert_valid_history, call, new_thread, results, texts
 from toolbind import (
     AIMessage,
@@ -21,6 +22,7 @@ from toolbind import (
     create_react_agent,
     tool,
 )
+from toolbind._internal.not_offered import NOT_OFFERED
 from toolbind.testing import ScriptedModel
 
 
@@ -365,3 +367,24 @@ def test_the_results_of_one_round_stream_under_one_step(local):
     stream = local(create_agent(model, [add])).stream("go", stream_mode="messages")
     steps = {(metadata["langgraph_node"], metadata["langgraph_step"]) for _, metadata in stream}
     assert steps == {("model", 1), ("tools", 2), ("model", 3)}
+
+
+def test_what_is_not_offered_names_what_to_use(capsys):
+    with pytest.raises(ImportError, match="Use create_agent"):
+        from toolbind import AgentExecutor  # noqa: F401
+    assert not hasattr(toolbind, "StateGraph")
+    assert not set(" ".join(NOT_OFFERED).split()) & set(toolbind.__all__)
+    agent = create_agent(ScriptedModel(["好"]), debug=True)
+    for mistake, advice in (
+        (lambda: create_agent(ScriptedModel(), cache=object()), "wrap_model_call"),
+        (lambda: create_react_agent(ScriptedModel(), state_modifier="Be brief."), "prompt="),
+        (lambda: create_agent(ScriptedModel(), interrupt_before=["pay"]), "needs_approval"),
+        (lambda: agent.invoke("?", thread_id="t"), "configurable"),
+        (lambda: agent.stream("?", stream_mode="debug"), "astream_events"),
+        (lambda: agent.stream_events("?"), "astream_events"),
+        (lambda: agent.get_graph().draw_mermaid_png(), r"draw_mermaid\(\)"),
+    ):
+        with pytest.raises((ConfigurationError, AttributeError), match=advice):
+            mistake()
+    agent.invoke("?")
+    assert capsys.readouterr().out.startswith("[updates] {'model': {'messages': [AIMessage(content='好'")

@@ -1,5 +1,6 @@
 """Where inner agents go beyond LangChain's: limits, restarts, traces and stopping."""
 
+import asyncio
 import threading
 
 import pytest
@@ -137,3 +138,35 @@ def test_mistakes_say_what_to_do():
         endless().as_tool()
     with pytest.raises(RuntimeError, match="inside a tool"):
         create_agent(ScriptedModel(), checkpointer=True).invoke("?")
+
+
+@pytest.mark.parametrize("together", ["batch", "abatch"])
+def test_a_pause_waits_for_the_call_of_an_inner_run_beside_it(local, together):
+    began, paused = threading.Event(), threading.Event()
+
+    @tool
+    def work(slow: bool):
+        """Work."""
+        if slow:
+            began.set()
+            paused.wait(10)
+            threading.Event().wait(0.03)
+            return "finished"
+        began.wait(10)
+        paused.set()
+        return interrupt("Sure?")
+
+    def reply(messages):
+        return messages[-1].text if len(messages) > 1 else call("work", slow=messages[0].text == "slow")
+
+    inner = create_agent(ScriptedModel(reply), [work])
+
+    @tool
+    def delegate():
+        """Delegate."""
+        runs = getattr(inner, together)(["asks", "slow"])
+        return [run["messages"][-1].text for run in (runs if together == "batch" else asyncio.run(runs))]
+
+    agent = local(create_agent(ScriptedModel([call("delegate"), "Done."]), [delegate], checkpointer=InMemorySaver()))
+    agent.invoke("Go", thread := new_thread())
+    assert texts(agent.invoke(Command(resume="yes"), thread)) == ['["yes", "finished"]']

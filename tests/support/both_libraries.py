@@ -12,7 +12,7 @@ LANGCHAIN = [
     *("langchain.agents", "langchain.agents.middleware", "langchain.agents.structured_output", "langchain.tools"),
     *("langchain_core.messages", "langchain_core.runnables", "langchain_core.callbacks", "langgraph.types"),
     *("langgraph.config", "langgraph.runtime", "langgraph.errors", "langgraph.graph", "langgraph.graph.message"),
-    *("langgraph.checkpoint.memory", "langgraph.store.memory"),
+    *("langgraph.checkpoint.memory", "langgraph.store.memory", "langgraph.prebuilt"),
 ]
 
 
@@ -102,4 +102,4 @@ def ask(text="?", **values):
 def raised(kind, function, *arguments):
     with pytest.raises(kind):
         function(*arguments)
-    return kind.__name__
+    return True

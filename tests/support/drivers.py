@@ -23,6 +23,18 @@ class Awaited:
 
         return asyncio.run(collect())
 
+    def get_state_history(self, *args, **options):
+        async def collect():
+            return [snapshot async for snapshot in self.agent.aget_state_history(*args, **options)]
+
+        return asyncio.run(collect())
+
+    def update_state(self, *args, **options):
+        return asyncio.run(self.agent.aupdate_state(*args, **options))
+
+    def batch(self, *args, **options):
+        return asyncio.run(self.agent.abatch(*args, **options))
+
     def get_state(self, config):
         return asyncio.run(self.agent.aget_state(config))
 

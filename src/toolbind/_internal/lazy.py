@@ -17,8 +17,10 @@ def lazy_exports(
     home_of = {name: module for module, names in homes.items() for name in names.split()}
 
     def get(name: str) -> Any:
-        if name in advice:  # `from ... import` would replace the message of an AttributeError.
-            raise ImportError(f"{package} does not offer {name}. {advice[name]}")
+        if name in advice:
+            # `from ... import` would replace an AttributeError's message, and `hasattr` lets any other error through.
+            is_import = sys._getframe(1).f_code.co_name == "_handle_fromlist"
+            raise (ImportError if is_import else AttributeError)(f"{package} does not offer {name}. {advice[name]}")
         if name not in home_of:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         value = getattr(import_module(f"{package}.{home_of[name]}"), name)

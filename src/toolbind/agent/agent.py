@@ -2,40 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from inspect import isawaitable, signature
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeAlias, Unpack, overload
 
-from toolbind._internal.threads import in_thread, run_blocking
+from toolbind._internal.threads import in_thread
+from toolbind.agent.answers import ProviderStrategy, ToolStrategy
 from toolbind.agent.checkpoint import Checkpointer, load_state
-from toolbind.agent.core.inputs import Breakpoints, read_thread_id, with_breakpoints
-from toolbind.agent.definition import Definition, Options, ToolStrategy, as_checkpointer
+from toolbind.agent.core.inputs import Breakpoints, StateEdit, read_thread_id, with_breakpoints
+from toolbind.agent.definition import Definition, Options, as_checkpointer
 from toolbind.agent.drivers import on_threads
-from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
+from toolbind.agent.drivers.presenter import Presenter
 from toolbind.agent.drivers.run import Run
 from toolbind.agent.handle import DirectCall
-from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.history import StateSnapshot, ThreadHistory
+from toolbind.agent.protocol import AgentMiddleware
 from toolbind.agent.result import AgentResult, AnswerT
 from toolbind.agent.run_options import InvokeOptions, RunOptions, StreamMode, presenter_for
 from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
-from toolbind.models.batching import Config
+from toolbind.models.batching import Batching, Config
 from toolbind.models.chaining import Chainable
-from toolbind.tools.runtime import ContextT
+from toolbind.tools.command import read_update
+from toolbind.tools.runtime import ContextT, merged_configs
 
 if TYPE_CHECKING:
     from os import PathLike
+    from types import UnionType
 
+    from toolbind.agent.graph import StepGraph
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool
+
+_NOT_OFFERED = {
+    "stream_events astream_log": 'Use astream_events, or stream(version="v2").',
+    "run arun": "Use invoke or ainvoke, and read result['messages'][-1].content.",
+    "with_retry with_fallbacks": "Use ModelRetryMiddleware or ModelFallbackMiddleware.",
+    "bulk_update_state abulk_update_state": "Call update_state for each update.",
+    "batch_as_completed abatch_as_completed": "Use asyncio.as_completed over ainvoke.",
+    "pipe pick assign map bind transform with_listeners with_types": "Its to_langchain() is a Runnable, which has.",
+    "add_node add_edge compile builder": "It is ready to run, and can be a node of a graph of LangGraph's.",
+}
 
 _Given: TypeAlias = "ContextT | Mapping[str, Any] | None"
 """A context, or a dict to build it from."""
 
 
-class Agent(Chainable, Generic[ContextT, AnswerT]):
+class Agent(Batching[AgentResult[AnswerT]], Chainable, Generic[ContextT, AnswerT]):
     """Holds nothing of any one run, so many threads and tasks can use it at once."""
 
     def __init__(self, options: Options) -> None:
@@ -111,19 +125,76 @@ class Agent(Chainable, Generic[ContextT, AnswerT]):
 
         return agent_tool(self, name, description, options)
 
-    def get_state(self, config: Config) -> StateSnapshot:
-        """What is stored of a thread."""
-        if self.checkpointer is None:
-            raise ConfigurationError("This agent stores no state. Give it checkpointer=InMemorySaver().")
-        thread_id = str(read_thread_id(config, required=True))
-        return snapshot(load_state(self.checkpointer, thread_id), thread_id, self._definition.present)
+    def astream_events(
+        self, input: Any, config: Config = None, *, version: str = "v2", **options: Any
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """Run, yielding an event as each step, model call and tool call starts, streams and ends.
 
-    async def aget_state(self, config: Config) -> StateSnapshot:
+        `include_names`, `include_types`, `include_tags` and their `exclude_` forms choose among them.
+        """
+        from toolbind.callbacks.event_stream import event_stream
+
+        return event_stream(partial(self.astream, input, config), version, options)
+
+    def get_state(self, config: Config, *, subgraphs: bool = False) -> StateSnapshot:
+        """What is stored of a thread: its latest state, or that at the config's `checkpoint_id`."""
+        return self._history(config).snapshot()
+
+    async def aget_state(self, config: Config, *, subgraphs: bool = False) -> StateSnapshot:
         return await in_thread(partial(self.get_state, config))
+
+    def get_state_history(
+        self,
+        config: Config,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: Config = None,
+        limit: int | None = None,
+    ) -> Iterator[StateSnapshot]:
+        """The thread at each of its steps, newest first. `filter` is matched against each one's `metadata`."""
+        return self._history(config).snapshots(filter, before, limit)
+
+    async def aget_state_history(
+        self,
+        config: Config,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: Config = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[StateSnapshot]:
+        snapshots = await in_thread(partial(self.get_state_history, config, filter=filter, before=before, limit=limit))
+        while snapshot := await in_thread(partial(next, snapshots, None)):
+            yield snapshot
+
+    def update_state(self, config: Config, values: Any, as_node: str | None = None) -> dict[str, Any]:
+        """Change a thread as if the step `as_node` had. Returns the config of the new checkpoint."""
+        self._saver()
+        run = self._run(StateEdit(*read_update(values), as_node), config, None, (), {})
+        list(on_threads.drive(run))
+        return ThreadHistory(run.loop.state, run.handle.config, run.loop.plan, self._definition.present).latest_config()
+
+    async def aupdate_state(self, config: Config, values: Any, as_node: str | None = None) -> dict[str, Any]:
+        return await in_thread(partial(self.update_state, config, values, as_node))
+
+    def get_graph(self, config: Config = None, *, xray: bool | int = False) -> StepGraph:
+        """The agent's steps, and the ways between them."""
+        from toolbind.agent.graph import graph_of
+
+        return graph_of(self._definition)
+
+    def with_config(self, config: Config = None, **keys: Any) -> Agent[ContextT, AnswerT]:
+        """The same agent, with a config that every run starts from."""
+        return self.with_options(config=merged_configs(self._options.config, {**(config or {}), **keys}))
 
     def with_options(self, **options: Any) -> Agent:
         """The same agent with some of `create_agent`'s arguments changed."""
         return Agent(replace(self._options, **options))
+
+    if not TYPE_CHECKING:  # A type checker is to report these as it does any unknown name.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            advice = next((text for names, text in _NOT_OFFERED.items() if name in names.split()), "")
+            raise AttributeError(f"An agent has no {name!r}. {advice}".strip(), name=name, obj=self)
 
     def __repr__(self) -> str:
         return f"Agent(model={self.model!r}, tools={[tool.name for tool in self.tools]})"
@@ -137,6 +208,16 @@ class Agent(Chainable, Generic[ContextT, AnswerT]):
             pass
         result: dict[str, Any] = run.presenter.result(run.loop)
         return result
+
+    def _saver(self) -> Checkpointer:
+        if self.checkpointer is None:
+            raise ConfigurationError("This agent stores no state. Give it checkpointer=InMemorySaver().")
+        return self.checkpointer
+
+    def _history(self, config: Config) -> ThreadHistory:
+        config = merged_configs(self._options.config, config)
+        state = load_state(self._saver(), str(read_thread_id(config, required=True)))
+        return ThreadHistory(state, config, self._definition.plan, self._definition.present)
 
     def _run(self, input: Any, config: Config, context: Any, mode: StreamMode, options: RunOptions) -> Run:
         definition = self._definition
@@ -163,7 +244,12 @@ def create_agent(
     *,
     system_prompt: str | SystemMessage | None = None,
     middleware: Iterable[AgentMiddleware] | None = None,
-    response_format: type[AnswerT] | ToolStrategy[AnswerT] | Mapping[str, Any] | None = None,
+    response_format: type[AnswerT]
+    | ToolStrategy[AnswerT]
+    | ProviderStrategy[AnswerT]
+    | UnionType
+    | Mapping[str, Any]
+    | None = None,
     state_schema: type | None = None,
     context_schema: type[ContextT] | None = None,
     checkpointer: Checkpointer | bool | None = None,
@@ -177,6 +263,9 @@ def create_agent(
     max_result_chars: int | None = None,
     tool_timeout: float | None = 120,
     trace: bool | str | PathLike[str] = False,
+    debug: bool = False,
+    cache: None = None,
+    transformers: None = None,
 ) -> Agent[ContextT, AnswerT]:
     """Make an agent that lets `model` call `tools` until it can answer.
 
@@ -200,44 +289,16 @@ def create_agent(
         max_result_chars: Past this, the model gets a result's start and `read_result`. None: 50,000, or what fits.
         tool_timeout: Seconds that a call may take, unless its tool says otherwise. None waits for ever.
         trace: True, or a file's path, records every run for `toolbind trace`.
+        debug: Prints each step's update.
+        cache: Not offered.
+        transformers: Not offered.
     """
+    if cache is not None or transformers:
+        raise ConfigurationError(
+            "cache= and transformers= are not offered. Keep replies in a wrap_model_call hook, "
+            'and read a run with stream(version="v2") or astream_events.'
+        )
+    del cache, transformers
     if any(isinstance(given, str | Mapping) or not isinstance(given, Iterable | None) for given in (tools, middleware)):
         raise ConfigurationError("tools and middleware are lists, also with one item: create_agent(model, [my_tool]).")
     return Agent(Options(**{**locals(), "tools": list(tools or ()), "middleware": list(middleware or ())}))
-
-
-def create_react_agent(
-    model: ChatModel | str,
-    tools: Iterable[Any] | None = None,
-    *,
-    prompt: str | SystemMessage | Callable[..., Any] | None = None,
-    **options: Any,
-) -> Agent:
-    """LangGraph's name for `create_agent`. As there, streams call the model's step "agent".
-
-    `prompt` is the system prompt, or a function from the state (and the config) to the messages to send.
-    """
-    if callable(prompt):
-        options["middleware"] = [_PromptFunction(prompt), *(options.get("middleware") or ())]
-    elif prompt is not None:
-        options["system_prompt"] = prompt
-    return create_agent(model, tools, **options).with_options(model_node="agent")
-
-
-class _PromptFunction(AgentMiddleware):
-    def __init__(self, prompt: Callable[..., Any]) -> None:
-        self._prompt = prompt
-        self._takes_config = "config" in signature(prompt).parameters
-
-    def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
-        messages = self._messages(request)
-        return handler(request.override(messages=run_blocking(messages) if isawaitable(messages) else messages))
-
-    async def awrap_model_call(
-        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
-    ) -> ModelResponse:
-        messages = await in_thread(partial(self._messages, request))
-        return await handler(request.override(messages=await messages if isawaitable(messages) else messages))
-
-    def _messages(self, request: ModelRequest) -> Any:
-        return self._prompt(request.state, **({"config": request.runtime.config} if self._takes_config else {}))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from toolbind.agent.answers import AnswerFormat, answer_format, with_typed_answer
 from toolbind.agent.core.inputs import Breakpoints, with_breakpoints
 from toolbind.agent.core.records import VERSION
 from toolbind.agent.core.state import HookPhase, State
@@ -14,11 +15,9 @@ from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.updates import reducers_of
 from toolbind.agent.hooks import hooks_of
 from toolbind.agent.protocol import AgentMiddleware, AgentState, as_system_message
-from toolbind.agent.result import AnswerT
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
 from toolbind.models.long_results import READER, room_in
-from toolbind.models.structured import OutputSchema
 from toolbind.tools import Tool, as_tools, tool_spec
 from toolbind.tools.runtime import CONTEXT
 
@@ -30,13 +29,6 @@ if TYPE_CHECKING:
     from toolbind.messages import SystemMessage
 
 _MAX_BINDINGS = 64
-
-
-@dataclass(frozen=True)
-class ToolStrategy(Generic[AnswerT]):
-    """LangChain's wrapper for a `response_format`. The bare schema means the same."""
-
-    schema: type[AnswerT] | Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +53,10 @@ class Options:
     max_result_chars: int | None
     tool_timeout: float | None
     trace: bool | str | PathLike[str]
+    debug: bool
     model_node: str = "model"
+    config: Mapping[str, Any] | None = None
+    """From `with_config`."""
 
 
 class BoundModel(NamedTuple):
@@ -81,7 +76,9 @@ class Definition:
         self.system_message = as_system_message(options.system_prompt)
         middleware = options.middleware
         self.tools = _tools_of(options)
-        self.output = output_schema(options.response_format, self.tools)
+        self.answers = answer_format(options.response_format)
+        for name in self.tools.keys() & (self.answers.schemas if self.answers else ()):
+            raise ConfigurationError(f"response_format and a tool are both named {name!r}. Rename one.")
         self.hooks = {phase: hooks_of(middleware, phase) for phase in get_args(HookPhase)}
         self.model_wrappers = hooks_of(sorted(middleware, key=lambda each: each._is_innermost), "wrap_model_call")
         self.call_wrappers = hooks_of(middleware, "wrap_tool_call")
@@ -94,7 +91,7 @@ class Definition:
         self.plan = with_breakpoints(self._plan(), options.interrupt_before, options.interrupt_after)
         self.sink = _trace_sink(options.trace)
         self._bindings: dict[tuple[object, ...], BoundModel] = {}
-        self.bound_model = self.bind_model(self.model, list(self.tools.values()), None).model
+        self.bound_model = self.bind_model(self.model, list(self.tools.values()), None, self.answers).model
 
     @cached_property
     def middleware_tools(self) -> set[str]:
@@ -107,23 +104,27 @@ class Definition:
 
         return None if READER in self.tools else reader_tool(room_in(self.model.profile))
 
-    def bind_model(self, model: ChatModel | str, tools: Sequence[Any], choice: Any) -> BoundModel:
+    def bind_model(
+        self, model: ChatModel | str, tools: Sequence[Any], choice: Any, answers: AnswerFormat | None
+    ) -> BoundModel:
         """Each set of tools is bound once, so that its schemas are not prepared again at every step."""
-        key = (id(model), repr(choice), *map(id, tools))
+        key = (id(model), repr(choice), id(answers), *map(id, tools))
         if (binding := self._bindings.get(key)) is None:
-            if self.output:
-                bound = as_model(model).bind_tools([*tools, self.output.spec], tool_choice=choice or "any")
+            if answers:
+                specs = [output.spec for output in answers.schemas.values()]
+                bound = as_model(model).bind_tools([*tools, *specs], tool_choice=choice or "any")
             else:
                 bound = as_model(model).bind_tools(tools, tool_choice=choice if tools else None)
             if len(self._bindings) >= _MAX_BINDINGS:
                 self._bindings.clear()
             offered = [tool_spec(tool)["name"] for tool in tools]
-            binding = self._bindings[key] = BoundModel(bound, offered, (model, *tools))
+            binding = self._bindings[key] = BoundModel(bound, offered, (model, answers, *tools))
         return binding
 
     def _plan(self) -> Plan:
         options, tools = self.options, self.tools.values()
         shared_by_all = [CONTEXT] if any(hook.may_change_context() for hook in self.call_wrappers) else []
+        answers = list(self.answers.schemas) if self.answers else [""]
         return Plan(
             hooks={phase: [hook.name for hook in hooks] for phase, hooks in self.hooks.items()},
             reviewed=[tool.name for tool in tools if tool.needs_approval],
@@ -137,7 +138,8 @@ class Definition:
             empty_values={key: kind() for key, (_, kind) in self.reducers.items() if kind and kind is not set},
             budgets={budget.key: budget.unit for budget in self.budgets},
             name=options.name,
-            structured=self.output.name if self.output else "",
+            structured=answers[0],
+            other_answers=answers[1:],
             max_steps=options.max_steps,
             max_repeats=options.max_repeats,
             max_parallel_calls=options.max_parallel_calls,
@@ -146,17 +148,10 @@ class Definition:
         )
 
     def present(self, values: dict[str, Any]) -> dict[str, Any]:
-        return with_typed_answer(self.output, values)
+        return with_typed_answer(self.answers, values)
 
     def view(self, state: State) -> dict[str, Any]:
         return self.present({"messages": list(state.messages), **state.values})
-
-
-def with_typed_answer(output: OutputSchema | None, values: dict[str, Any]) -> dict[str, Any]:
-    """State as callers see it: a structured answer is kept as JSON, and handed out as its schema's type."""
-    if output and isinstance(answer := values.get("structured_response"), dict):
-        return {**values, "structured_response": output.restore(answer)}
-    return values
 
 
 def as_model(model: ChatModel | str) -> ChatModel:
@@ -209,15 +204,6 @@ def _check(options: Options) -> None:
     store = options.store
     if store is not None and (isinstance(store, type) or not (hasattr(store, "put") and hasattr(store, "search"))):
         raise ConfigurationError(f"The store must be one such as InMemoryStore() or SqliteStore(path), not {store!r}.")
-
-
-def output_schema(response_format: Any, tools: dict[str, Tool]) -> OutputSchema | None:
-    if response_format is None:
-        return None
-    output = OutputSchema(response_format.schema if isinstance(response_format, ToolStrategy) else response_format)
-    if output.name in tools:
-        raise ConfigurationError(f"response_format and a tool are both named {output.name!r}. Rename one.")
-    return output
 
 
 def _tools_of(options: Options) -> dict[str, Tool]:

@@ -66,6 +66,8 @@ class RunHandle:
     """Made when an inner run first spends something, and dropped when the next round begins."""
     uncut: tuple[int, BaseMessage | None, object] = (0, None, None)
     """The length and last message of the latest prompt in which no result was cut, and the room that it had."""
+    is_watched: bool = False
+    """Whether callbacks or `astream_events` want to hear of each step."""
     stopped: bool = False
     """Set when the run ends, for steps left behind on a thread."""
 
@@ -137,6 +139,8 @@ class StepHandle:
     """The new records of the inner agents that remember, by their key in the state."""
     effects: Outcome = field(default_factory=Outcome)
     """What the calls that the step made itself have changed."""
+    working: dict[object, int] = field(default_factory=dict)
+    """The inner runs that will reach an answer or a pause by themselves, each with its driver's thread."""
     is_abandoned: bool = False
     """Its outcome is settled without the runs still under way inside it, so those must stop."""
 

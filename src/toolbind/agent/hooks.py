@@ -31,6 +31,9 @@ class Hook:
     def __bool__(self) -> bool:
         return bool(self._sync or self._async)
 
+    def declared_jumps(self) -> list[str]:
+        return [jump for function in (self._sync, self._async) for jump in getattr(function, "__can_jump_to__", ())]
+
     def may_change_context(self) -> bool:
         from toolbind.tools.define.context_use import may_change_context
 

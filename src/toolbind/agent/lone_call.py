@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from toolbind.agent.core.state import State
-from toolbind.agent.core.steps import Plan
+from toolbind.agent.core.steps import NO_AGENT
 from toolbind.agent.handle import CallSuspended, RunHandle, StepHandle, Suspension, current_step
 from toolbind.agent.protocol import Runtime
 from toolbind.tools.runtime import ToolRuntime, read_config
-
-_NO_LIMITS = Plan({}, [], [], [], [], "", sys.maxsize, sys.maxsize, sys.maxsize, "model")
 
 
 @contextmanager
@@ -21,7 +18,7 @@ def lone_call(runtime: ToolRuntime, suspension: Suspension, *, can_pause: bool =
     """Run the call in this block. If it pauses, the block ends early and `suspension.questions` has what it asks."""
     config = read_config(runtime.config)
     run = RunHandle(
-        plan=replace(_NO_LIMITS, can_pause=can_pause),
+        plan=replace(NO_AGENT, can_pause=can_pause),
         state=State(),
         context=runtime.context,
         config=config,

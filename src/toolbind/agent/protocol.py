@@ -53,6 +53,7 @@ class ModelRequest(_AnyTypeArguments):
     system_message: SystemMessage | None
     tools: list[Tool]
     tool_choice: Any = None
+    response_format: Any = None
     model_settings: dict[str, Any] = field(default_factory=dict)
     state: dict[str, Any]
     runtime: Runtime[Any]

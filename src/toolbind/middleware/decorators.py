@@ -57,12 +57,13 @@ def _decorator(
         name: str | None = None,
     ) -> Any:
         if func is None:
-            return partial(decorate, state_schema=state_schema, tools=tools, name=name)
+            return partial(decorate, state_schema=state_schema, tools=tools, can_jump_to=can_jump_to, name=name)
         name = name or str(getattr(func, "__name__", type(func).__name__))
         try:
             inspect.signature(func).bind(*parameters)
         except TypeError:
             raise ConfigurationError(f"Under @{label}, {name} must take ({', '.join(parameters)}).") from None
+        hook_config(can_jump_to=can_jump_to)(func)
         return _FunctionMiddleware(name, hook or label, adapt(func) if adapt else func, state_schema, tools)
 
     decorate.__name__ = decorate.__qualname__ = label
@@ -90,5 +91,11 @@ dynamic_prompt: _Decorator = _decorator("dynamic_prompt", "request", hook="wrap_
 
 
 def hook_config(*, can_jump_to: Sequence[str] = ()) -> Callable[[F], F]:
-    """For code from LangChain, whose graph must know a hook's jumps beforehand. Here any hook may jump."""
-    return lambda function: function
+    """Declares a hook's jumps, which `get_graph` then shows. Any hook may jump without it."""
+
+    def declare(function: F) -> F:
+        if can_jump_to and inspect.isfunction(function):
+            vars(function)["__can_jump_to__"] = list(can_jump_to)
+        return function
+
+    return declare

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
+from toolbind.agent.answers import REMARK
 from toolbind.agent.definition import as_model
-from toolbind.agent.execute.answer import REMARK
 from toolbind.agent.protocol import ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError, StructuredOutputError
 from toolbind.events import logger

@@ -7,8 +7,9 @@ from collections.abc import AsyncGenerator, Collection, Generator, Iterable, Map
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, overload
 
+from toolbind.callbacks import reporting_to
 from toolbind.errors import ConfigurationError
-from toolbind.events import Span
+from toolbind.events import Span, emit, watchers
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage, as_messages
 from toolbind.models.batching import Batching, Config
 from toolbind.models.chaining import ChainableModel
@@ -19,6 +20,7 @@ from toolbind.models.relay import apulled, generated_in_thread, pulled
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.toolset import Toolset
 from toolbind.models.turn import Habits, OnChunk, Turn, raw_of
+from toolbind.tools.runtime import merged_configs
 
 if TYPE_CHECKING:
     from toolbind.models.structured import StructuredModel
@@ -42,6 +44,8 @@ class ChatModel(Batching[AIMessage], ChainableModel):
     tool_calling: str = "native"
     """How the model is given tools: "native", "guided" or "prompted"."""
     _option_advice: ClassVar[str] = ""
+    _streaming = False
+    """Whether callbacks get each token, also under `invoke`."""
     _address = ""
     """What tells two servers with the same model name apart."""
 
@@ -53,6 +57,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         recovery: bool = True,
         profile: Mapping[str, Any] | None = None,
         prices: Mapping[str, float] | None = None,
+        callbacks: Any = None,
         **options: Any,
     ) -> None:
         self.profile = dict(profile or {})
@@ -65,6 +70,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         self._toolset = Toolset((), portable_names=self.portable_names, recovery=recovery)
         self._tool_choice: str | None = None
         self._habits = Habits()
+        self._config: dict[str, Any] = {"callbacks": callbacks} if callbacks else {}
 
     @abstractmethod
     def _generate(self, request: Request, on_delta: OnDelta) -> Reply:
@@ -125,33 +131,51 @@ class ChatModel(Batching[AIMessage], ChainableModel):
 
     def invoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
         """Answer a question or a list of messages."""
-        return self._with(options).complete(as_messages(input))
+        return self._with(options, config).complete(as_messages(input))
 
     async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
-        return await self._with(options).acomplete(as_messages(input))
+        return await self._with(options, config).acomplete(as_messages(input))
 
     def stream(self, input: Any, config: Config = None, **options: Any) -> Generator[AIMessageChunk]:
         """Yield the reply in chunks that add up to it. The last one carries the calls and the usage."""
-        return pulled(partial(self._with(options).complete, as_messages(input)))
+        return pulled(partial(self._with(options, config).complete, as_messages(input)))
 
     def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncGenerator[AIMessageChunk]:
-        return apulled(partial(self._with(options).acomplete, as_messages(input)))
+        return apulled(partial(self._with(options, config).acomplete, as_messages(input)))
+
+    def astream_events(
+        self, input: Any, config: Config = None, *, version: str = "v2", **options: Any
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """Yield an event as the call starts, for each chunk, and as it ends."""
+        from toolbind.callbacks.event_stream import event_stream
+
+        return event_stream(partial(self.astream, input, config), version, options)
+
+    def with_config(self, config: Config = None, **keys: Any) -> Self:
+        """A copy with these `callbacks`, and the `tags`, `metadata` and `run_name` that they are told."""
+        copy = self._copy({})
+        copy._config = merged_configs(self._config, {**(config or {}), **keys})
+        return copy
 
     def complete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
         """The whole reply, streamed to `on_chunk` if that is given. An exception from it aborts the request."""
-        turn, request, span = self._begin(messages, on_chunk)
-        with span:
-            return self._finish(turn, self._generate(request, turn.on_delta), span)
+        with reporting_to(self._config.get("callbacks")):
+            turn, request, span = self._begin(messages, on_chunk)
+            with span:
+                return self._finish(turn, self._generate(request, turn.on_delta), span)
 
     async def acomplete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
-        turn, request, span = self._begin(messages, on_chunk)
-        with span:
-            return self._finish(turn, await self._agenerate(request, turn.on_delta), span)
+        async with reporting_to(self._config.get("callbacks")):
+            turn, request, span = self._begin(messages, on_chunk)
+            with span:
+                return self._finish(turn, await self._agenerate(request, turn.on_delta), span)
 
     def _begin(self, messages: list[BaseMessage], on_chunk: OnChunk | None) -> tuple[Turn, Request, Span]:
         for payer in payers.get():
             payer.allow(self)
         room = room_in(self.profile, can_read_on=self._toolset.reads_results)
+        if (watching := watchers()) and (on_chunk or self._streaming or any(w.makes_models_stream for w in watching)):
+            on_chunk = partial(_report_chunk, on_chunk)
         turn = Turn(messages, self._toolset, room, self._habits, on_chunk)
         tools = self._toolset.wire_specs
         request = Request(turn.history, tools, self._tool_choice, self._options, bool(on_chunk), turn.memo)
@@ -166,6 +190,8 @@ class ChatModel(Batching[AIMessage], ChainableModel):
             tools=self._toolset.specs,
             stream=request.stream,
             options=options,
+            model_class=type(self).__name__,
+            config=self._config,
         )
         return turn, request, span
 
@@ -205,8 +231,9 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         names = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY or p.name == "model"]
         return list(dict.fromkeys([*names, *self.option_names]))
 
-    def _with(self, options: dict[str, Any]) -> Self:
-        return self.bind(**options) if options else self
+    def _with(self, options: dict[str, Any], config: Config = None) -> Self:
+        model = self.bind(**options) if options else self
+        return model.with_config(config) if config else model
 
     def _copy(self, options: Mapping[str, Any]) -> Self:
         """A shallow copy: clients, weights and scripts are shared."""
@@ -219,3 +246,9 @@ class ChatModel(Batching[AIMessage], ChainableModel):
     def __repr__(self) -> str:
         tools = f", tools={[spec['name'] for spec in self._toolset.specs]}" if self._toolset.specs else ""
         return f"{type(self).__name__}(model={self.model_name!r}, provider={self.provider!r}{tools})"
+
+
+def _report_chunk(on_chunk: OnChunk | None, chunk: AIMessageChunk) -> None:
+    emit("model_chunk", chunk=chunk)
+    if on_chunk:
+        on_chunk(chunk)

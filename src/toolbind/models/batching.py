@@ -20,10 +20,10 @@ _DEFAULT_THREADS = 32
 
 class Batching(ABC, Generic[T]):
     @abstractmethod
-    def invoke(self, input: Any, config: Config = None, **options: Any) -> T: ...
+    def invoke(self, *input_and_config: Any, **options: Any) -> T: ...
 
     @abstractmethod
-    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> T: ...
+    async def ainvoke(self, *input_and_config: Any, **options: Any) -> T: ...
 
     def batch(
         self,
@@ -35,13 +35,14 @@ class Batching(ABC, Generic[T]):
     ) -> list[T]:
         """Answer each input, in order, `config["max_concurrency"]` at a time (32 by default)."""
         inputs = _listed(inputs)
+        configs = _one_for_each(config, len(inputs))
         results: list[Any] = [None] * len(inputs)
         finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
         waiting = enumerate(inputs)
 
         def start(count: int) -> None:
             for index, input in islice(waiting, count):
-                start_thread(partial(self.invoke, input, **options), partial(report, index))
+                start_thread(partial(self.invoke, input, configs[index], **options), partial(report, index))
 
         def report(index: int, result: Any, error: BaseException | None) -> None:
             finished.put((index, result, error))
@@ -69,11 +70,11 @@ class Batching(ABC, Generic[T]):
         inputs = _listed(inputs)
         turns = asyncio.Semaphore(_concurrency(config) or len(inputs))
 
-        async def answer(input: Any) -> T:
+        async def answer(input: Any, config: Config) -> T:
             async with turns:
-                return await self.ainvoke(input, **options)
+                return await self.ainvoke(input, config, **options)
 
-        tasks = [asyncio.create_task(answer(input)) for input in inputs]
+        tasks = list(map(asyncio.create_task, map(answer, inputs, _one_for_each(config, len(inputs)))))
         try:
             results: list[Any] = await asyncio.gather(*tasks, return_exceptions=return_exceptions)
             return results
@@ -86,6 +87,14 @@ def _listed(inputs: Iterable[Any]) -> list[Any]:
     if isinstance(inputs, str | Mapping):
         raise ConfigurationError("batch takes a list of inputs. For one input, use invoke.")
     return list(inputs)
+
+
+def _one_for_each(config: Config | Sequence[Config], count: int) -> Sequence[Config]:
+    if not isinstance(config, Sequence):
+        return [config] * count
+    if len(config) != count:
+        raise ConfigurationError(f"batch got {count} inputs and {len(config)} configs. Give one for all, or one each.")
+    return config
 
 
 def _concurrency(config: Config | Sequence[Config]) -> int | None:

@@ -127,13 +127,13 @@ class StructuredModel(Batching[T], ChainableModel):
     def invoke(self, input: Any, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
-            self._judge(self._model.invoke(dialogue.messages, **options), dialogue)
+            self._judge(self._model.invoke(dialogue.messages, config, **options), dialogue)
         return cast("T", dialogue.result)
 
     async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
-            self._judge(await self._model.ainvoke(dialogue.messages, **options), dialogue)
+            self._judge(await self._model.ainvoke(dialogue.messages, config, **options), dialogue)
         return cast("T", dialogue.result)
 
     def stream(self, input: Any, config: Config = None, **options: Any) -> Iterator[T]:

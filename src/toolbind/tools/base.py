@@ -20,7 +20,7 @@ from toolbind.tools.define.interface import Binding, Interface
 from toolbind.tools.define.options import check_option, result_checker, warn
 from toolbind.tools.define.signatures import is_async, is_method, is_placeholder
 from toolbind.tools.run.invocation import Invocation, as_args
-from toolbind.tools.runtime import CONTEXT
+from toolbind.tools.runtime import CONTEXT, merged_configs
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -139,13 +139,13 @@ class Tool(Generic[FunctionT]):
         return await Invocation(self, input, config, context).arun(approved)
 
     def run(self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any) -> Any:
-        """LangChain's older name for `invoke`. Its options for display and callbacks have no effect."""
-        return self.invoke(self._run_input(tool_input, tool_call_id, display), config)
+        """LangChain's older name for `invoke`. Its options for display have no effect."""
+        return self.invoke(self._run_input(tool_input, tool_call_id, display), _run_config(config, display))
 
     async def arun(
         self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any
     ) -> Any:
-        return await self.ainvoke(self._run_input(tool_input, tool_call_id, display), config)
+        return await self.ainvoke(self._run_input(tool_input, tool_call_id, display), _run_config(config, display))
 
     def batch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
         """Invoke the tool on each input in turn."""
@@ -432,6 +432,10 @@ class Tool(Generic[FunctionT]):
         if (schema := self._given_schema()) is not None:
             options["args_schema"] = schema
         return options
+
+
+def _run_config(config: Any, display: dict[str, Any]) -> Any:
+    return merged_configs({"callbacks": display["callbacks"]}, config) if display.get("callbacks") else config
 
 
 def _name_taken(cls: type, name: str) -> ToolDefinitionError:

@@ -115,11 +115,19 @@ def read_config(config: Any) -> dict[str, Any]:
     return {**config, "configurable": {**own, **inner}}
 
 
-def refuse_callbacks(config: object) -> None:
-    """An enclosing LangChain run hands its own down with the config, and goes on reporting to them itself."""
-    callbacks = config.get("callbacks") if isinstance(config, Mapping) else None
-    if getattr(callbacks, "handlers", callbacks) and not getattr(callbacks, "parent_run_id", None):
-        raise ConfigurationError(
-            'toolbind does not call LangChain callbacks. Take "callbacks" out of the config, and watch the run with '
-            "middleware, a stream or a trace."
-        )
+def merged_configs(base: Mapping[str, Any] | None, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    base, given = read_config(base), read_config(given)
+    config = {**base, **given}
+    for part in ("configurable", "metadata"):
+        if base.get(part):
+            config[part] = {**base[part], **(given.get(part) or {})}
+    for part in ("tags", "callbacks"):
+        if base.get(part):
+            own = _listed(given.get(part))
+            config[part] = [*(each for each in _listed(base[part]) if each not in own), *own]
+    return config
+
+
+def _listed(given: Any) -> list[Any]:
+    """Tags or handlers. The manager that a LangChain run hands down has none for us: that run reports to them."""
+    return [] if getattr(given, "parent_run_id", None) else list(getattr(given, "handlers", given) or ())

@@ -10,7 +10,7 @@ from toolbind.agent.core.steps import Plan
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, as_messages
 from toolbind.tools.command import Command, as_command, read_update
-from toolbind.tools.runtime import read_config, refuse_callbacks
+from toolbind.tools.runtime import read_config
 
 ONE_OFF = "_one_off"
 """A key of the config, by which a server says that its thread_id only labels the run: nothing is to be kept."""
@@ -23,14 +23,23 @@ class NewTurn(NamedTuple):
     values: dict[str, Any]
 
 
-Input = NewTurn | Command | None
-"""A new question, the answer to a pause, or None to go on."""
+class StateEdit(NamedTuple):
+    messages: list[BaseMessage]
+    values: dict[str, Any]
+    as_node: str | None
+
+
+Input = NewTurn | Command | StateEdit | None
+"""A new question, the answer to a pause, a change from `update_state`, or None to go on."""
 
 
 def read_input(input: Any, state_keys: Collection[str] | None) -> Input:
     """With no `state_keys`, any key will do."""
     if input is None:
         return None
+    if isinstance(input, StateEdit):
+        _check_keys(input.values, state_keys)
+        return input
     if command := as_command(input):
         if command.goto or command.graph:
             raise ConfigurationError("As an agent's input, a Command takes only resume and update.")
@@ -58,9 +67,6 @@ def _check_keys(values: Mapping[str, Any], state_keys: Collection[str] | None) -
 
 def read_thread_id(config: Mapping[str, Any] | None, *, required: bool) -> str | None:
     configurable = read_config(config)["configurable"]
-    refuse_callbacks(config)
-    if configurable.get("checkpoint_id"):
-        raise ConfigurationError("A thread goes on only from its latest state. Take checkpoint_id out of the config.")
     thread_id = configurable.get("thread_id")
     if thread_id is None or thread_id == "":
         if required:
@@ -69,6 +75,13 @@ def read_thread_id(config: Mapping[str, Any] | None, *, required: bool) -> str |
             )
         return None
     return str(thread_id)
+
+
+def take_checkpoint_id(config: dict[str, Any]) -> str | None:
+    """It is taken out, since it must not reach the agents to which tools hand the config on."""
+    checkpoint_id = config["configurable"].pop("checkpoint_id", None)
+    config.pop("checkpoint_id", None)
+    return str(checkpoint_id) if checkpoint_id else None
 
 
 def plan_for(plan: Plan, config: Mapping[str, Any], *, can_pause: bool) -> Plan:

@@ -12,6 +12,7 @@ from toolbind.agent.core.steps import MODEL_CALLS, Plan
 from toolbind.agent.core.updates import merge, record_update, with_ids
 from toolbind.errors import InvalidUpdateError
 from toolbind.messages import BaseMessage, InvalidToolCall, ToolCall, ToolMessage
+from toolbind.schema.nodes import copy_json
 from toolbind.tools.approval import EDIT_NOTICE
 from toolbind.tools.run.results import ToolResult
 
@@ -23,7 +24,7 @@ NOT_RUN = "This call did not run, because the run was stopped first."
 LEFT_SUSPENDED = "This call was stopped while it waited for the user. What it had done until then stands."
 
 
-class Journal:
+class ThreadJournal:
     def __init__(self, plan: Plan, state: State, clock: Callable[[], float] = time.time) -> None:
         self.plan = plan
         self.state = state
@@ -37,7 +38,7 @@ class Journal:
 
     def record(self, record: Record) -> None:
         self.is_torn = True
-        if "node" in record or "begin" in record:
+        if "node" in record or "begin" in record or "source" in record:
             record["at"] = round(self._clock(), 3)
         self.records.append(record)
         self.state.apply(record)
@@ -45,6 +46,13 @@ class Journal:
 
     def merged(self, messages: Iterable[BaseMessage], run_id: str = "") -> Record:
         return merge(self.state, messages, run_id or self.state.run.id, len(self._used_ids))
+
+    def record_input(self, messages: list[BaseMessage], values: dict[str, Any], run_id: str) -> Record:
+        """The record that begins a run."""
+        record = record_update(self.plan, self.state, values)
+        if empty := {key: value for key, value in self.plan.empty_values.items() if key not in self.state.values}:
+            record["values"] = {**copy_json(empty), **record.get("values", {})}
+        return {**record, **self.merged(messages, run_id), "begin": run_id}
 
     def with_ids(self, messages: list[Any]) -> list[Any]:
         taken = self._used_ids

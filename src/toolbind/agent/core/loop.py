@@ -15,33 +15,25 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NoReturn, cast
 
-from toolbind.agent.core.edits import update_beside_answer
-from toolbind.agent.core.inputs import Input, NewTurn
-from toolbind.agent.core.journal import NOT_RUN, OUTCOME_UNKNOWN, Journal
+from toolbind.agent.core.edits import apply_edit, fork, update_beside_answer
+from toolbind.agent.core.inputs import Input, NewTurn, StateEdit
+from toolbind.agent.core.journal import NOT_RUN, OUTCOME_UNKNOWN, ThreadJournal
 from toolbind.agent.core.pauses import NOBODY_TO_ASK, REJECTED, SUSPENDED_STEP, held_calls, interrupts_of, read_answers
 from toolbind.agent.core.rounds import RepeatWatch, check_no_clash, check_one_writer, unblocked_calls
-from toolbind.agent.core.state import ContextChange, HookPhase, Pause, Phase, Record, State, Verdict
+from toolbind.agent.core.state import AFTER_HOOKS, ContextChange, HookPhase, Pause, Phase, Record, State, Verdict
 from toolbind.agent.core.steps import CallStep, HookStep, ModelStep, Outcome, Plan, ReduceStep, ReviewStep, Step
 from toolbind.agent.core.stored_context import check_storable
 from toolbind.agent.core.updates import record_update, record_values, without_resent
 from toolbind.errors import InvalidUpdateError, RunCancelledError, RunLimitError, RunStateError, StructuredOutputError
 from toolbind.messages import BaseMessage, InvalidToolCall, RemoveMessage, ToolCall, ToolMessage
-from toolbind.schema.nodes import copy_json
 from toolbind.tools.command import Command, read_update
 
 UNKNOWN: Verdict = {"refusal": OUTCOME_UNKNOWN, "status": "unknown"}
 MAX_BAD_ANSWERS = 3
 _MAX_IDLE_JUMPS = 100
 
-_AFTER_HOOKS: dict[HookPhase, Phase] = {
-    "before_agent": "before_model",
-    "before_model": "model",
-    "after_model": "review",
-    "after_agent": "done",
-}
 
-
-class Loop(Journal):
+class Loop(ThreadJournal):
     def __init__(self, plan: Plan, state: State, clock: Callable[[], float] = time.time) -> None:
         super().__init__(plan, state, clock)
         self._running: dict[str, list[str]] = {}
@@ -52,14 +44,21 @@ class Loop(Journal):
         self._idle_jumps = 0
         self._last_node = ""
         self._passes_breakpoint = False
+        self._only_edits = False
 
     @property
     def over(self) -> bool:
-        return self.state.run.phase in ("paused", "done") and not self.state.pending
+        return (self.state.run.phase in ("paused", "done") or self._only_edits) and not self.state.pending
 
-    def accept(self, input: Input, turn_id: str) -> None:
+    def accept(self, input: Input, turn_id: str, checkpoint_id: str | None = None) -> None:
         """`turn_id` is new for each input. A question's becomes the id of its run."""
         self._turn_id = turn_id
+        if checkpoint_id:
+            fork(self, checkpoint_id, input, turn_id)
+        if isinstance(input, StateEdit):
+            self._only_edits = True
+            apply_edit(self, input, turn_id)
+            return
         if isinstance(input, NewTurn):
             self._begin(*input)
             return
@@ -71,6 +70,7 @@ class Loop(Journal):
         if input is not None and input.resume is not None:
             self._take_answers(input, record)
             return
+        self._passes_breakpoint = self.state.is_at_callers_point and self.state.run.phase != "tools"
         if record:
             self.record(record)
         if self.state.run.phase == "paused":
@@ -85,10 +85,7 @@ class Loop(Journal):
         self.settle()
         if self.plan.version > 1:
             messages = without_resent(state.messages, messages)
-        record = record_update(self.plan, state, values)
-        if empty := {key: value for key, value in self.plan.empty_values.items() if key not in state.values}:
-            record["values"] = {**copy_json(empty), **record.get("values", {})}
-        self.record({**record, **self.merged(messages, self._turn_id), "begin": self._turn_id})
+        self.record(self.record_input(messages, values, self._turn_id))
 
     def _take_answers(self, command: Command, record: Record) -> None:
         run = self.state.run
@@ -109,7 +106,8 @@ class Loop(Journal):
 
     def stop(self) -> None:
         """Leave a valid history after an error or a cancellation. The thread can still be resumed."""
-        if not (self.state.run.phase in ("paused", "done") or self.is_torn) and self.abandon_calls(NOT_RUN):
+        is_at_rest = self.state.run.phase in ("paused", "done") or self._only_edits
+        if not (is_at_rest or self.is_torn) and self.abandon_calls(NOT_RUN):
             self._go("before_model")
             with suppress(InvalidUpdateError):  # The first error is the one to report.
                 self.settle()
@@ -149,7 +147,7 @@ class Loop(Journal):
             else:
                 phase = cast("HookPhase", run.phase)
                 if run.hook >= len(self.plan.hooks[phase]):
-                    self._go(_AFTER_HOOKS[phase], store=phase == "after_agent")
+                    self._go(AFTER_HOOKS[phase], store=phase == "after_agent")
                 elif not self._stops_before(self.plan.hook_node(phase, run.hook)):
                     return [HookStep(phase, run.hook)]
         return []
@@ -232,7 +230,8 @@ class Loop(Journal):
         reply, _ = state.last_reply()
         open_calls = state.open_calls()
         names = {call["name"] for call in (*reply.tool_calls, *reply.invalid_tool_calls)} if reply else set()
-        unanswered = self.plan.structured and state.values.get("structured_response") is None
+        has_answer = state.values.get("structured_response") is not None
+        unanswered = self.plan.structured and not has_answer
         if reply and open_calls:
             self._check_recursion_limit()
             if self._stops_before("tools"):
@@ -241,7 +240,7 @@ class Loop(Journal):
             if to_review := [call for call in calls if call["name"] in self.plan.reviewed]:
                 return to_review
             self._go("tools", store=False)
-        elif unanswered and (not names or self.plan.structured in names):
+        elif unanswered and (not names or not names.isdisjoint([self.plan.structured, *self.plan.other_answers])):
             self.record({"run": {"phase": "before_model", "hook": 0, "bad_answers": run.bad_answers + 1}})
             if run.bad_answers > MAX_BAD_ANSWERS:
                 self.record({"run": {"bad_answers": 0}})
@@ -249,7 +248,7 @@ class Loop(Journal):
                     f"The model gave no answer that fits response_format in {MAX_BAD_ANSWERS + 1} tries. "
                     f"It was last told: {state.messages[-1].text:.300}"
                 )
-        elif names and (unanswered or not self.plan.structured):
+        elif names and not (has_answer and (self.plan.structured or self.plan.version > 1)):
             self._close_round()  # Hooks answered every call.
         else:
             self._go("after_agent", store=False)

@@ -15,6 +15,12 @@ from toolbind.tools.run.results import CallStatus
 
 HookPhase = Literal["before_agent", "before_model", "after_model", "after_agent"]
 Phase = HookPhase | Literal["model", "review", "paused", "tools", "done"]
+AFTER_HOOKS: dict[HookPhase, Phase] = {
+    "before_agent": "before_model",
+    "before_model": "model",
+    "after_model": "review",
+    "after_agent": "done",
+}
 ContextChange = tuple[Literal["set", "extend", "delete"], list[Any], Any]
 
 
@@ -67,6 +73,8 @@ class StateChange(TypedDict, total=False):
 class Record(TypedDict, total=False):
     """One change of state. Its parts apply in this order."""
 
+    fork: int  # go on from the state after this many of the thread's records, with nothing approved or begun
+    source: Literal["fork", "update"]  # a point in the thread's history that a caller made
     begin: str  # a new run, by id
     node: str  # the step that this completes, which makes it a point in the thread's history
     at: float  # when, for such a point
@@ -76,6 +84,7 @@ class Record(TypedDict, total=False):
     values: dict[str, Any]
     extend: dict[str, Any]  # added to these values
     pending: list[StateChange]  # all that still waits to be applied
+    forget: list[str]  # all that is known of these calls, since they were changed
     verdicts: dict[str, Verdict]  # added to what is known of these calls
     started: list[str]  # calls, by id
     suspended: str  # a started call that ended with questions, and will start again
@@ -113,8 +122,30 @@ def last_reply(messages: list[BaseMessage]) -> tuple[AIMessage | None, list[Base
     return None, []
 
 
+def _lineage(log: list[Record]) -> list[Record]:
+    """The records that lead to the last one."""
+    backwards, end = [], len(log)
+    while end:
+        record = log[end - 1]
+        backwards.append(record)
+        end = record.get("fork", end - 1)
+    return backwards[::-1]
+
+
 class State:
     def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.log = list(records)
+        """Every record of the thread, also those of branches that it has left."""
+        self._replay()
+
+    def apply(self, record: Record) -> None:
+        self.log.append(record)
+        if "fork" in record:
+            self._replay()
+        else:
+            self._apply(record)
+
+    def _replay(self) -> None:
         self.messages: list[BaseMessage] = []
         self.message_ids: set[str | None] = set()
         self.used_ids: set[str | None] = set()
@@ -127,16 +158,24 @@ class State:
         self.results: dict[str, tuple[ToolMessage, list[ContextChange]]] = {}
         self.held_changes: dict[str, list[StateChange]] = {}
         self.pending: list[StateChange] = []
-        for record in records:
-            self.apply(record)
+        self.is_at_callers_point = False
+        """Whether no step has ended since a fork or an update."""
+        self._asking_hook: int | None = None
+        """The first `after_model` hook to which a person gave an answer about the latest reply."""
+        for record in _lineage(self.log):
+            self._apply(record)
 
-    def apply(self, record: Record) -> None:
+    def _apply(self, record: Record) -> None:
+        if "fork" in record:
+            self._reopen_round()
         if "begin" in record:
             self.run = Progress(record["begin"], "before_agent")
             self.context_changes = []
             self.values.pop("structured_response", None)
         if "node" in record:
-            self.run.suspended = {}
+            self._end_step()
+        if "source" in record or "node" in record or "begin" in record:
+            self.is_at_callers_point = "source" in record
         if "remove" in record:
             removed = set(record["remove"])
             self.messages = [message for message in self.messages if message.id not in removed]
@@ -152,6 +191,7 @@ class State:
             old = self.values[key]  # It is not changed in place, since callers hold it.
             self.values[key] = old | update if isinstance(old, dict) else old + update
         self.pending = record.get("pending", self.pending)
+        self._forget(record.get("forget", ()))
         for call_id, verdict in record.get("verdicts", {}).items():
             self.verdicts[call_id] = {**self.verdicts.get(call_id, {}), **verdict}
         self.started.update(record.get("started", ()))
@@ -192,6 +232,32 @@ class State:
         earlier = [] if call_id is None else self.finished_before(call_id)
         return self.context_changes + [change for other in earlier for change in self.results[other][1]]
 
+    def _end_step(self) -> None:
+        run = self.run
+        if run.phase != "after_model":
+            self._asking_hook = None
+        elif "answers" in run.suspended and self._asking_hook is None:
+            self._asking_hook = run.hook
+        run.suspended = {}
+
+    def _reopen_round(self) -> None:
+        """What a person said counted for the branch that they said it on, so they are asked again."""
+        run = self.run
+        if run.phase == "paused":
+            run.phase = run.resume_at
+        if run.phase == "tools":
+            run.phase = "review"
+        if self._asking_hook is not None and self.open_calls():
+            run.phase, run.hook = "after_model", self._asking_hook
+        run.pauses, run.suspended = [], {}
+        self._forget([call_id for call_id in self.open_calls() if self.verdicts.get(call_id, {}).keys() != {"refusal"}])
+
+    def _forget(self, call_ids: Iterable[str]) -> None:
+        for call_id in call_ids:
+            self.started.discard(call_id)
+            for known in (self.verdicts, self.results, self.held_changes):
+                known.pop(call_id, None)
+
     def _note_id(self, message: BaseMessage) -> None:
         self.message_ids.add(message.id)
         self.used_ids.add(message.id)
@@ -210,3 +276,8 @@ class State:
             held = [self.held_changes.get(result.tool_call_id, []) for result, _ in finished]
             self.pending = [*self.pending, *(change for changes in held for change in changes)]
         self.verdicts, self.started, self.results, self.held_changes = {}, set(), {}, {}
+
+
+def public_values(values: dict[str, Any]) -> dict[str, Any]:
+    """Keys that start with an underscore are middleware's own."""
+    return {key: value for key, value in values.items() if not key.startswith("_")}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
@@ -40,6 +41,8 @@ class Plan:
     stop_before: Sequence[str] = ()
     stop_after: Sequence[str] = ()
     name: str | None = None
+    other_answers: Sequence[str] = ()
+    """Further tools that take the answer, where it may have one of several shapes."""
     shares: dict[str, list[str]] = field(default_factory=dict)
     """What each tool shares with others."""
     reads_context: Sequence[str] = ()
@@ -59,6 +62,10 @@ class Plan:
     def may_repeat(self, step: CallStep) -> bool:
         """Whether a call whose outcome is unknown may run again. An answer that it was given counts only once."""
         return step.call["name"] in self.idempotent and "answers" not in step.verdict
+
+
+NO_AGENT = Plan({}, [], [], [], [], "", sys.maxsize, sys.maxsize, sys.maxsize, "model", can_pause=True)
+"""No steps and no limits."""
 
 
 class HookStep(NamedTuple):

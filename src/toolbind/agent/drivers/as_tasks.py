@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from toolbind._internal.threads import in_thread
 from toolbind.agent.core.steps import CallStep, Step
-from toolbind.agent.drivers.run import Run
-from toolbind.agent.handle import Streamed
+from toolbind.agent.drivers.run import POLL_SECONDS, Run
+from toolbind.agent.handle import CallSuspended, Streamed
 from toolbind.errors import ThreadBusyError
 from toolbind.messages import AIMessageChunk
 
@@ -33,6 +33,11 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
         else:
             run.store()
 
+    if run.starts_too_late():
+        run.close(None)
+        await _suspend_outer_step(run)
+    if run.reporting:
+        run.reporting.use_running_loop()
     try:
         await _hold_thread(run)
         run.begin(await _with_store(run, run.load))
@@ -64,8 +69,20 @@ async def drive(run: Run) -> AsyncGenerator[Any, None]:
         else:
             run.close(error)
         raise
-    for update in run.closing_items():
+    finally:
+        if run.reporting and asyncio._get_running_loop():
+            await run.reporting.finished()
+    items = run.closing_items()
+    if run.suspends_outer_step():
+        await _suspend_outer_step(run)
+    for update in items:
         yield update
+
+
+async def _suspend_outer_step(run: Run) -> NoReturn:
+    while run.waits_for_others():
+        await asyncio.sleep(POLL_SECONDS)
+    raise CallSuspended
 
 
 async def _hold_thread(run: Run) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from toolbind.agent.core.updates import AGENT_MEMORY
 from toolbind.agent.handle import StepHandle
 from toolbind.errors import ConfigurationError
 from toolbind.tools.command import Command
+from toolbind.tools.runtime import merged_configs
 
 
 class NestedRun:
@@ -33,7 +35,7 @@ class NestedRun:
         self.records: list[Record] = []
         self.is_resumed = False
         if saved := self._claim():
-            self.is_resumed = True
+            self.is_resumed = saved["began"]
             self.thread_id = saved["thread"]
             self.records = [decode(record) for record in saved["records"]]
         else:
@@ -67,9 +69,25 @@ class NestedRun:
             return
         if state.run.phase == "paused":
             questions = {pause_id(state.run, pause): _question_in(pause) for pause in state.run.pauses}
-            self._suspension.suspend(questions)
-        if self._memory_key:
+            self._suspension.questions.update(questions)
+        elif self._memory_key:
             self._outer.memories.setdefault(self._memory_key, []).extend(map(encode, self.records))
+
+    def enter(self, *, is_streamed: bool) -> None:
+        """Nobody waits for a streamed run, since its reader may be the one who waits."""
+        if not is_streamed:
+            self._outer.working[self] = threading.get_ident()
+
+    def leave(self) -> None:
+        self._outer.working.pop(self, None)
+
+    def step_is_suspending(self) -> bool:
+        return self._suspension.is_open and bool(self._suspension.questions)
+
+    def others_work(self, blocked_thread: int | None) -> bool:
+        """Suspending the step now would cut off their calls, whose outcome would then be unknown."""
+        is_wanted = self._suspension.is_open and not self._outer.run.stopped
+        return is_wanted and any(thread != blocked_thread for thread in list(self._outer.working.values()))
 
     def _claim(self) -> dict[str, Any] | None:
         """The same agent's run from the step's last attempt: the one with the same input, or else the first."""
@@ -87,7 +105,14 @@ class NestedRun:
             thread_id = None
             records = [{"begin": state.run.id, "add": state.messages, "values": state.values, "run": {"phase": "done"}}]
         stored = [json.loads(encode(record)) for record in records]
-        return {"agent": self._agent, "input": self._fingerprint, "thread": thread_id, "records": stored}
+        began = self.is_resumed or state is not None
+        return {
+            "agent": self._agent,
+            "input": self._fingerprint,
+            "began": began,
+            "thread": thread_id,
+            "records": stored,
+        }
 
 
 def _question_in(pause: Pause) -> Question:
@@ -97,9 +122,5 @@ def _question_in(pause: Pause) -> Question:
 
 
 def inherited_config(outer: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    config = {**own, "configurable": {**outer["configurable"], **own["configurable"]}}
-    if outer.get("metadata"):
-        config["metadata"] = {**outer["metadata"], **(own.get("metadata") or {})}
-    if outer.get("tags"):
-        config["tags"] = list(dict.fromkeys([*outer["tags"], *(own.get("tags") or ())]))
-    return config
+    """Callbacks need no handing down: they hear all that happens inside the outer run."""
+    return merged_configs({part: outer[part] for part in ("configurable", "metadata", "tags") if part in outer}, own)

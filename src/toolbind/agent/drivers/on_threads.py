@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Generator
 from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NoReturn
 
 from toolbind._internal.threads import next_item, start_thread
 from toolbind.agent.core.steps import CallStep, Step
-from toolbind.agent.drivers.run import Run
-from toolbind.agent.handle import Streamed
+from toolbind.agent.drivers.run import POLL_SECONDS, Run
+from toolbind.agent.handle import CallSuspended, Streamed
 from toolbind.messages import AIMessageChunk
 
 _Finished = tuple[Step, Any, BaseException | None]
@@ -25,6 +27,9 @@ def drive(run: Run) -> Generator[Any, None, None]:
     def finished(step: Step, outcome: Any, error: BaseException | None) -> None:
         inbox.put((step, outcome, error))
 
+    if run.starts_too_late():
+        run.close(None)
+        _suspend_outer_step(run)
     try:
         run.hold_thread()
         run.begin(run.load())
@@ -60,4 +65,13 @@ def drive(run: Run) -> Generator[Any, None, None]:
         finally:
             run.close(error)
         raise
-    yield from run.closing_items()
+    items = run.closing_items()
+    if run.suspends_outer_step():
+        _suspend_outer_step(run)
+    yield from items
+
+
+def _suspend_outer_step(run: Run) -> NoReturn:
+    while run.waits_for_others(threading.get_ident()):
+        time.sleep(POLL_SECONDS)
+    raise CallSuspended

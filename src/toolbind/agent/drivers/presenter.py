@@ -1,14 +1,14 @@
-"""A run as callers see it, in LangChain's shapes: its result, its stream modes, and its stored state."""
+"""A run as callers see it, in LangChain's shapes: its result and its stream modes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from toolbind.agent.core.loop import Loop
 from toolbind.agent.core.pauses import Interrupt, interrupts_of
-from toolbind.agent.core.state import State
+from toolbind.agent.core.state import public_values
 from toolbind.agent.handle import StepHandle, Streamed
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
@@ -16,35 +16,6 @@ from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
 MODES = ("values", "updates", "messages", "custom")
 Present = Callable[[dict[str, Any]], dict[str, Any]]
 """Turns stored values into the ones that callers get."""
-
-
-class StateSnapshot(NamedTuple):
-    values: dict[str, Any]
-    next: tuple[str, ...]
-    """Where a resumed run would go on; empty if the last run finished."""
-    interrupts: tuple[Interrupt, ...]
-    config: dict[str, Any]
-
-
-def snapshot(state: State, thread_id: str, present: Present) -> StateSnapshot:
-    run = state.run
-    return StateSnapshot(
-        values=_public({"messages": state.messages, **state.values}, present) if run.id else {},
-        next=_next_nodes(state),
-        interrupts=interrupts_of(run),
-        config={"configurable": {"thread_id": thread_id}},
-    )
-
-
-def _next_nodes(state: State) -> tuple[str, ...]:
-    if state.run.phase == "done":
-        return ()
-    return ("tools",) if state.open_calls() else ("model",)
-
-
-def _public(values: dict[str, Any], present: Present) -> dict[str, Any]:
-    """Keys that start with an underscore are middleware's own."""
-    return present({key: value for key, value in values.items() if not key.startswith("_")})
 
 
 @dataclass(frozen=True)
@@ -78,9 +49,12 @@ class Presenter:
         if version not in ("v1", "v2"):
             raise ConfigurationError(f'version is "v1" or "v2", not {version!r}.')
         self.modes = list(self._own_modes)
+        self.has_reader = bool(self._own_modes)
         self.inner_modes = list(self._own_modes) if subgraphs else []
         self.metadata: dict[str, Any] = {}
         """Sent with every message."""
+        self.printed = False
+        """Whether updates also go to the standard output, for `debug=True`."""
         self._subgraphs = subgraphs
         self._version = version
         self._present = present
@@ -95,7 +69,7 @@ class Presenter:
             self.inner_modes += outer.run.inner_modes
 
     def result(self, loop: Loop) -> Any:
-        values = self._values(loop)
+        values = self.values(loop)
         if self._version == "v1":
             return values
         interrupts = tuple(values.pop("__interrupt__", ()))
@@ -106,7 +80,7 @@ class Presenter:
             self._known = set(loop.state.used_ids)
         if "values" not in self.modes or loop.over or loop.state.pending:
             return []
-        return self._items("values", self._values(loop))
+        return self._items("values", self.values(loop))
 
     def message(self, loop: Loop, message: BaseMessage, node: str) -> list[Any]:
         run = loop.state.run
@@ -125,24 +99,26 @@ class Presenter:
     def drain(self, loop: Loop) -> list[Any]:
         """The items for the updates since the last call."""
         updates, loop.updates = loop.updates, []
-        if not self.modes:
+        if not (self.modes or self.printed):
             return []
         items, changed = [], False
         for node, update in updates:
             if isinstance(update, dict):
-                update = _public(update, self._present) or None
+                update = self._present(public_values(update)) or None
             if "messages" in self.modes and isinstance(update, dict):
                 items += self._new_messages(loop, node, update.get("messages", ()))
+            if self.printed and node:
+                print(f"[updates] { {node: update}!r}", flush=True)
             if "updates" in self.modes and node:
                 items += self._items("updates", {node: update})
             changed = changed or not node or (node != "tools" and update not in (None, ()))
         if changed and "values" in self.modes and not loop.state.pending:
-            items += self._items("values", self._values(loop))
+            items += self._items("values", self.values(loop))
         return items
 
-    def _values(self, loop: Loop) -> dict[str, Any]:
+    def values(self, loop: Loop) -> dict[str, Any]:
         state = loop.state
-        values = _public({"messages": list(state.messages), **state.values}, self._present)
+        values = self._present(public_values({"messages": list(state.messages), **state.values}))
         if interrupts := interrupts_of(state.run):
             values["__interrupt__"] = list(interrupts)
         return values

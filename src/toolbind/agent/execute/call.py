@@ -15,6 +15,7 @@ from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import CallSuspended, RunHandle
 from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ToolCallRequest
+from toolbind.callbacks import reporting_to
 from toolbind.errors import ApprovalRequiredError, ConfigurationError, ToolArgumentError, ToolException
 from toolbind.messages import ToolMessage
 from toolbind.models.long_results import READER
@@ -59,11 +60,15 @@ class CallWork(Work):
         tool = definition.tools.get(call["name"]) or (definition.reader if call["name"] == READER else None)
         self._request = ToolCallRequest(tool_call=call, tool=tool, state=state, runtime=runtime)
         self._description = tool.description if tool else ""
+        self._callbacks = tool and tool.callbacks
         self._wrappers = Wrappers(definition.call_wrappers, _result)
         self._limits = Limits(definition.options.tool_timeout, handle.check_not_stopped)
 
+    def _input(self) -> Any:
+        return [self._call]
+
     def _run(self) -> Outcome:
-        with CallTrace(self._call, self._description) as trace:
+        with reporting_to(self._callbacks), CallTrace(self._call, self._description) as trace:
             try:
                 message = self._settled() or self._wrappers.call(self._execute, self._request)
             except _ENDS_A_CALL as error:
@@ -71,6 +76,10 @@ class CallWork(Work):
             return self._finish(message, trace)
 
     async def _arun(self) -> Outcome:
+        async with reporting_to(self._callbacks):
+            return await self._atraced()
+
+    async def _atraced(self) -> Outcome:
         with CallTrace(self._call, self._description) as trace:
             try:
                 message = self._settled() or await self._wrappers.acall(self._aexecute, self._request)

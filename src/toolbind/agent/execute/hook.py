@@ -7,7 +7,6 @@ from typing import Any
 
 from toolbind.agent.core.steps import HookStep, Outcome
 from toolbind.agent.definition import Definition
-from toolbind.agent.execute.answer import as_stored
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import RunHandle
 from toolbind.errors import ConfigurationError
@@ -42,9 +41,9 @@ class HookWork(Work):
                 f'{self._hook.label} returned {update!r:.80}. Return None, or an update such as {{"messages": [...]}}.'
             )
         values = dict(update or {})
-        if "structured_response" in values:
+        if self.definition.answers and values.get("structured_response") is not None:
             known = self.handle.state.values.get("structured_response")
-            values["structured_response"] = as_stored(self.definition.output, values["structured_response"], known)
+            values["structured_response"] = self.definition.answers.stored(values["structured_response"], known)
         outcome: Outcome = {"messages": self._edited() + as_messages(values.pop("messages", [])), "values": values}
         if (jump := values.pop("jump_to", None)) is not None:
             if jump not in _JUMPS:

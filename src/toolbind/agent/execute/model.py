@@ -5,10 +5,10 @@ from __future__ import annotations
 from operator import is_not
 
 from toolbind.agent.allowance import TOKENS
+from toolbind.agent.answers import REMARK, answer_format
 from toolbind.agent.core.state import StateChange
 from toolbind.agent.core.steps import MODEL_CALLS, Outcome
 from toolbind.agent.definition import Definition
-from toolbind.agent.execute.answer import REMARK, as_stored, read_answer
 from toolbind.agent.execute.call import unknown_tool
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import RunHandle
@@ -38,6 +38,8 @@ class ModelWork(Work):
         """From each wrapper's last response, the innermost first."""
         self._on_chunk = self._pass_on if handle.on_chunk else None
         self._offered: list[str] | None = None
+        self._answers = definition.answers
+        """A wrapper may ask for another format."""
         self._sent: list[BaseMessage] = []
         self._turns_kept: int | None = None
         """How many earlier turns go into the request, once all of them have proved too many."""
@@ -127,6 +129,7 @@ class ModelWork(Work):
             messages=list(self.handle.state.messages),
             system_message=definition.system_message,
             tools=list(definition.tools.values()),
+            response_format=definition.options.response_format,
             state=definition.view(self.handle.state),
             runtime=self.runtime,
         )
@@ -145,15 +148,15 @@ class ModelWork(Work):
         return ModelResponse([AIMessage(tool_calls=[direct.call])]) if direct else None
 
     def _for_wrappers(self, reply: AIMessage) -> ModelResponse:
-        output = self.definition.output
-        if output and (answer := read_answer(output, reply)[0]) is not None:
-            return ModelResponse([reply], output.parse(answer))
+        if self._answers and isinstance(found := self._answers.read(reply), dict):
+            return ModelResponse([reply], self._answers.restore(found))
         return ModelResponse([reply])
 
     def _prepare_plain(self) -> tuple[ChatModel, list[BaseMessage]]:
         definition, prompt = self.definition, self._prompt()
         if reader := self._reader_for(prompt):
-            return definition.bind_model(definition.model, [*definition.tools.values(), reader], None).model, prompt
+            tools = [*definition.tools.values(), reader]
+            return definition.bind_model(definition.model, tools, None, definition.answers).model, prompt
         return definition.bound_model, prompt
 
     def _reader_for(self, prompt: list[BaseMessage]) -> Tool | None:
@@ -173,7 +176,10 @@ class ModelWork(Work):
         prompt, tools = self._prompt(request), request.tools
         if (tools or not self.definition.tools) and (reader := self._reader_for(prompt)):  # Unless all are withheld.
             tools = [*tools, reader]
-        model, self._offered, _ = self.definition.bind_model(request.model, tools, request.tool_choice)
+        definition = self.definition
+        is_own_format = request.response_format is definition.options.response_format
+        self._answers = definition.answers if is_own_format else answer_format(request.response_format)
+        model, self._offered, _ = definition.bind_model(request.model, tools, request.tool_choice, self._answers)
         if request.model_settings:
             model = model.bind(**request.model_settings)
         return model, prompt
@@ -199,14 +205,7 @@ class ModelWork(Work):
             outcome["changes"] = list(self._changes.values())
         if self.handle.parent:
             self.handle.charge_tokens([*self._sent, reply])
-        output, given = self.definition.output, response.structured_response
-        answer, remarks = read_answer(output, reply) if output else (None, [])
-        if given is not None:
-            answer = as_stored(output, given, answer)
-        if given is None or (reply.tool_calls and reply is response.result[-1]):  # A call always needs its result.
-            outcome["messages"] += remarks
-        if answer is not None:
-            outcome["values"] = {"structured_response": answer}
+        self._add_answer(outcome, reply, response)
         if self._offered is not None and reply.tool_calls:
             # Middleware hides a tool to forbid it; a model that names it anyway must not get it.
             withheld = self.definition.tools.keys() - self._offered
@@ -216,6 +215,19 @@ class ModelWork(Work):
                 if call["name"] in withheld
             }
         return self.with_context(outcome)
+
+    def _add_answer(self, outcome: Outcome, reply: AIMessage, response: ModelResponse) -> None:
+        answers, answer = self._answers, response.structured_response
+        if answers:
+            found = answers.read(reply)
+            if answer is None or (reply.tool_calls and reply is response.result[-1]):  # A call always needs its result.
+                outcome["messages"] += answers.remarks(reply, found)
+            known = found if isinstance(found, dict) else None
+            answer = known if answer is None else answers.stored(answer, known)
+            if answer is not None and answers is not self.definition.answers:
+                answer = answers.restore(answer)
+        if answer is not None:
+            outcome["values"] = {"structured_response": answer}
 
 
 def _turn_starts(messages: list[BaseMessage]) -> list[int]:

@@ -17,6 +17,9 @@ class ReduceWork(Work):
         super().__init__(definition, handle, "")
         self.suspension.is_open = False
 
+    def _input(self) -> None:
+        return None
+
     def _run(self) -> Outcome:
         """A failure is part of the outcome, since the update would otherwise stay pending and fail every later run."""
         values: dict[str, Any] = {}

@@ -23,6 +23,9 @@ class ReviewWork(Work):
         self.suspension.is_open = False
         self._calls = step.calls
 
+    def _input(self) -> None:
+        return None
+
     def _run(self) -> Outcome:
         outcome: Outcome = {"requests": [], "verdicts": {}}
         state, direct = self.definition.view(self.handle.state), self.handle.direct

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from toolbind.agent.core.context import WorkingCopy
+from toolbind.agent.core.state import public_values
 from toolbind.agent.core.steps import Outcome
 from toolbind.agent.definition import Definition
 from toolbind.agent.handle import CallSuspended, RunHandle, StepHandle, Suspension, current_step
 from toolbind.agent.protocol import Runtime
+from toolbind.events import Span, current_step_span
 
 
 class Work(ABC):
     """One step, ready to be carried out. A driver gives each a `contextvars.Context` of its own."""
+
+    _span: Span | None = None
 
     def __init__(self, definition: Definition, handle: RunHandle, node: str, call_id: str | None = None) -> None:
         self.definition = definition
@@ -50,6 +55,14 @@ class Work(ABC):
         current_step.set(self.step)
         for watch in self.definition.step_watchers:
             watch(self)
+        if self.handle.is_watched and (input := self._input()) is not None:
+            run = self.handle.state.run
+            self._span = Span("step", node=self.step.node, number=run.model_calls + run.tool_rounds + 1, input=input)
+            current_step_span.set(self._span)
+
+    def _input(self) -> Any:
+        """What watchers are told that the step works on. None hides the step from them."""
+        return public_values(self.definition.view(self.handle.state))
 
     def _leave(self, outcome: Outcome) -> Outcome:
         step, suspension = self.step, self.suspension
@@ -64,12 +77,17 @@ class Work(ABC):
             outcome["changes"] = [*step.effects.get("changes", ()), *outcome.get("changes", ())]
         if step.spent:
             outcome["spent"] = dict(step.spent)
+        if self._span:
+            messages = {"messages": outcome["messages"]} if outcome.get("messages") else {}
+            self._span.end(output=public_values({**messages, **outcome.get("values", {})}) or None)
         return outcome
 
     def _leave_after(self, error: BaseException) -> Outcome:
         if self.suspension.questions and isinstance(error, Exception | CallSuspended | BaseExceptionGroup):
             return self._leave({})
         self.suspension.is_open, self.step.is_abandoned = False, True
+        if self._span:
+            self._span.end(error)
         raise error
 
     @abstractmethod

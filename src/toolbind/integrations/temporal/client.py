@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar, Unpack
@@ -16,11 +16,13 @@ from temporalio.service import TLSConfig
 
 from toolbind._internal.event_loops import own_loop
 from toolbind._internal.threads import run_blocking
-from toolbind.agent.core.inputs import NewTurn, read_thread_id
+from toolbind.agent.answers import answer_format, with_typed_answer
+from toolbind.agent.core.inputs import NewTurn, StateEdit, read_thread_id
 from toolbind.agent.core.pauses import names_pauses
 from toolbind.agent.core.state import State
-from toolbind.agent.definition import output_schema, with_typed_answer
-from toolbind.agent.drivers.presenter import Presenter, StateSnapshot, snapshot
+from toolbind.agent.core.steps import NO_AGENT, Plan
+from toolbind.agent.drivers.presenter import Presenter
+from toolbind.agent.history import StateSnapshot, ThreadHistory
 from toolbind.agent.run_options import RunOptions, StreamMode, presenter_for
 from toolbind.errors import ConfigurationError, StoreError
 from toolbind.events import Span
@@ -36,8 +38,8 @@ from toolbind.integrations.temporal.follower import Follower
 from toolbind.integrations.temporal.history import latest_turn
 from toolbind.integrations.temporal.protocol import DEFAULT_TASK_QUEUE
 from toolbind.integrations.temporal.turn import TemporalTurn, cancel_turn, thread_workflow_id
-from toolbind.models.batching import Config
-from toolbind.tools.command import Command
+from toolbind.models.batching import Batching, Config
+from toolbind.tools.command import Command, read_update
 from toolbind.tools.runtime import read_config
 
 T = TypeVar("T")
@@ -45,7 +47,7 @@ T = TypeVar("T")
 _CANCEL_SECONDS = 5
 
 
-class TemporalAgent:
+class TemporalAgent(Batching[Any]):
     """Runs the agent of the workers on `task_queue`, which this process need not import.
 
     Args:
@@ -70,7 +72,7 @@ class TemporalAgent:
     ) -> None:
         self.name = self._task_queue = task_queue
         self._connection = TemporalConnection(address, namespace, tls, api_key)
-        self._present = partial(with_typed_answer, output_schema(response_format, {}))
+        self._present = partial(with_typed_answer, answer_format(response_format))
 
     def invoke(self, input: Any, config: Config = None, *, context: Any = None, **options: Unpack[RunOptions]) -> Any:
         """Run to an answer or a pause. As with a local agent, Ctrl-C or cancelling stops the run."""
@@ -126,16 +128,40 @@ class TemporalAgent:
         return _wait(self.aget_state(config))
 
     async def aget_state(self, config: Config) -> StateSnapshot:
-        thread_id = str(read_thread_id(config, required=True))
-        return snapshot(await self._load_state(thread_id), thread_id, self._present)
+        return (await self._history(config)).snapshot()
 
-    async def _load_state(self, thread_id: str) -> State:
-        thread = await self._thread(thread_workflow_id(self._task_queue, thread_id))
-        entries: Entries = []
-        with suppress(NotFoundError):
-            if (await patiently(thread.describe)).status == WorkflowExecutionStatus.RUNNING:
-                await read_feed(thread, entries)
-        return state_of(entries)
+    def get_state_history(
+        self,
+        config: Config,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: Config = None,
+        limit: int | None = None,
+    ) -> Iterator[StateSnapshot]:
+        return _wait(self._history(config)).snapshots(filter, before, limit)
+
+    async def aget_state_history(
+        self,
+        config: Config,
+        *,
+        filter: Mapping[str, Any] | None = None,
+        before: Config = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[StateSnapshot]:
+        for snapshot in (await self._history(config)).snapshots(filter, before, limit):
+            yield snapshot
+
+    def update_state(self, config: Config, values: Any, as_node: str | None = None) -> dict[str, Any]:
+        return _wait(self.aupdate_state(config, values, as_node))
+
+    async def aupdate_state(self, config: Config, values: Any, as_node: str | None = None) -> dict[str, Any]:
+        read_thread_id(config, required=True)
+        attended = self._attend(StateEdit(*read_update(values), as_node), config, None, (), {})
+        async for _ in attended.items():
+            pass
+        loop = attended.follower.loop
+        assert loop
+        return ThreadHistory(loop.state, config, loop.plan, self._present).latest_config()
 
     def delete_thread(self, thread_id: str) -> None:
         """End a thread's workflow and remove its history."""
@@ -150,6 +176,22 @@ class TemporalAgent:
         before, after = options.get("interrupt_before"), options.get("interrupt_after")
         settings = {"inner_modes": presenter.inner_modes, "before": before, "after": after}
         return _Attended(self, TemporalTurn(input, config, context, findable=False, **settings), presenter)
+
+    async def _load_state(self, thread_id: str) -> State:
+        return state_of(await self._entries(thread_id))
+
+    async def _history(self, config: Config) -> ThreadHistory:
+        entries = await self._entries(str(read_thread_id(config, required=True)))
+        plan = next((Plan(**entry["plan"]) for entry in reversed(entries) if "plan" in entry), NO_AGENT)
+        return ThreadHistory(state_of(entries), config, plan, self._present)
+
+    async def _entries(self, thread_id: str) -> Entries:
+        thread = await self._thread(thread_workflow_id(self._task_queue, thread_id))
+        entries: Entries = []
+        with suppress(NotFoundError):
+            if (await patiently(thread.describe)).status == WorkflowExecutionStatus.RUNNING:
+                await read_feed(thread, entries)
+        return entries
 
     async def _delete(self, workflow_id: str) -> None:
         client, thread = await self._connection.client(), await self._thread(workflow_id)
@@ -249,20 +291,20 @@ class _Attended:
     def drive(self) -> Generator[Any, None, None]:
         with self._span():
             try:
-                yield from _blocking(self._items())
+                yield from _blocking(self.items())
             finally:
                 _wait(self._leave())
 
     async def adrive(self) -> AsyncGenerator[Any, None]:
         with self._span():
             try:
-                async with aclosing(self._items()) as items:
+                async with aclosing(self.items()) as items:
                     async for item in items:
                         yield item
             finally:
                 await asyncio.shield(self._leave())
 
-    async def _items(self) -> AsyncGenerator[Any, None]:
+    async def items(self) -> AsyncGenerator[Any, None]:
         client = await self._agent._connection.client()
         self._sent = True
         await self._turn.open(client, self._agent._task_queue)

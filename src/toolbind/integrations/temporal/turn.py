@@ -12,12 +12,21 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from toolbind.agent.core.context import fields_of
-from toolbind.agent.core.inputs import ONE_OFF, Input, NewTurn, read_input, read_thread_id
+from toolbind.agent.core.inputs import (
+    ONE_OFF,
+    Input,
+    NewTurn,
+    StateEdit,
+    read_input,
+    read_thread_id,
+    take_checkpoint_id,
+)
 from toolbind.agent.core.records import dump_message, is_json
 from toolbind.errors import ConfigurationError
 from toolbind.integrations.temporal.connection import NotFoundError, ThreadHandle, patiently
 from toolbind.integrations.temporal.protocol import CANCEL_SIGNAL, MAX_PAYLOAD_BYTES, TURN_SIGNAL, WORKFLOW, pack
 from toolbind.tools.command import read_update
+from toolbind.tools.runtime import read_config
 
 
 def thread_workflow_id(task_queue: str, thread_id: str) -> str:
@@ -35,6 +44,9 @@ class TemporalTurn:
         self.label = read_thread_id(config, required=False)
         self.thread_id = None if config and config.get(ONE_OFF) else self.label
         self.input = read_input(input, None)  # The worker knows the keys.
+        if config and read_config(config)["configurable"].get("checkpoint_id"):  # The workflow keeps the rest.
+            config = read_config(config)
+            settings["checkpoint"] = take_checkpoint_id(config)
         parts = {**_dump_input(self.input), "config": config and dict(config), "context": _dump_context(context)}
         for name, part in parts.items():
             if not is_json(part):
@@ -86,6 +98,8 @@ def _dump_input(input: Input) -> dict[str, Any]:
         return {"question": {"messages": list(map(dump_message, input.messages)), **input.values}}
     if input is None:
         return {"question": None}
+    if isinstance(input, StateEdit):
+        return {"edit": {"messages": list(map(dump_message, input.messages)), **input.values}, "as_node": input.as_node}
     if not input.update:
         return {"resume": input.resume}
     messages, values = read_update(input.update)

@@ -15,7 +15,7 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from toolbind.agent.core.inputs import plan_for, read_input, with_breakpoints
+from toolbind.agent.core.inputs import StateEdit, plan_for, read_input, with_breakpoints
 from toolbind.agent.core.loop import Loop
 from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
@@ -24,7 +24,7 @@ from toolbind.errors import RunCancelledError, StoreError, ThreadBusyError, Tool
 from toolbind.integrations.temporal import protocol
 from toolbind.integrations.temporal.feed import Feed
 from toolbind.integrations.temporal.protocol import dump_error, load_error, pack, unpack
-from toolbind.tools.command import Command
+from toolbind.tools.command import Command, read_update
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=6)
 # Models and tools keep their own time limits, and heartbeats show a dead worker.
@@ -108,14 +108,21 @@ class ThreadWorkflow:
                 protocol.PLAN_ACTIVITY, result_type=RawValue, start_to_close_timeout=timedelta(seconds=10)
             )
         )
-        sent = Command(resume=turn["resume"], update=turn.get("update")) if "resume" in turn else turn["question"]
-        input = read_input(sent, agent["keys"])
+        input = read_input(_sent(turn), agent["keys"])
         # Whoever answers a pause need not know how the run was started.
         given = {key: turn[key] for key in self._setting if turn[key] is not None or turn.get("question")}
+        if "edit" in turn:
+            given = {"thread": turn["thread"]}
         setting = {**self._setting, **given}
         plan = plan_for(Plan(**agent["plan"]), setting["config"] or {}, can_pause=turn["can_pause"])
         loop = Loop(with_breakpoints(plan, turn.get("before"), turn.get("after")), self._state, workflow.time)
-        loop.accept(input, turn["id"])
+        known = len(self._state.log)
+        try:
+            loop.accept(input, turn["id"], turn.get("checkpoint"))
+        except ToolbindError:
+            if loop.records:  # A turn that is refused changes nothing.
+                self._state = State(self._state.log[:known])
+            raise
         self._setting = setting
         self._feed.add_records(loop)
         self._feed.add(
@@ -185,6 +192,12 @@ class _StepError(Exception):
 
     def __init__(self, error: Exception) -> None:
         self.error = error
+
+
+def _sent(turn: TurnData) -> Any:
+    if "edit" in turn:
+        return StateEdit(*read_update(turn["edit"]), turn["as_node"])
+    return Command(resume=turn["resume"], update=turn.get("update")) if "resume" in turn else turn["question"]
 
 
 def _outcome(activity: Activity) -> Outcome:

@@ -82,8 +82,6 @@ _RULES: dict[str, _Rule] = {
 def check_option(name: str, value: Any) -> None:
     if name in _RULES and not _RULES[name][1](value):
         raise ToolDefinitionError(f"A tool's {name} must be {_RULES[name][0]}, not {value!r:.80}.")
-    if name == "callbacks" and value:
-        warn("toolbind does not call LangChain callbacks. Use middleware or a trace to watch a tool.")
 
 
 def warn(text: str) -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from toolbind.callbacks import reporting_to
 from toolbind.errors import ApprovalRequiredError
 from toolbind.messages import new_call_id
 from toolbind.tools.run.executor import Execution, Limits
 from toolbind.tools.run.results import CallTrace, ToolResult, failure
-from toolbind.tools.runtime import ToolRuntime, refuse_callbacks
+from toolbind.tools.runtime import ToolRuntime, merged_configs
 
 if TYPE_CHECKING:
     from toolbind.tools.base import Tool
@@ -21,7 +22,7 @@ _UNREAD_RUNTIME = ToolRuntime()
 class Invocation:
     """A tool call gives a ToolMessage, also when it lacks approval. Any other input gives the function's result."""
 
-    __slots__ = ("_call", "_is_call", "_runtime", "_tool")
+    __slots__ = ("_call", "_callbacks", "_is_call", "_runtime", "_tool")
 
     def __init__(self, tool: Tool, input: Any, config: Mapping[str, Any] | None, context: Any) -> None:
         self._tool = tool
@@ -33,10 +34,21 @@ class Invocation:
         self._runtime = _UNREAD_RUNTIME
         if tool._takes_runtime or tool.needs_approval:
             self._runtime = self._make_runtime(config, context)
-        elif config:
-            refuse_callbacks(config)
+        self._callbacks = tool.callbacks
+        if config:
+            self._callbacks = merged_configs({"callbacks": tool.callbacks}, config).get("callbacks")
 
     def run(self, approved: bool, limits: Limits | None = None) -> Any:
+        if not self._callbacks:
+            return self._run(approved, limits)
+        with reporting_to(self._callbacks):
+            return self._run(approved, limits)
+
+    async def arun(self, approved: bool, limits: Limits | None = None) -> Any:
+        async with reporting_to(self._callbacks):
+            return await self._arun(approved, limits)
+
+    def _run(self, approved: bool, limits: Limits | None) -> Any:
         with CallTrace(self._call, self._tool.description) as trace:
             wants_text = self._is_call or trace.span is not None
             try:
@@ -45,7 +57,7 @@ class Invocation:
                 result = self._refusal(error)
             return self._output(result, trace) if wants_text else result.command or result.value
 
-    async def arun(self, approved: bool, limits: Limits | None = None) -> Any:
+    async def _arun(self, approved: bool, limits: Limits | None) -> Any:
         with CallTrace(self._call, self._tool.description) as trace:
             wants_text = self._is_call or trace.span is not None
             execution = Execution(self._tool, self._call["args"], self._runtime, approved, wants_text)
