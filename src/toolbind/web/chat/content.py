@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from toolbind._internal.media import Media, media_in, without_base64
-from toolbind.agent.core.journal import NOT_RUN
 from toolbind.messages import BaseMessage, ToolMessage
 
 
@@ -25,6 +24,4 @@ def media_view(media: Media) -> dict[str, Any]:
 
 def status_of(result: ToolMessage) -> str:
     """success, error, rejected, unknown, not_run or paused."""
-    if result.status == "error" and result.text == NOT_RUN:
-        return "not_run"
     return str(result.response_metadata.get("outcome", result.status))
