@@ -23,6 +23,10 @@ def test_the_page_and_the_api_reach_the_workers(serve, temporal_address):
         *_, answer = served.turn("a", approval=approval, decisions=[{"type": "approve"}])
         assert answer["message"]["text"] == "paid by u1"
         assert [row["title"] for row in served.get("/api/threads")["threads"]] == ["付款"]
+        pause = served.turn("a", message="再付")[-1]["approval"]["id"]
+        rejection = {"pause": pause, "index": 0, "answer": {"type": "reject"}}
+        served.http.post("/api/page/threads/a/answers", json=rejection).raise_for_status()
+        assert '"status":"rejected"' in served.http.get("/api/page/threads/a").text
         served.http.delete("/api/threads/a")
         assert served.http.get("/api/threads/a").status_code == 404
 
@@ -30,4 +34,4 @@ def test_the_page_and_the_api_reach_the_workers(serve, temporal_address):
             model="any", messages=[{"role": "user", "content": "pay"}], stream=True
         )
         assert "nobody can be asked" in "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
-        assert len(served.get("/api/runs")["runs"]) == 3
+        assert len(served.get("/api/runs")["runs"]) == 5

@@ -1,6 +1,6 @@
 """The Tools view's routes. Its form must be no way around the agent's rules."""
 
-from toolbind import ToolMessage, ToolRuntime, convert_to_openai_function, create_agent, tool
+from toolbind import ToolMessage, ToolRuntime, convert_to_openai_function, create_agent, interrupt, tool
 from toolbind.middleware import HumanInTheLoopMiddleware, wrap_model_call, wrap_tool_call
 from toolbind.testing import ScriptedModel
 
@@ -52,6 +52,24 @@ def test_a_trial_needs_the_same_approval_as_a_models_call(serve):
         assert not ran
         assert not try_pay(served, approved=True)["result"]["failed"]
         assert ran.pop() == 5
+
+
+def test_a_trial_asks_only_if_the_condition_holds_and_asking_is_no_run(serve):
+    ran = []
+    served = serve(create_agent(ScriptedModel([]), [recording_tool(ran, needs_approval=lambda amount: amount > 100)]))
+    assert [try_pay(served, amount)["needs_approval"] for amount in (5, 500)] == [False, True]
+    assert try_pay(served, 500, approved=True)["result"]["status"] == "success"
+    assert (ran, len(served.get("/api/runs")["runs"])) == ([5, 500], 2)
+
+
+def test_a_trial_of_a_tool_that_asks_a_question_says_so(serve):
+    @tool
+    def book():
+        """Book."""
+        return interrupt("When?")
+
+    response = serve(create_agent(ScriptedModel([]), [book])).http.post("/api/tools/book", json={"args": {}})
+    assert response.json()["error"]["code"] == "needs_conversation"
 
 
 def test_a_trial_cannot_reach_a_tool_that_middleware_blocks_or_withholds(serve):

@@ -110,11 +110,13 @@ def test_each_decision_is_kept_through_a_reload_and_a_restart(visit, serve):
 def test_a_call_that_was_stopped_as_it_ran_has_an_unknown_outcome(visit):
     page = visit(create_agent(ScriptedModel([call("pay", amount=5)]), [Bank(slow=True).pay]))
     ask(page, "Pay.")
-    button(page, "Approve").click()
+    button(page, "Edit").click()
+    page.get_by_label("Arguments").fill('{"amount": 7}')
+    button(page, "Approve with changes").click()
     expect(statuses(page)).to_have_text("Running")
     page.get_by_label("Stop").click()
     for _ in live_and_reloaded(page):
-        expect(statuses(page)).to_have_text("Outcome unknown")
+        expect(page.locator(".call summary")).to_have_text("payamount=7EditedOutcome unknown")
 
 
 def test_calls_are_decided_by_keyboard_and_a_second_enter_approves_nothing(visit):

@@ -27,7 +27,12 @@ async def watch(conversations: Conversations, thread_id: str, seen: str | None) 
     """
     sent: list[TranscriptEntry] = []
     read_at: tuple[LiveTurn, int] | None = None
-    while turn := conversations.turns.get(thread_id):
+    while True:
+        if not (turn := conversations.turns.get(thread_id)):
+            stored = await conversations.read(thread_id)
+            if thread_id in conversations.turns:  # One began during the read.
+                continue
+            break
         # Taken before the thread is read, so that a change during the read brings another update.
         started, changed, reply, activity = time.perf_counter(), turn.changed, turn.reply, turn.activity.by_call()
         if read_at != (turn, turn.stored_changes):
@@ -40,7 +45,6 @@ async def watch(conversations: Conversations, thread_id: str, seen: str | None) 
         rest = (time.perf_counter() - started) * _REST_RATIO
         await asyncio.sleep(min(max(rest, _MIN_REST_SECONDS), _MAX_REST_SECONDS))
         await changed.wait()
-    stored = await conversations.read(thread_id)
     if last := await in_thread(lambda: _last_update(Transcript(stored, None), sent, seen)):
         yield last
 

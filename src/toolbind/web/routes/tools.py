@@ -88,6 +88,6 @@ async def _result_of(agent: Agent, caller: Caller, direct: DirectCall) -> ToolMe
         message = "The tool stopped to ask a person, which it can do only in a conversation."
         raise RequestError(message, status=409, code="needs_conversation")
     for result in outcome["messages"]:
-        if isinstance(result, ToolMessage):
+        if isinstance(result, ToolMessage) and result.tool_call_id == direct.call["id"]:
             return result
     raise RequestError("The agent's middleware ended the run before the call.", status=403, code="refused")

@@ -34,7 +34,7 @@ export class CallCard {
   update(call) {
     const { name, args, status, asks = [] } = call;
     // Every argument is in view above the controls, for as long as they are there.
-    if (Boolean(asks.length) !== Boolean(this.#call?.asks?.length)) this.#details.open = asks.length > 0;
+    if (isReviewed(call) !== isReviewed(this.#call)) this.#details.open = isReviewed(call);
     if (!this.#call?.result) fill(this.#media, mediaList(call.result?.media, this.#thread.bytesOf));
     this.#call = call;
     this.element.dataset.status = status;
@@ -64,6 +64,10 @@ export class CallCard {
       result?.text && captioned(status === "success" ? "result" : "call.told", codeBlock(jsonOrText(result.text))),
     );
   }
+}
+
+function isReviewed(call) {
+  return call?.asks?.some((ask) => ask.is_nested === false) ?? false;
 }
 
 export function progressView(progress) {

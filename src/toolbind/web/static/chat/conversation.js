@@ -27,9 +27,17 @@ export class Conversation {
     bytesOf: ({ message, index }) =>
       download(`page/threads/${this.id}/media?${new URLSearchParams({ message, index })}`),
   });
+  #ending = new KeyedList(h("div.footer"), () => redrawn((ending) => this.#endingView(ending)));
   #outbox = new KeyedList(h("div.transcript"), () => redrawn((message) => this.#unsentView(message)));
   #footer = new KeyedList(h("div.footer"), () => redrawn((state) => this.#footerView(state)));
-  element = h("div.conversation", null, this.#transcript.element, this.#outbox.element, this.#footer.element);
+  element = h(
+    "div.conversation",
+    null,
+    this.#transcript.element,
+    this.#ending.element,
+    this.#outbox.element,
+    this.#footer.element,
+  );
 
   /** `onChange()` follows each update. `onTakeBack(message)` gets an unsent message that is to be edited. */
   constructor(id, unsent, hooks) {
@@ -131,9 +139,10 @@ export class Conversation {
     this.#outbox.show(
       unsent.map((message) => ({ ...message, key: message.id, attempt: plain(this.#attempts.get(message.id)) })),
     );
+    this.#ending.show(ending && !this.state.busy ? [{ ...ending, key: "ending" }] : []);
     const failure = plain(this.#trouble ?? this.#refusal);
     const isMissing = revision !== null && !entries.length && !unsent.length && !running;
-    this.#footer.show([{ key: "footer", failure, isMissing, progress, ending, isWorking: this.state.busy }]);
+    this.#footer.show([{ key: "footer", failure, isMissing, progress, isWorking: this.state.busy }]);
     this.#transcript.element.ariaBusy = running ? "true" : null;
     this.#hooks.onChange();
   }
@@ -157,16 +166,18 @@ export class Conversation {
     return h("div.unsent", null, shown, controls, attempt && attempt.code !== "connection" && problem(attempt));
   }
 
-  #footerView({ failure, isMissing, progress, ending, isWorking }) {
-    if (isWorking && progress) return h("div.progress", null, progressView(progress));
-    if (isWorking) return h("div.working", { role: "status", ...label("chat.working") }, h("i"), h("i"), h("i"));
+  #endingView({ reason, error }) {
     const resume = () => this.#act(`threads/${this.id}`, { resume: true, stream: false });
     return [
-      ending && (ending.error ? problem(ending.error) : text(`ending.${ending.reason}`, "p.muted")),
-      ending && decisiveButton("", "play", "chat.continue", resume),
-      isMissing && text("chat.missing", "p.muted"),
-      failure && problem(failure),
+      error ? problem(error) : text(`ending.${reason}`, "p.muted"),
+      decisiveButton("", "play", "chat.continue", resume),
     ];
+  }
+
+  #footerView({ failure, isMissing, progress, isWorking }) {
+    if (isWorking && progress) return h("div.progress", null, progressView(progress));
+    if (isWorking) return h("div.working", { role: "status", ...label("chat.working") }, h("i"), h("i"), h("i"));
+    return [isMissing && text("chat.missing", "p.muted"), failure && problem(failure)];
   }
 }
 

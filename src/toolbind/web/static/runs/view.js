@@ -39,11 +39,15 @@ export function runsView(agent) {
   return { element, show, address: () => "#/runs" };
 }
 
+function toolCallsIn({ kind, spans }) {
+  return spans.reduce((sum, span) => sum + toolCallsIn(span), kind === "tool" ? 1 : 0);
+}
+
 function runPage(run) {
   const figures = {
     "runs.duration": duration(run.seconds) || "–",
     "runs.modelCalls": count(run.model_calls),
-    "runs.toolCalls": count(run.spans.filter((span) => span.kind === "tool").length),
+    "runs.toolCalls": count(toolCallsIn(run)),
     "runs.inputTokens": count(run.input_tokens),
     "runs.outputTokens": count(run.output_tokens),
     ...(run.cost && { "runs.cost": money(run.cost) }),

@@ -79,8 +79,9 @@ function field(name, schema, isRequired, root) {
   drawInput(usual);
   const head = [
     h("code", null, name),
+    h("span.type", null, kinds.map((kind) => kind.name).join(" | ")),
     isRequired && text("tools.required", "span.required"),
-    modes.length > 1 ? menu : h("span.type", null, usual.name),
+    modes.length > 1 && menu,
   ];
   const description = schema.description && h("span.muted", null, schema.description);
   return { element: h("div.parameter", null, h("span.parameter-head", null, head), description, slot), entries };

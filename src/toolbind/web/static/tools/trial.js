@@ -44,6 +44,7 @@ export function trialForm({ name, parameters }) {
       fill(outcome, problem(approved && error.code === "connection" ? { code: "call_unknown" } : error));
     }
     isRunning = false;
+    outcome.scrollIntoView({ block: "nearest" });
   }
 
   function approvalView(args) {
