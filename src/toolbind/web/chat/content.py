@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind._internal.media import Media, media_in, without_base64
+from toolbind._internal.encoded_files import without_base64
+from toolbind._internal.media import Media, media_in
 from toolbind.messages import BaseMessage, ToolMessage
 
 

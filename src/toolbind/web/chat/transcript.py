@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any
 
+from toolbind.agent.answers import REMARK
 from toolbind.agent.core.state import ApprovalRequest
-from toolbind.agent.execute.answer import REMARK
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from toolbind.tools.approval import DESCRIPTION_PREFIX
 from toolbind.web.chat.activity import InnerCall, joined
