@@ -262,5 +262,5 @@ def test_each_of_langchains_names_is_here_or_says_what_to_use():
     import langchain.agents.middleware
 
     for name in set(langchain.agents.middleware.__all__) - set(middleware.__all__):
-        with pytest.raises(AttributeError, match=rf"does not offer {name}\. \w"):
+        with pytest.raises(ImportError, match=rf"does not offer {name}\. \w"):
             exec(f"from toolbind.middleware import {name}")
