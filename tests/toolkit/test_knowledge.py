@@ -403,3 +403,18 @@ def test_a_real_embedding_model_finds_by_meaning(tmp_path):
     ]
     with pytest.raises(ConfigurationError, match="fastembed has no model"):
         KnowledgeBase(tmp_path, embedding_model="local:no-such-model").index(rebuild=True)
+
+
+def test_a_deleted_file_s_text_leaves_the_disk(tmp_path):
+    def holders():
+        return [
+            path for path in (tmp_path / "index").rglob("*") if path.is_file() and b"zebraquux" in path.read_bytes()
+        ]
+
+    write(tmp_path / "docs", {"private.txt": "zebraquux", **{f"{n}.txt": f"Note {n}" for n in range(30)}})
+    knowledge = KnowledgeBase(tmp_path / "docs", embedding_model=None, index_dir=tmp_path / "index")
+    knowledge.index()
+    assert holders()
+    (tmp_path / "docs" / "private.txt").unlink()
+    assert knowledge.search("zebraquux") == []
+    assert holders() == []

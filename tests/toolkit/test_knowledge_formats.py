@@ -175,3 +175,10 @@ def test_a_long_title_is_whole_once_and_short_in_each_row(suffix, header, row):
     assert sum("end" in text for text in found) == 1
     assert sum("b: 2" in text for text in found) == 50
     assert sum(map(len, found)) < 30_000
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("保固期為兩年", "big5"), ("保証期間は二年です", "cp932"), ("保修期两年", "gbk")]
+)
+def test_encodings_that_look_alike(text, encoding):
+    assert texts(read(text.encode(encoding), ".txt")) == [text]

@@ -113,7 +113,7 @@ def test_the_conversation_unused_for_longest_is_forgotten():
     assert run("x", "a") == "1"
     assert "variables were dropped" in run("x", "b")
     assert run("x = 4\nx", "b") == "4"
-    assert "dropped" not in run("x", "new")
+    assert "holds no variables" in run("x", "new")
 
 
 def test_parallel_calls_lose_no_update(python):

@@ -8,7 +8,7 @@ from typing import Any
 from toolbind.errors import ConfigurationError
 
 MAX_FILE_BYTES = 50_000_000
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5", "cp932", "cp1252")
 _QUOTED_PATH = re.compile(r"""(?<==)[ \t]*(["'])(?:[A-Za-z]:|\.{1,2}|~|%\w+%|\\)\\[^"'\r\n]*\1""")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 

@@ -44,12 +44,16 @@ class Sandbox:
         """Return what the code printed and its last expression, or raise `ToolException` with that and the error."""
         conversation = self._conversation(conversation_id)
         notice, conversation.notice = conversation.notice, ""
+        is_new = not (conversation.variables or notice)
         printed = monty.CollectString(max_bytes=MAX_PRINTED_BYTES)
         try:
             with conversation.lock, _processes:
                 value = self._feed(code, conversation, printed)
         except monty.MontyError as error:
-            raise ToolException(notice + self._joined(printed.output, self._explain(error))) from None
+            reason = self._explain(error)
+            if is_new and reason.startswith("NameError"):  # As after a restart, or on another worker.
+                reason += ". This process holds no variables of this conversation: set any earlier ones again."
+            raise ToolException(notice + self._joined(printed.output, reason)) from None
         return notice + (self._joined(printed.output, value) or "The code ran and printed nothing.")
 
     def _conversation(self, key: str) -> _Conversation:

@@ -73,7 +73,7 @@ class _FileTool(ReadyTool):
         except UnicodeError:
             raise ToolException(
                 f"{shown} is binary, or not text in {self.encoding or 'a known encoding'}. "
-                "If it is text, the user must set the tool's encoding, such as big5."
+                "If it is text, the user must set the tool's encoding, such as euc-kr."
             ) from None
         except OSError as error:
             raise ToolException(f"{shown} cannot be used: {error.strerror}.") from None

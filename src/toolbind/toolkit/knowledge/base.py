@@ -131,7 +131,7 @@ class KnowledgeBase:
         self._tell_problems(report)
         if embedder:
             report.embedded, report.embedding_model = update_vectors(embedder, store), embedder.name
-        store.tidy()
+        store.tidy(purge=bool(report.removed))
         self._snapshot = snapshot
         return report
 

@@ -31,7 +31,7 @@ def read_document(data: bytes, suffix: str, encoding: str | None, max_bytes: int
 
 
 def _text(data: bytes, encoding: str | None) -> str:
-    problem = "It is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8, or name its encoding."
+    problem = "It is not text in UTF-8, UTF-16, GBK or another known encoding. Save it as UTF-8, or name its encoding."
     if encoding:
         problem = f"It is not {encoding} text. Name its own encoding, or none."
     try:

@@ -123,16 +123,16 @@ class Store:
             self._vectors = self._database.create_table("vectors", schema=schema)
         self._vectors.add(rows)
 
-    def tidy(self) -> None:
-        """Drop what no file holds any more, and take new rows into the full-text index."""
+    def tidy(self, *, purge: bool) -> None:
+        """Drop what no file holds any more, and index new rows. With `purge`, deleted text leaves the disk now."""
         if unused := np.setdiff1d(_digests(self._vectors), _digests(self._passages)).tolist():
             self._vectors.delete(_among("digest", unused))
         if self._vectors is not None and self._vectors.count_rows() >= _LARGE_ROWS and not self._vectors.list_indices():
             # One partition: every vector is still compared, as bytes in memory, so there is no recall to tune.
             self._vectors.create_index("vector", config=IvfSq(num_partitions=1))
         for table in (self._passages, self._vectors):
-            if table is not None and _is_worth_tidying(table):
-                options = {"target_rows_per_fragment": _FRAGMENT_ROWS}
+            if table is not None and (purge or _is_worth_tidying(table)):
+                options = {"target_rows_per_fragment": _FRAGMENT_ROWS, "materialize_deletions_threshold": 0.0}
                 table.optimize(cleanup_older_than=_OLD_VERSIONS_STAY, compaction_options=options)
 
     def text_scores(self, query: str, limit: int) -> dict[int, float]:
