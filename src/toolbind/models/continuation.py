@@ -13,6 +13,9 @@ from toolbind.messages import AIMessage, BaseMessage
 from toolbind.models.history import History, extended_history, valid_history
 from toolbind.models.long_results import Room
 
+_SENT_FIELDS = ("content", "tool_calls", "invalid_tool_calls", "additional_kwargs")
+_CONTAINERS = (dict, list)
+
 
 class _Sent(NamedTuple):
     messages: list[BaseMessage]
@@ -67,15 +70,17 @@ def _is_unchanged(before: _Sent, messages: list[BaseMessage]) -> bool:
 
 def _snapshot(message: BaseMessage) -> dict[str, Any]:
     fields = dict(vars(message))
-    for name in ("content", "tool_calls", "invalid_tool_calls", "additional_kwargs"):
-        if name in fields:
+    for name in _SENT_FIELDS:
+        if isinstance(fields.get(name), _CONTAINERS):
             fields[name] = _copied(fields[name])
     if message.type == "tool":  # It holds the limit on the result's length.
         fields["response_metadata"] = dict(message.response_metadata)
     return fields
 
 
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
+def _copied(container: Any) -> Any:
+    copy = container.copy()
+    for key, item in copy.items() if isinstance(copy, dict) else enumerate(copy):
+        if isinstance(item, _CONTAINERS):
+            copy[key] = _copied(item)
+    return copy
