@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NotRequired, Self, Typ
 from toolbind.errors import ConfigurationError
 
 Content = str | list[Any]
+_CONTENT_TYPES = str | list | None
 
 
 class ToolCall(TypedDict):
@@ -54,7 +55,7 @@ class BaseMessage:
             raise ConfigurationError(f"A {self.__class__.__name__} cannot be a {kind!r} message. Use that one's class.")
         if content_blocks is not None:
             content = content_blocks
-        if not isinstance(content, str | list | None):
+        if not isinstance(content, _CONTENT_TYPES):
             raise ConfigurationError(f"A message's content is text or a list of blocks, not {content!r:.80}.")
         self.content: Content = content or ""
         self.name = name

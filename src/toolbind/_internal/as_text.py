@@ -18,6 +18,8 @@ MOST_ITEMS = 1_000_000
 
 def as_text(value: Any) -> str:
     """A string as it is, and anything else as JSON."""
+    if type(value) is str:
+        return value
     if isinstance(value, bytes | bytearray | enum.Enum):
         value = _json_value(value)
     return str.__str__(value) if isinstance(value, str) else json_text(value)

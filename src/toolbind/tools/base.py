@@ -210,7 +210,7 @@ class Tool(Generic[FunctionT]):
     @property
     def is_async(self) -> bool:
         """Whether the tool has only an async body."""
-        return self._tool_body(False) is None
+        return self.func is None and "_run" not in self._overridden
 
     @cached_property
     def defined_at(self) -> tuple[str, int] | None:
@@ -337,6 +337,8 @@ class Tool(Generic[FunctionT]):
         return self.coroutine if asynchronous else self.func
 
     def _any_body(self) -> Callable[..., Any]:
+        if self.func and not self._overridden:
+            return self.func
         if (body := self._tool_body(False) or self._tool_body(True)) is None:
             raise ToolDefinitionError(
                 f"The tool {self.name or type(self).__name__!r} has nothing to run. Give it func=, or write its _run."

@@ -66,15 +66,16 @@ class Arguments:
         if len(known) < len(args) and self.accepted:  # Models often invent one for a tool that takes none.
             refusal.unknown([key for key in args if key not in known])
         leniency = Leniency(self.schema, parse_text=self.parses_text)
+        doubtful = {key: value for key, value in known.items() if type(value) not in self._settled.get(key, ())}
         try:
-            known = dict(leniency.apply(known, self.schema))
+            mended = leniency.apply(doubtful, self.schema)
         except (RecursionError, ValueError):
             raise ToolArgumentError(f"Invalid arguments for {tool_name}: too large or too deeply nested.") from None
         for path, value in leniency.false_numbers:
             refusal.wrong_type(path, value)
         for path, number in leniency.unquoted:
             refusal.wrong(path, "put it in quotes, so that every digit is kept", number)
-        return known
+        return {key: mended.get(key, value) for key, value in known.items() if key in mended or key not in doubtful}
 
     def _check(self, args: dict[str, Any], refusal: Refusal) -> dict[str, Any]:
         raise NotImplementedError

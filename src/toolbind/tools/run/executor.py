@@ -238,11 +238,12 @@ class Execution:
         if tool._result_problem and (problem := tool._result_problem(value)):
             raise UnusableResultError(f"The tool {tool.name!r} ran, but its result failed its check: {problem}")
         result = ToolResult("", "success", artifact, value, None, tool.max_result_chars)
-        if type(value) not in JSON_TYPES and (command := as_command(value)):
-            result.command = command
-            value = result.value = result_in(command, self._runtime.tool_call_id)
-        if isinstance(value, ToolMessage):
-            result.artifact, result.status = value.artifact, value.status
+        if type(value) not in JSON_TYPES:
+            if command := as_command(value):
+                result.command = command
+                value = result.value = result_in(command, self._runtime.tool_call_id)
+            if isinstance(value, ToolMessage):
+                result.artifact, result.status = value.artifact, value.status
         return self._with_text(result) if self._wants_text else result
 
     def _handled(self, error: ToolException, handler: bool | str | Callable[[Any], Any] | None) -> ToolResult:

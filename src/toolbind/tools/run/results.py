@@ -116,14 +116,16 @@ class CallTrace:
         return self
 
     def __exit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
-        seconds = perf_counter() - self._started
         if raised is None and self.error and not isinstance(self.error, ToolException):
-            log_fault(self._call, self.error, seconds)  # Nobody else will see its traceback.
+            log_fault(self._call, self.error, self._seconds())  # Nobody else will see its traceback.
         elif logger.isEnabledFor(logging.INFO):
-            logger.info(_line(self._call, self._outcome(raised or self.error), seconds))
+            logger.info(_line(self._call, self._outcome(raised or self.error), self._seconds()))
         if self.span:
             self.span.end(raised or self.error, message=self.message)
             self.span.__exit__(kind, raised, traceback)
+
+    def _seconds(self) -> float:
+        return perf_counter() - self._started
 
     def _outcome(self, error: BaseException | None) -> str:
         if error:
