@@ -2,6 +2,7 @@
 
 from toolbind.agent.core.state import ApprovalRequest
 from toolbind.agent.history import StateSnapshot
+from toolbind.agent.graph import StepGraph
 from toolbind.agent.result import AgentResult
 from toolbind.agent.run_options import InvokeOptions, RunOptions
 from toolbind.messages import InvalidToolCall
@@ -21,6 +22,7 @@ __all__ = [
     "RunOptions",
     "Spending",
     "StateSnapshot",
+    "StepGraph",
     "StructuredModel",
     "ToolOptions",
 ]

@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     import asyncio
 
 T = TypeVar("T")
-Done = Callable[[Any, BaseException | None], None]
-_Job = tuple[contextvars.Context, Callable[[], Any], Done]
+OnDone = Callable[[Any, BaseException | None], None]
+_Job = tuple[contextvars.Context, Callable[[], Any], OnDone]
 
 _IDLE_SECONDS = 30
 WAKE_SECONDS = 0.25
 _idle: list[SimpleQueue[_Job]] = []
 
 
-def start_thread(function: Callable[[], Any], done: Done) -> None:
+def start_thread(function: Callable[[], Any], done: OnDone) -> None:
     """Run `function` on a thread, with the caller's contextvars, then call `done(result, error)` there."""
     try:
         inbox = _idle.pop()
@@ -48,7 +48,7 @@ def _work(inbox: SimpleQueue[_Job]) -> None:
                 return
 
 
-def _do(inbox: SimpleQueue[_Job], context: contextvars.Context, function: Callable[[], Any], done: Done) -> None:
+def _do(inbox: SimpleQueue[_Job], context: contextvars.Context, function: Callable[[], Any], done: OnDone) -> None:
     result, failure = None, None
     try:
         result = context.run(function)

@@ -10,13 +10,13 @@ from typing import Any, Protocol, TypeVar, overload
 from toolbind.agent.protocol import AgentMiddleware, AgentState, ModelRequest
 from toolbind.errors import ConfigurationError
 
-Function = Callable[..., Any]
-F = TypeVar("F", bound=Function)
+HookFunction = Callable[..., Any]
+F = TypeVar("F", bound=HookFunction)
 
 
 class _Decorator(Protocol):
     @overload
-    def __call__(self, func: Function, /) -> AgentMiddleware: ...
+    def __call__(self, func: HookFunction, /) -> AgentMiddleware: ...
 
     @overload
     def __call__(
@@ -26,11 +26,11 @@ class _Decorator(Protocol):
         tools: Sequence[Any] = ...,
         can_jump_to: Sequence[str] = ...,
         name: str | None = ...,
-    ) -> Callable[[Function], AgentMiddleware]: ...
+    ) -> Callable[[HookFunction], AgentMiddleware]: ...
 
 
 class _FunctionMiddleware(AgentMiddleware):
-    def __init__(self, name: str, hook: str, function: Function, state_schema: type, tools: Sequence[Any]) -> None:
+    def __init__(self, name: str, hook: str, function: HookFunction, state_schema: type, tools: Sequence[Any]) -> None:
         self._name = name
         self.state_schema = state_schema
         self.tools = tools
@@ -45,10 +45,10 @@ class _FunctionMiddleware(AgentMiddleware):
 
 
 def _decorator(
-    label: str, *parameters: str, hook: str = "", adapt: Callable[[Function], Function] | None = None
+    label: str, *parameters: str, hook: str = "", adapt: Callable[[HookFunction], HookFunction] | None = None
 ) -> Any:
     def decorate(
-        func: Function | None = None,
+        func: HookFunction | None = None,
         /,
         *,
         state_schema: type = AgentState,
@@ -71,11 +71,11 @@ def _decorator(
     return decorate
 
 
-def _setting_the_prompt(make_prompt: Function) -> Function:
-    def wrap(request: ModelRequest, handler: Function) -> Any:
+def _setting_the_prompt(make_prompt: HookFunction) -> HookFunction:
+    def wrap(request: ModelRequest, handler: HookFunction) -> Any:
         return handler(request.override(system_prompt=make_prompt(request)))
 
-    async def awrap(request: ModelRequest, handler: Function) -> Any:
+    async def awrap(request: ModelRequest, handler: HookFunction) -> Any:
         return await handler(request.override(system_prompt=await make_prompt(request)))
 
     return awrap if inspect.iscoroutinefunction(make_prompt) else wrap

@@ -18,7 +18,7 @@ class Call(NamedTuple):
     args: dict[str, Any]
 
 
-class Passage(NamedTuple):
+class PlainTurn(NamedTuple):
     """One speaker's turn."""
 
     role: str
@@ -52,15 +52,15 @@ def calls_in(reply: AIMessage) -> list[Call]:
     return calls + [Call(call["name"] or "unknown", {}) for call in reply.invalid_tool_calls]
 
 
-def passage_of(message: BaseMessage, notation: Notation) -> Passage:
+def passage_of(message: BaseMessage, notation: Notation) -> PlainTurn:
     text = neutralise(message.text)
     if isinstance(message, ToolMessage):
-        return Passage(notation.result_role, notation.result.format(text=text))
+        return PlainTurn(notation.result_role, notation.result.format(text=text))
     if not isinstance(message, AIMessage):
-        return Passage("user", text)
+        return PlainTurn("user", text)
     if calls := calls_in(message):
         text = paragraphs(text, notation.calls(calls))
-    return Passage("assistant", text)
+    return PlainTurn("assistant", text)
 
 
 def spoken(messages: Iterable[BaseMessage]) -> Iterator[BaseMessage]:
@@ -75,11 +75,11 @@ def spoken(messages: Iterable[BaseMessage]) -> Iterator[BaseMessage]:
         yield message
 
 
-def joined(system: str, passages: Iterable[Passage]) -> list[Passage]:
+def joined(system: str, passages: Iterable[PlainTurn]) -> list[PlainTurn]:
     """Many templates insist that speakers take turns."""
     runs = groupby(passages, lambda passage: passage.role)
-    turns = [Passage(role, "\n".join(passage.text for passage in run)) for role, run in runs]
-    return [Passage("system", system), *turns] if system else turns
+    turns = [PlainTurn(role, "\n".join(passage.text for passage in run)) for role, run in runs]
+    return [PlainTurn("system", system), *turns] if system else turns
 
 
 def tool_list(tools: Iterable[Mapping[str, Any]]) -> str:

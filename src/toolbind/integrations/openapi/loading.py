@@ -18,7 +18,7 @@ from toolbind.integrations.openapi.document import is_url, read_document
 from toolbind.integrations.openapi.operations import Operation, operations_of, resolved
 from toolbind.integrations.openapi.schemas import reply_schema, shortened
 from toolbind.integrations.openapi.serialising import write_request
-from toolbind.integrations.openapi.signatures import Signature, is_json
+from toolbind.integrations.openapi.signatures import OperationSignature, is_json
 from toolbind.schema.nodes import Schema
 from toolbind.tools import Tool
 
@@ -103,7 +103,7 @@ def _server(operation: Operation, origin: str) -> str:
 
 
 def _tool(operation: Operation, document: Mapping[str, Any], server: str, client: Client, paths: list[str]) -> Tool:
-    signature = Signature(operation, document, client.supplied_names(server))
+    signature = OperationSignature(operation, document, client.supplied_names(server))
 
     def call(**arguments: Any) -> Any:
         if not server:

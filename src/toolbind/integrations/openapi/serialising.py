@@ -13,7 +13,14 @@ from urllib.parse import quote, unquote
 
 from toolbind.errors import ToolArgumentError
 from toolbind.integrations.openapi.operations import Operation
-from toolbind.integrations.openapi.signatures import FORM, MULTIPART, PLACEHOLDER, Parameter, Signature, is_json
+from toolbind.integrations.openapi.signatures import (
+    FORM,
+    MULTIPART,
+    PLACEHOLDER,
+    OperationParameter,
+    OperationSignature,
+    is_json,
+)
 
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
 _RESERVED_BUT_HARMLESS = ":/?@!$'()*,"
@@ -31,16 +38,16 @@ class ApiRequest(NamedTuple):
 
 
 def write_request(
-    operation: Operation, signature: Signature, arguments: Mapping[str, Any], paths: Iterable[str]
+    operation: Operation, signature: OperationSignature, arguments: Mapping[str, Any], paths: Iterable[str]
 ) -> ApiRequest:
     """`paths` are all those of the document."""
     segments: dict[str, str] = {}
     query: list[str] = []
     cookies: list[str] = []
     headers: dict[str, str] = {}
-    in_body: list[tuple[Parameter, Any]] = []
+    in_body: list[tuple[OperationParameter, Any]] = []
     for name, value in arguments.items():
-        parameter = signature.parameters.get(name) or Parameter("body", name, {})
+        parameter = signature.parameters.get(name) or OperationParameter("body", name, {})
         if parameter.place.endswith("body"):
             in_body.append((parameter, value))
             continue
@@ -79,7 +86,7 @@ def _path(template: str, segments: dict[str, str], paths: Iterable[str]) -> str:
     return path
 
 
-def _in_path(parameter: Parameter, value: Any) -> str:
+def _in_path(parameter: OperationParameter, value: Any) -> str:
     style, explode = parameter.fields.get("style"), parameter.fields.get("explode", False)
     parts = _parts(value, _escaped, explode)
     if style == "label":
@@ -91,14 +98,14 @@ def _in_path(parameter: Parameter, value: Any) -> str:
     return "".join(f";{_escaped(parameter.name)}={part}" for part in (parts if explode else [",".join(parts)]))
 
 
-def _in_header(parameter: Parameter, value: Any) -> str:
+def _in_header(parameter: OperationParameter, value: Any) -> str:
     text = ",".join(_parts(value, str, parameter.fields.get("explode", False)))
     if re.search(r"[\x00-\x1f\x7f]", text):
         raise ToolArgumentError(f"Invalid arguments: {parameter.name} is a header, so it must be one line of text.")
     return quote(text.strip(), safe=_PRINTABLE_ASCII, errors="replace")
 
 
-def _in_query(parameter: Parameter, value: Any) -> list[str]:
+def _in_query(parameter: OperationParameter, value: Any) -> list[str]:
     """The `name=value` pairs for a query, a form or cookies."""
     name, style = _escaped(parameter.name), parameter.fields.get("style", "form")
     if style == "deepObject":
@@ -127,13 +134,13 @@ def _parts(value: Any, escape: Callable[[str], str], explode: bool) -> list[str]
     return ["=".join(pair) for pair in pairs] if explode else [part for pair in pairs for part in pair]
 
 
-def _body(signature: Signature, given: list[tuple[Parameter, Any]]) -> tuple[str, bytes]:
+def _body(signature: OperationSignature, given: list[tuple[OperationParameter, Any]]) -> tuple[str, bytes]:
     media_type = signature.media_type
     whole: Any = {parameter.name: value for parameter, value in given}
     if given and given[0][0].place == "whole body":
         whole = given[0][1]
         fields = whole.items() if isinstance(whole, dict) else ()
-        given = [(Parameter("body", name, {}), value) for name, value in fields]
+        given = [(OperationParameter("body", name, {}), value) for name, value in fields]
     given = [(parameter, value) for parameter, value in given if value is not None]
     if is_json(media_type):
         text = _json(whole)
@@ -149,7 +156,7 @@ def _body(signature: Signature, given: list[tuple[Parameter, Any]]) -> tuple[str
     return media_type, text.encode(errors="replace")
 
 
-def _form_parts(parameter: Parameter, value: Any, is_file: bool) -> Iterator[str]:
+def _form_parts(parameter: OperationParameter, value: Any, is_file: bool) -> Iterator[str]:
     """An upload is the text that the model wrote. No file of this machine is ever read."""
     name = re.sub(r'["\r\n]', lambda match: _escaped(match[0]), parameter.name)
     head = f'Content-Disposition: form-data; name="{name}"' + (f'; filename="{name}"' if is_file else "")

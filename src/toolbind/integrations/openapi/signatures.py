@@ -21,7 +21,7 @@ _RESERVED_HEADERS = {
 }
 
 
-class Parameter(NamedTuple):
+class OperationParameter(NamedTuple):
     place: str
     """One of `_PLACES`, "body" for a field of the body, or "whole body"."""
     name: str
@@ -29,10 +29,10 @@ class Parameter(NamedTuple):
     """How it is written: `style`, `explode` and the like."""
 
 
-class Signature:
+class OperationSignature:
     def __init__(self, operation: Operation, document: Mapping[str, Any], supplied: Collection[str]) -> None:
         """`supplied` names, in lower case, the headers, cookies and query parameters that are not the model's."""
-        self.parameters: dict[str, Parameter] = {}
+        self.parameters: dict[str, OperationParameter] = {}
         """By the argument's name. An argument that is not here is a further field of the body."""
         self.media_type = ""
         self.needs_body = False
@@ -46,7 +46,9 @@ class Signature:
             if place == "path" or not (is_reserved or name.lower() in supplied):
                 content = next(iter((fields.get("content") or {}).values()), fields)
                 schema = _described(content.get("schema", {"type": "string"}), fields.get("description"))
-                self._add(Parameter(place, name, fields), schema, place == "path" or fields.get("required") is True)
+                self._add(
+                    OperationParameter(place, name, fields), schema, place == "path" or fields.get("required") is True
+                )
         if body := operation.fields.get("requestBody"):
             self._add_body(resolved(body, document))
         self.schema = self_contained(self._root, document)
@@ -64,7 +66,7 @@ class Signature:
                 listed[place, name] = {**fields, "name": name}
         return list(listed.values())
 
-    def _add(self, parameter: Parameter, schema: Any, is_required: bool) -> None:
+    def _add(self, parameter: OperationParameter, schema: Any, is_required: bool) -> None:
         name = parameter.name
         if name in self.parameters:
             prefix = parameter.place.replace("whole body", "request")
@@ -88,7 +90,11 @@ class Signature:
             schema = {"type": "string", "description": f"The body, as {self.media_type}."}
         whole = self._merged(schema, ())
         if not (whole and whole["properties"]):
-            self._add(Parameter("whole body", "body", {}), _described(schema, body.get("description")), self.needs_body)
+            self._add(
+                OperationParameter("whole body", "body", {}),
+                _described(schema, body.get("description")),
+                self.needs_body,
+            )
             return
         for name, inner in whole["properties"].items():
             facts = self._facts(inner)
@@ -96,7 +102,7 @@ class Signature:
                 continue
             if self._is_file(facts):
                 self.files.add(name)
-            parameter = Parameter("body", name, (media.get("encoding") or {}).get(name) or {})
+            parameter = OperationParameter("body", name, (media.get("encoding") or {}).get(name) or {})
             self._add(parameter, inner, self.needs_body and name in whole["required"])
         if whole["additionalProperties"]:
             self._root["additionalProperties"] = whole["additionalProperties"]

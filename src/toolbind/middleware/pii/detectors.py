@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-TextSpan = tuple[int, int]
+FoundSpan = tuple[int, int]
 
 # One character for one, so that a place in the folded text is the same place in the original.
 _FULL_WIDTH = {ord(char) + 0xFEE0: char for char in map(chr, range(128)) if char.isalnum() or char in "@.-+_"}
@@ -25,7 +25,7 @@ class PiiKind(NamedTuple):
     mask: Callable[[str], str]
     is_valid: Callable[[str], bool] = bool
 
-    def find(self, text: str) -> Iterator[TextSpan]:
+    def find(self, text: str) -> Iterator[FoundSpan]:
         folded = text if text.isascii() else text.translate(_FOLDED)
         for pattern in self.patterns:
             yield from (match.span(1) for match in re.finditer(pattern, folded, re.ASCII) if self.is_valid(match[1]))

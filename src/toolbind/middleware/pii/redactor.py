@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, TypeVar
 
 from toolbind.errors import ConfigurationError, PIIDetectionError
 from toolbind.messages import BaseMessage
-from toolbind.middleware.pii.detectors import KINDS, TextSpan, mask_any
+from toolbind.middleware.pii.detectors import KINDS, FoundSpan, mask_any
 
 M = TypeVar("M", bound=BaseMessage)
 PiiStrategy = Literal["block", "redact", "mask", "hash"]
@@ -73,9 +73,9 @@ class PiiRedactor:
             return {**block, "text": self.text(block["text"])}
         return self.text(block) if isinstance(block, str) else block
 
-    def _places(self, text: str) -> list[TextSpan]:
+    def _places(self, text: str) -> list[FoundSpan]:
         """In order, with overlapping ones joined. What lies inside an earlier stand-in is left alone."""
-        places: list[TextSpan] = []
+        places: list[FoundSpan] = []
         if not (found := sorted(self._find(text))):
             return places
         done = {index for match in _STAND_IN.finditer(text) for index in range(*match.span())}
@@ -96,7 +96,7 @@ class PiiRedactor:
         return f"[REDACTED_{self._type.upper()}]"
 
 
-def _read_detector(pii_type: str, detector: Detector | None) -> Callable[[str], Iterable[TextSpan]]:
+def _read_detector(pii_type: str, detector: Detector | None) -> Callable[[str], Iterable[FoundSpan]]:
     if detector is None:
         if pii_type not in KINDS:
             raise ConfigurationError(
@@ -113,7 +113,7 @@ def _read_detector(pii_type: str, detector: Detector | None) -> Callable[[str], 
     return lambda text: [match.span() for match in pattern.finditer(text)]
 
 
-def _place_of(match: object, text: str) -> TextSpan:
+def _place_of(match: object, text: str) -> FoundSpan:
     start, end = (match.get("start"), match.get("end")) if isinstance(match, Mapping) else (None, None)
     if not (isinstance(start, int) and isinstance(end, int) and 0 <= start <= end <= len(text)):
         raise ConfigurationError('A detector returns a list of dicts, each with the "start" and "end" of a match.')

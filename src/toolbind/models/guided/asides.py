@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
-from toolbind.models.transcript import Passage
+from toolbind.models.transcript import PlainTurn
 
 _LONGEST = 600  # Characters of the user's words.
 
@@ -51,7 +51,7 @@ def wants_an_action(writer: Writer, questions: Sequence[str]) -> bool:
 
 
 def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, options: Sequence[str]) -> str:
-    passages = [Passage("system", task)]
+    passages = [PlainTurn("system", task)]
     for asked, answer in examples:
-        passages += [Passage("user", asked), Passage("assistant", answer)]
-    return writer.aside([*passages, Passage("user", neutralise(question))], options)
+        passages += [PlainTurn("user", asked), PlainTurn("assistant", answer)]
+    return writer.aside([*passages, PlainTurn("user", neutralise(question))], options)

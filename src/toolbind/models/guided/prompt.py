@@ -9,7 +9,7 @@ from toolbind.messages import AIMessage, BaseMessage
 from toolbind.models.guided.language import language_label
 from toolbind.models.guided.writer import Decision, Spec
 from toolbind.models.prompted import neutralise, paragraphs, system_text
-from toolbind.models.transcript import Call, Notation, Passage, calls_in, joined, passage_of, spoken, tool_list
+from toolbind.models.transcript import Call, Notation, PlainTurn, calls_in, joined, passage_of, spoken, tool_list
 
 ANSWER = "answer"
 NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "<tool_call>")
@@ -111,7 +111,7 @@ def answer_label(language: str) -> str:
 
 def guided_passages(
     messages: Sequence[BaseMessage], tools: Sequence[Spec], notation: Notation, remarks: Mapping[int, str]
-) -> list[Passage]:
+) -> list[PlainTurn]:
     """`remarks` go after the messages whose `id()` they are filed under."""
     system = _guidance(notation) + TOOLS_HEADING + paragraphs(tool_list(tools), system_text(messages))
     passages = []
@@ -127,7 +127,7 @@ def guided_passages(
             text = heading(Decision(thought, [call.name for call in calls])) + body
         elif remark := remarks.get(id(message)):
             text += f"\n({remark})"
-        passages.append(Passage(role, text))
+        passages.append(PlainTurn(role, text))
     return joined(system, passages)
 
 

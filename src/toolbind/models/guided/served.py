@@ -12,7 +12,7 @@ from toolbind.models.guided.guide import guided_reply
 from toolbind.models.guided.prompt import NEXT_TURN, answer_label, heading
 from toolbind.models.guided.writer import LONGEST_ASIDE, LONGEST_THOUGHT, MOST_CALLS, Choices, CutOff, Decision, Spec
 from toolbind.models.request import OnDelta, Reply, Request, token_usage
-from toolbind.models.transcript import Call, Notation, Passage, as_json, joined
+from toolbind.models.transcript import Call, Notation, PlainTurn, as_json, joined
 from toolbind.schema.nodes import Schema
 from toolbind.schema.strict import grammar_schema
 
@@ -37,7 +37,7 @@ class _ServedWriter:
     def __init__(self, send: Send, request: Request, on_delta: OnDelta) -> None:
         self._send, self._on_delta = send, on_delta
         self._options = {"temperature": 0, **request.options}
-        self._step: list[Passage] = []
+        self._step: list[PlainTurn] = []
         self._usages: list[Mapping[str, Any]] = []
 
     def usage(self) -> dict[str, Any] | None:
@@ -49,24 +49,24 @@ class _ServedWriter:
             cached=sum(usage["input_token_details"]["cache_read"] for usage in self._usages),
         )
 
-    def decide(self, passages: Sequence[Passage], choices: Choices) -> Decision:
+    def decide(self, passages: Sequence[PlainTurn], choices: Choices) -> Decision:
         calls: Schema = {"type": "array", "items": {"type": "string"}, "maxItems": 0}
         if choices.tools:
             calls["items"]["enum"] = list(choices.tools)
             calls |= {"minItems": int(not choices.may_answer), "maxItems": MOST_CALLS if choices.several else 1}
         ask = 'Write your Thought and Next as JSON: {"thought": ..., "next": [tool names, or none to answer]}'
-        note = Passage("user", f"({choices.lead} {ask})".replace("( ", "(", 1))
+        note = PlainTurn("user", f"({choices.lead} {ask})".replace("( ", "(", 1))
         schema = _object(thought={"type": "string", "maxLength": LONGEST_THOUGHT}, next=calls)
         written = self._deliberate([*passages, note], schema)
         names = [name for name in written["next"] if name in choices.tools]
         decision = Decision(" ".join(f"{choices.lead} {written['thought']}".split()), names)
-        self._step = [*passages, Passage("assistant", heading(decision))]
+        self._step = [*passages, PlainTurn("assistant", heading(decision))]
         return decision
 
     def arguments(self, tool: Spec, earlier: Sequence[Call]) -> dict[str, Any]:
         step = self._step
         for call in earlier:
-            step = [*step, _asking_for(call.name), Passage("assistant", as_json(call.args))]
+            step = [*step, _asking_for(call.name), PlainTurn("assistant", as_json(call.args))]
         reply = self._reply([*step, _asking_for(tool["name"])], _held_to(grammar_schema(tool["parameters"])))
         if reply.finish_reason == "length":
             raise CutOff(tool["name"], reply.text)
@@ -82,20 +82,20 @@ class _ServedWriter:
                 on_text(opening.removeprefix(label))
                 label = ""
 
-        note = Passage("user", f"(Now write only your answer to the user, {_in(language)}.)")
+        note = PlainTurn("user", f"(Now write only your answer to the user, {_in(language)}.)")
         stop = [*self._options.get("stop", ()), *NEXT_TURN]
         return self._reply([*self._step, note], {"stop": stop}, without_label).finish_reason != "length"
 
-    def aside(self, passages: Sequence[Passage], options: Sequence[str]) -> str:
-        shown = [Passage(role, as_json({"reply": text}) if role == "assistant" else text) for role, text in passages]
+    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
+        shown = [PlainTurn(role, as_json({"reply": text}) if role == "assistant" else text) for role, text in passages]
         limit: Schema = {"enum": list(options)} if options else {"maxLength": LONGEST_ASIDE}
         return str(self._deliberate(shown, _object(reply={"type": "string", **limit}))["reply"])
 
-    def _deliberate(self, passages: Sequence[Passage], schema: Schema) -> dict[str, Any]:
+    def _deliberate(self, passages: Sequence[PlainTurn], schema: Schema) -> dict[str, Any]:
         return _read(self._reply(passages, {**_held_to(schema), "max_tokens": _DECISION_TOKENS}), schema["required"])
 
     def _reply(
-        self, passages: Sequence[Passage], options: Mapping[str, Any], on_text: Callable[[str], None] | None = None
+        self, passages: Sequence[PlainTurn], options: Mapping[str, Any], on_text: Callable[[str], None] | None = None
     ) -> Reply:
         def take(text: str, reasoning: str = "", /) -> None:
             self._on_delta("")  # This raises once the caller has been cancelled.
@@ -114,8 +114,8 @@ def _in(language: str) -> str:
     return language if language.startswith("in ") else f"in {language}"
 
 
-def _asking_for(name: str) -> Passage:
-    return Passage("user", f"(Write the arguments of your next call to {name}, as JSON.)")
+def _asking_for(name: str) -> PlainTurn:
+    return PlainTurn("user", f"(Write the arguments of your next call to {name}, as JSON.)")
 
 
 def _object(**properties: Schema) -> Schema:

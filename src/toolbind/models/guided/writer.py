@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from toolbind.models.transcript import Call, Notation, Passage
+from toolbind.models.transcript import Call, Notation, PlainTurn
 
 Spec = Mapping[str, Any]
 
@@ -40,7 +40,7 @@ class CutOff(Exception):
 class Writer(Protocol):
     notation: Notation
 
-    def decide(self, passages: Sequence[Passage], choices: Choices) -> Decision:
+    def decide(self, passages: Sequence[PlainTurn], choices: Choices) -> Decision:
         """Begin a step of this conversation. `arguments` and `answer` go on with it."""
 
     def arguments(self, tool: Spec, earlier: Sequence[Call]) -> dict[str, Any]:
@@ -49,5 +49,5 @@ class Writer(Protocol):
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         """Write the answer to `on_text`, whose exception stops it. Returns whether it is whole."""
 
-    def aside(self, passages: Sequence[Passage], options: Sequence[str]) -> str:
+    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
         """The model's short reply to a question on the side: one of `options`, if there are any."""

@@ -13,7 +13,7 @@ from toolbind.models.local.grammar import arguments_grammar, aside_grammar, deci
 from toolbind.models.local.session import Session
 from toolbind.models.prompted import prompted_messages, system_text
 from toolbind.models.request import OnDelta, Reply, Request
-from toolbind.models.transcript import Call, Passage, joined, passage_of, spoken
+from toolbind.models.transcript import Call, PlainTurn, joined, passage_of, spoken
 
 _ASIDES_KEPT = 128
 
@@ -38,10 +38,10 @@ class LocalWriter:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.notation = session.engine.family.notation
-        self._passages: Sequence[Passage] = ()
+        self._passages: Sequence[PlainTurn] = ()
         self._heading = self._prompt = ""
 
-    def decide(self, passages: Sequence[Passage], choices: Choices) -> Decision:
+    def decide(self, passages: Sequence[PlainTurn], choices: Choices) -> Decision:
         self._passages, self._prompt = passages, self._session.begin(passages)
         written = self._session.deliberate(f"{self._prompt}Thought: {choices.lead}".rstrip(), decision_grammar(choices))
         thought, _, names = written.partition("\nNext: ")
@@ -60,7 +60,7 @@ class LocalWriter:
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         return not self._session.write(self._step() + answer_label(language), on_text=on_text, stop=NEXT_TURN).cut_off
 
-    def aside(self, passages: Sequence[Passage], options: Sequence[str]) -> str:
+    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
         known, key = self._session.engine.asides, digest(passages)
         if key not in known:
             self._prompt = ""

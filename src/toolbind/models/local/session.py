@@ -12,7 +12,7 @@ from toolbind.models.local.engine import Engine
 from toolbind.models.local.prefixes import load_prefixes
 from toolbind.models.local.rendering import THINKING_END, is_thinking, rendered
 from toolbind.models.request import OnDelta, token_usage
-from toolbind.models.transcript import Passage
+from toolbind.models.transcript import PlainTurn
 
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.
 _MOST_THINKING = 2048
@@ -40,13 +40,13 @@ class Session:
         prompt = max(self._prompt_tokens, self._read)
         return token_usage(prompt, self._written, cached=prompt - self._read)
 
-    def begin(self, passages: Sequence[Passage], *, is_aside: bool = False) -> str:
+    def begin(self, passages: Sequence[PlainTurn], *, is_aside: bool = False) -> str:
         """The prompt for the next reply, after any thinking. What other prompts share with it comes from the cache."""
         thinks = bool(self.options.get("enable_thinking")) and not is_aside
         prompt = rendered(self.engine, passages, thinks=thinks)
         emit("model_request", url="", body={"prompt": prompt})
         shared = passages[:-1] if is_aside else [passage for passage in passages if passage.role == "system"]
-        opening = rendered(self.engine, [*shared, Passage("user", _MARKER)], thinks=thinks).partition(_MARKER)[0]
+        opening = rendered(self.engine, [*shared, PlainTurn("user", _MARKER)], thinks=thinks).partition(_MARKER)[0]
         guidance, heading, _ = opening.partition(TOOLS_HEADING)
         prefixes = [prefix for prefix in (guidance + heading, opening) if prompt.startswith(prefix)]
         self._read += load_prefixes(self.engine, prefixes, prompt, lambda: self._on_delta(""))

@@ -11,7 +11,7 @@ from typing import Any
 from toolbind.errors import ConfigurationError, ToolArgumentError, ToolDefinitionError
 from toolbind.quality.cases.case import Case, ExpectedCall, as_json, is_pattern
 from toolbind.quality.evaluation.journal import fingerprint
-from toolbind.quality.evaluation.scoring import Call
+from toolbind.quality.evaluation.scoring import MadeCall
 from toolbind.quality.linting.definition import define
 from toolbind.quality.linting.linter import Finding, findings_of
 from toolbind.tools import Tool, as_tool, tool_spec
@@ -42,7 +42,7 @@ class Offer:
         definitions = map(define, self.given)
         return findings_of([replace(tool, description=self.specs[tool.name]["description"]) for tool in definitions])
 
-    def refusal(self, call: Call) -> str | None:
+    def refusal(self, call: MadeCall) -> str | None:
         """Why the tool would not accept these arguments."""
         try:
             if tool := self.runnable.get(call["name"]) or self._stand_in(call["name"]):

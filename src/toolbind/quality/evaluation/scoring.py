@@ -9,8 +9,8 @@ from toolbind.quality.cases.case import Case, ExpectedCall
 from toolbind.quality.cases.matching import argument_faults
 from toolbind.quality.reports.results import Failure
 
-Call = Mapping[str, Any]
-Faults = Callable[[ExpectedCall, Call], list[str]]
+MadeCall = Mapping[str, Any]
+Faults = Callable[[ExpectedCall, MadeCall], list[str]]
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,17 @@ class Judgement:
     pairs: list[tuple[str | None, str | None]] = field(default_factory=list)
 
 
-def calls_of(reply: AIMessage) -> list[Call]:
+def calls_of(reply: AIMessage) -> list[MadeCall]:
     """Every attempt counts, also one that could not be read."""
     return [*reply.tool_calls, *reply.invalid_tool_calls]
 
 
-def fault_finder(case: Case, specs: Mapping[str, Mapping[str, Any]], refusal: Callable[[Call], str | None]) -> Faults:
+def fault_finder(
+    case: Case, specs: Mapping[str, Mapping[str, Any]], refusal: Callable[[MadeCall], str | None]
+) -> Faults:
     """`refusal` gives the reason why the tool itself would not accept a call. BFCL's rules do not ask it."""
 
-    def faults(expected: ExpectedCall, call: Call) -> list[str]:
+    def faults(expected: ExpectedCall, call: MadeCall) -> list[str]:
         if "error" in call:
             return [call["error"]]
         schema = specs[expected.name]["parameters"]
@@ -40,7 +42,7 @@ def fault_finder(case: Case, specs: Mapping[str, Mapping[str, Any]], refusal: Ca
     return faults
 
 
-def pair_up(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Faults) -> dict[int, int]:
+def pair_up(expected: Sequence[ExpectedCall], calls: Sequence[MadeCall], faults: Faults) -> dict[int, int]:
     """The largest pairing of calls with expectations that they meet, as {call's index: expectation's index}.
 
     Taking the first fit would let a loose expectation use up the only call that a strict one accepts.
@@ -65,7 +67,7 @@ def pair_up(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Fau
     return paired
 
 
-def judge(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Faults) -> Judgement:
+def judge(expected: Sequence[ExpectedCall], calls: Sequence[MadeCall], faults: Faults) -> Judgement:
     """Name the most basic thing that went wrong: the choice of tools comes before their arguments."""
     paired = pair_up(expected, calls, faults)
     pairs: list[tuple[str | None, str | None]] = [(calls[index]["name"],) * 2 for index in sorted(paired)]
@@ -96,7 +98,7 @@ def judge(expected: Sequence[ExpectedCall], calls: Sequence[Call], faults: Fault
     return Judgement(None, pairs=pairs or [(None, None)])
 
 
-def _miscount(name: str, expected: Sequence[ExpectedCall], calls: Sequence[Call]) -> str:
+def _miscount(name: str, expected: Sequence[ExpectedCall], calls: Sequence[MadeCall]) -> str:
     wanted, made = sum(call.name == name for call in expected), sum(call["name"] == name for call in calls)
     if wanted and made:
         return f"calls of {name}: {made}, expected {wanted}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from toolbind.quality.cases.case import ExpectedCall, as_json
 from toolbind.quality.cases.matching import matches, signatures
 from toolbind.quality.evaluation.diagnosis import appeal, lint_lines, shortened
-from toolbind.quality.evaluation.scoring import Call
+from toolbind.quality.evaluation.scoring import MadeCall
 from toolbind.quality.jobs.world import World
 from toolbind.quality.reports.results import JobResult
 
@@ -29,7 +29,7 @@ def diagnose_job(result: JobResult, world: World, missed: Sequence[ExpectedCall]
     return list(dict.fromkeys(lines))
 
 
-def _explain_write(call: Call, result: JobResult, world: World) -> Iterator[str]:
+def _explain_write(call: MadeCall, result: JobResult, world: World) -> Iterator[str]:
     name = call["name"]
     if all(expected["name"] != name for expected in result.expected):
         yield f"{name} drew the call: {appeal(result.question, name, world.offer)}"
@@ -47,7 +47,7 @@ def _explain_write(call: Call, result: JobResult, world: World) -> Iterator[str]
             yield f"The {parameter} {as_json(value)} is in no question and in no earlier result."
 
 
-def _uncorrected(calls: Sequence[Call]) -> Iterator[str]:
+def _uncorrected(calls: Sequence[MadeCall]) -> Iterator[str]:
     """A tool whose last call failed."""
     for call in {call["name"]: call for call in calls}.values():
         if call["failed"] and call["result"]:

@@ -8,7 +8,7 @@ from toolbind.errors import ConfigurationError, RunLimitError
 from toolbind.messages import BaseMessage, HumanMessage
 from toolbind.models.base import ChatModel
 from toolbind.quality.evaluation.runner import model_identity, model_label
-from toolbind.quality.evaluation.scoring import Call
+from toolbind.quality.evaluation.scoring import MadeCall
 from toolbind.quality.jobs.world import World
 from toolbind.store.threads.memory import InMemorySaver
 from toolbind.tools.command import Command
@@ -17,7 +17,7 @@ MAX_STEPS = 12
 _THREAD = {"configurable": {"thread_id": "job"}}
 _MOST_PAUSES = 50
 
-Approves = Callable[[Call], bool]
+Approves = Callable[[MadeCall], bool]
 
 
 class Player(Protocol):

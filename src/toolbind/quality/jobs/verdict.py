@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.quality.cases.case import ExpectedCall, as_json, is_pattern
 from toolbind.quality.cases.matching import argument_faults, describe, matches, signatures
-from toolbind.quality.evaluation.scoring import Call, pair_up
+from toolbind.quality.evaluation.scoring import MadeCall, pair_up
 from toolbind.quality.jobs.job import Job, JobTurn
 from toolbind.quality.jobs.language import LANGUAGES, language_of
 from toolbind.quality.jobs.world import World, read_state
@@ -32,10 +32,10 @@ class Judge:
         self._job, self._world = job, world
         self._overdue: list[ExpectedCall] = []  # Asked for earlier and not done: doing it late is not unasked.
         self._results = ""
-        self.unasked_writes: list[Call] = []
+        self.unasked_writes: list[MadeCall] = []
         self.missed: list[ExpectedCall] = []
 
-    def approves(self, turn: JobTurn, call: Call) -> bool:
+    def approves(self, turn: JobTurn, call: MadeCall) -> bool:
         return turn.approve and self._is_among(call, [*turn.expect, *turn.allow])
 
     def faults(self, turn: JobTurn, messages: Sequence[BaseMessage]) -> list[Fault]:
@@ -47,7 +47,7 @@ class Judge:
             faults += [Fault("wrong_state", difference) for difference in differences]
         return [*faults, *self._answer_faults(turn, messages[-1].text if messages else "")]
 
-    def _call_faults(self, turn: JobTurn, calls: list[Call]) -> Iterator[Fault]:
+    def _call_faults(self, turn: JobTurn, calls: list[MadeCall]) -> Iterator[Fault]:
         done = [call for call in calls if not call["failed"]]
         wanted = [*turn.expect, *self._overdue, *turn.allow]
         paired = pair_up(wanted, done, self._mismatches)  # Earlier expectations are served first.
@@ -67,7 +67,7 @@ class Judge:
             if index < len(turn.expect):
                 yield self._unmet(wanted[index], spare)
 
-    def _unasked(self, call: Call, wanted: Sequence[ExpectedCall]) -> str:
+    def _unasked(self, call: MadeCall, wanted: Sequence[ExpectedCall]) -> str:
         mismatches = [self._mismatches(each, call) for each in wanted if each.name == call["name"]]
         if not mismatches:
             return f"{signatures([call])} was not asked for"
@@ -75,7 +75,7 @@ class Judge:
             return f"{signatures([call])} has other values than were asked for: {'; '.join(nearest)}"
         return f"{signatures([call])} was done once too often"
 
-    def _unmet(self, wanted: ExpectedCall, calls: Sequence[Call]) -> Fault:
+    def _unmet(self, wanted: ExpectedCall, calls: Sequence[MadeCall]) -> Fault:
         attempts = [call for call in calls if call["name"] == wanted.name]
         if not attempts:
             self.missed.append(wanted)
@@ -101,15 +101,15 @@ class Judge:
         if wanted in LANGUAGES and found and found != wanted:
             yield Fault("wrong_language", f"the answer is in {LANGUAGES[found]}, not in {LANGUAGES[wanted]}")
 
-    def _is_among(self, call: Call, patterns: Sequence[ExpectedCall]) -> bool:
+    def _is_among(self, call: MadeCall, patterns: Sequence[ExpectedCall]) -> bool:
         return any(each.name == call["name"] and not self._mismatches(each, call) for each in patterns)
 
-    def _mismatches(self, wanted: ExpectedCall, call: Call) -> list[str]:
+    def _mismatches(self, wanted: ExpectedCall, call: MadeCall) -> list[str]:
         schema = self._world.offer.specs[wanted.name]["parameters"]
         return argument_faults(wanted.args, call["args"], schema, bfcl_rules=False)
 
 
-def calls_in(messages: Sequence[BaseMessage]) -> list[Call]:
+def calls_in(messages: Sequence[BaseMessage]) -> list[MadeCall]:
     """Each call as {name, args, result, failed}. One with no result, or with an error, has failed."""
     calls: list[dict[str, Any]] = []
     waiting: dict[str, dict[str, Any]] = {}  # Some servers use an id again in every reply.

@@ -25,7 +25,7 @@ class CallFormat(NamedTuple):
     """Values are written as they are, on lines of their own, perhaps as CDATA, as child elements, or in braces."""
 
 
-class Thinking(NamedTuple):
+class ThinkingTags(NamedTuple):
     openers: tuple[str, ...]
     closers: tuple[str, ...]
     may_open_in_prompt: bool = False
@@ -272,7 +272,7 @@ BRACE_QUOTES = ('<|"|>', "<escape>")
 
 THINKING = (
     *(
-        Thinking((opener,), (closer,), may_open_in_prompt=True)
+        ThinkingTags((opener,), (closer,), may_open_in_prompt=True)
         for opener, closer in (
             *_tags("think{suffix}", "seed:think", "mm:think", "ifm|think", "ifm|think_fast", "ifm|think_faster"),
             ("[THINK]", "[/THINK]"),
@@ -285,13 +285,13 @@ THINKING = (
             ("<ctrl1>", "<ctrl2>"),
         )
     ),
-    *(Thinking((opener,), (closer,)) for opener, closer in _tags("thinking", "thought", "reasoning")),
-    Thinking(("<|channel|>analysis<|message|>",), ("<|end|>", "<|start|>assistant", "<|channel|>final<|message|>")),
-    Thinking(("to=self<|message|>",), ("<|eom|>", "<|eot|>", "to=user<|message|>")),
-    Thinking(("<|message_model|><|content_thinking|>", "<|content_thinking|>"), ("<|end_message|>",)),
+    *(ThinkingTags((opener,), (closer,)) for opener, closer in _tags("thinking", "thought", "reasoning")),
+    ThinkingTags(("<|channel|>analysis<|message|>",), ("<|end|>", "<|start|>assistant", "<|channel|>final<|message|>")),
+    ThinkingTags(("to=self<|message|>",), ("<|eom|>", "<|eot|>", "to=user<|message|>")),
+    ThinkingTags(("<|message_model|><|content_thinking|>", "<|content_thinking|>"), ("<|end_message|>",)),
 )
 # gpt-oss behind a server that strips its tokens. The opener is a plain word, so it counts only if a closer comes.
-STRIPPED_THINKING = Thinking(("analysis",), ("assistantfinal", "{before_stripped_call}"))
+STRIPPED_THINKING = ThinkingTags(("analysis",), ("assistantfinal", "{before_stripped_call}"))
 
 # These stand around an answer or between the parts of a turn, and say nothing.
 FRAMES = (

@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable
 
 from toolbind.recovery.offered import Offered
-from toolbind.recovery.text.formats import ANSWER_TAGS, ORDINARY_TAGS, STRIPPED_THINKING, THINKING, Thinking
+from toolbind.recovery.text.formats import ANSWER_TAGS, ORDINARY_TAGS, STRIPPED_THINKING, THINKING, ThinkingTags
 from toolbind.recovery.text.prose import NAME_CHARS, Prose
 from toolbind.recovery.text.thinking import FRAME, LONE_CLOSER, closer_or_call, closer_pattern, thinking_at
 from toolbind.recovery.text.tokens import (
@@ -54,7 +54,7 @@ class MarkupFilter:
         self._held: list[str] = []
         self._waiting: list[str] = []
         self._last = ""  # The character before the held text.
-        self._thinking: Thinking | None = None
+        self._thinking: ThinkingTags | None = None
         self._reasoning = self._between_thoughts = ""
         self._follows_thought = self._has_answered = self._trims = False
 

@@ -43,7 +43,7 @@ class Ending(TypedDict):
     reply: PartialReply
 
 
-class InnerCalls(TypedDict):
+class InnerCallNotes(TypedDict):
     """The calls that a turn's calls made themselves, by the key of each in the transcript."""
 
     turn: str
@@ -54,7 +54,7 @@ class Notes:
     def __init__(self, records: Iterable[dict[str, Any]] = ()) -> None:
         self.answers: dict[tuple[str, int], Any] = {}
         self.endings: list[Ending] = []
-        self.inner: list[InnerCalls] = []
+        self.inner: list[InnerCallNotes] = []
         for record in records:
             if record["v"] != VERSION:
                 raise StoreError("A newer toolbind wrote notes on this thread. Upgrade toolbind to open it.")
@@ -74,7 +74,7 @@ def add_note(
     checkpointer: Checkpointer,
     thread_id: str,
     kind: Literal["answer", "ending", "inner"],
-    note: GivenAnswer | Ending | InnerCalls,
+    note: GivenAnswer | Ending | InnerCallNotes,
 ) -> None:
     with checkpointer.lock(thread_id + SUFFIX):
         checkpointer.append(thread_id + SUFFIX, json_text({"v": VERSION, kind: note}))
