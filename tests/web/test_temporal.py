@@ -27,6 +27,7 @@ def test_the_page_and_the_api_reach_the_workers(serve, temporal_address):
         rejection = {"pause": pause, "index": 0, "answer": {"type": "reject"}}
         served.http.post("/api/page/threads/a/answers", json=rejection).raise_for_status()
         assert '"status":"rejected"' in served.http.get("/api/page/threads/a").text
+        assert len(served.get("/api/runs")["runs"]) == 4
         served.http.delete("/api/threads/a")
         assert served.http.get("/api/threads/a").status_code == 404
 
@@ -34,4 +35,4 @@ def test_the_page_and_the_api_reach_the_workers(serve, temporal_address):
             model="any", messages=[{"role": "user", "content": "pay"}], stream=True
         )
         assert "nobody can be asked" in "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
-        assert len(served.get("/api/runs")["runs"]) == 5
+        assert len(served.get("/api/runs")["runs"]) == 1

@@ -1,5 +1,6 @@
 """The page's threads and approvals, and keeping users apart."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -148,6 +149,26 @@ def test_of_two_tabs_that_decide_one_call_only_the_first_counts(serve, paying_ag
         assert sorted(pool.map(decide, [0] * 4)) == [202, 409, 409, 409]
     assert "好了" in served.http.get("/api/page/threads/t").text
     assert paid == [5]
+
+
+def test_a_page_is_sent_only_the_entries_that_it_lacks(serve):
+    served = serve(create_agent(ScriptedModel(lambda messages: "ok")))
+
+    def updates(**query):
+        lines = served.http.get("/api/page/threads/t", params=query).text.splitlines()
+        return [json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: {")]
+
+    for question in "ab":
+        served.turn("t", message=question)
+    [first] = updates()
+    known = {"seen": first["revision"], "settled": first["settled"]}
+    assert updates(**known) == []
+    served.turn("t", message="c")
+    [later] = updates(**known)
+    assert (later["keep"], [entry["text"] for entry in later["entries"]]) == (2, ["b", "ok", "c", "ok"])
+    served.http.delete("/api/threads/t")
+    served.turn("t", message="anew")
+    assert [update["keep"] for update in updates(**known)] == [0]
 
 
 def test_the_pages_notes_are_no_thread_and_go_with_theirs(serve):

@@ -23,7 +23,8 @@ from toolbind.web.service import Service
 
 
 async def watch_transcript(service: Service, caller: Caller, request: Request) -> Response:
-    updates = watch(service.conversations, thread_of(caller, request), request.query_params.get("seen"))
+    query = request.query_params
+    updates = watch(service.conversations, thread_of(caller, request), query.get("seen"), query.get("settled", ""))
     return EventStreamResponse(updates, service.running)
 
 

@@ -59,8 +59,8 @@ export class Conversation {
     const delivered = [...this.#attempts.keys()].filter((id) => this.#attempts.get(id) === "sent");
     for (let seen = ""; !signal.aborted; await new Promise((wake) => setTimeout(wake, IDLE_MILLISECONDS))) {
       try {
-        for await (const update of events(`page/threads/${this.id}?seen=${seen}`, signal))
-          this.#take(update, delivered);
+        const query = new URLSearchParams({ seen, settled: this.#server.settled ?? "" });
+        for await (const update of events(`page/threads/${this.id}?${query}`, signal)) this.#take(update, delivered);
         seen = this.#server.revision;
       } catch (error) {
         if (signal.aborted) return;
@@ -88,11 +88,9 @@ export class Conversation {
   #take({ keep, entries, ...rest }, delivered) {
     this.#server = { entries: [...this.#server.entries.slice(0, keep), ...entries], ...rest };
     this.#trouble = null;
-    if (keep === 0) {
-      const stored = new Set([...delivered, ...entries.map((entry) => entry.key)]);
-      for (const message of this.#unsent.messages(this.id)) if (stored.has(message.id)) this.#unsent.remove(message);
-      for (const id of stored) this.#attempts.delete(id);
-    }
+    const stored = new Set([...delivered, ...this.#server.entries.map((entry) => entry.key)]);
+    for (const message of this.#unsent.messages(this.id)) if (stored.has(message.id)) this.#unsent.remove(message);
+    for (const id of this.#attempts.keys()) if (stored.has(id)) this.#attempts.delete(id);
     this.#transcript.show(this.#server.entries);
     this.#draw();
   }
