@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NotRequired, Self, Typ
 from toolbind.errors import ConfigurationError
 
 Content = str | list[Any]
-_CONTENT_TYPES = str | list | None
+_CONTENT_TYPES = (str, list, type(None))
 
 
 class ToolCall(TypedDict):
