@@ -1,16 +1,21 @@
 """`CodeModeMiddleware`, on the real sandbox."""
 
 import asyncio
+import base64
 import operator
+import re
+import sqlite3
 import subprocess
 import sys
+import zlib
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import pytest
 
 from tests.support.runs import add, call, new_thread, results, texts
-from toolbind import Command, InMemorySaver, ToolMessage, ToolRuntime, create_agent, interrupt, tool
+from toolbind import Command, InMemorySaver, SqliteSaver, ToolMessage, ToolRuntime, create_agent, interrupt, tool
 from toolbind.integrations.openapi import load_openapi
 from toolbind.middleware import (
     AgentState,
@@ -164,6 +169,7 @@ print(ascii(result["messages"][-1].text))
 """
 
 
+@pytest.mark.real
 def test_a_new_process_repeats_no_finished_call(tmp_path):
     before, after = (
         subprocess.check_output([sys.executable, "-c", RESTARTED, step], cwd=tmp_path, text=True).splitlines()
@@ -262,6 +268,21 @@ def test_an_approval_does_not_pass_to_another_tool(pay):
     coding(code, [pay.model_copy(update={"name": "refund"}), pay], checkpointer=saver).invoke("go", thread)
     result = coding(code, [pay], checkpointer=saver).invoke(decide("approve"), thread)
     assert "cannot go on" in texts(result)[0]
+    assert not pay.metadata["paid"]
+
+
+def test_a_state_that_the_sandbox_cannot_read_says_what_was_done(pay, tmp_path):
+    with SqliteSaver(tmp_path / "threads.db") as saver:
+        agent, thread = coding("add(1, 2)\npay(1)", [add, pay], checkpointer=saver), new_thread()
+        agent.invoke("go", thread)
+    foreign = base64.b64encode(zlib.compress(b"of another version")).decode()
+    with closing(sqlite3.connect(tmp_path / "threads.db")) as database, database:
+        database.create_function("spoil", 1, lambda text: re.sub(r'(?<="state":")[^"]+', foreign, text))
+        database.execute("UPDATE toolbind_records SET record = spoil(record)")
+    with SqliteSaver(tmp_path / "threads.db") as saver:
+        [text] = texts(agent.with_options(checkpointer=saver).invoke(decide("approve"), thread))
+    assert "cannot go on" in text
+    assert "add(a=1, b=2)" in text
     assert not pay.metadata["paid"]
 
 

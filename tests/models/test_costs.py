@@ -97,6 +97,7 @@ def test_an_evaluation_shows_its_cost():
     assert "$0.012" in report.to_html()
 
 
+@pytest.mark.real
 def test_a_traced_run_loads_no_price_list(tmp_path):
     program = """
 import sys

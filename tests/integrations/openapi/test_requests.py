@@ -90,6 +90,13 @@ def test_credentials_are_not_the_models_to_see_or_set(server, caplog):
     assert "k-987654" not in caplog.text
 
 
+def test_a_name_is_hidden_only_in_the_place_where_it_is_supplied(server):
+    parameters = [{"name": "id", "in": "query"}, {"name": "more", "in": "cookie", "schema": {}}]
+    [tool] = load_openapi(document(parameters=parameters), base_url=server.url, headers={"Cookie": "id=7"})
+    tool.invoke({"id": "8", "more": {"id": 9, "x": 1}})
+    assert (server.seen[0].target, server.seen[0].headers["cookie"]) == ("/a?id=8", "id=7; x=1")
+
+
 def test_a_redirect_takes_credentials_to_no_other_server(server):
     [tool] = load_openapi(document(), base_url=server.url, headers=AUTH)
     with Recorder() as other:
@@ -135,7 +142,8 @@ def test_replies_of_other_kinds(server):
         b"\x89PNG\r\n",
         "HTTP 429 Too Many Requests (Retry-After: 7): slow down",
     ]
-    assert "outcome is unknown" in write.invoke({}, approved=True)
+    unanswered = write.invoke({"name": "op", "args": {}, "id": "1"}, approved=True)
+    assert unanswered.response_metadata["outcome"] == "unknown"
 
 
 def test_the_schemas_of_openapi_3_0(server):

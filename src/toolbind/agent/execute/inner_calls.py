@@ -41,7 +41,7 @@ class InnerCallWork(CallWork):
         return outcome
 
 
-class InnerCalls:
+class CallChain:
     """They run in turn, so each sees what those before it changed. The outer step's outcome carries it all."""
 
     def __init__(self, outer: Work) -> None:

@@ -39,34 +39,34 @@ class HttpError(ToolException):
         self.status = status
 
 
-class Client:
-    def __init__(self, headers: Mapping[str, Any] | None, key_names: Iterable[str] = ()) -> None:
-        """`key_names` are the headers, cookies and query parameters that the document says hold a key."""
+class ApiClient:
+    def __init__(self, headers: Mapping[str, Any] | None, keys: Iterable[tuple[str, str]] = ()) -> None:
+        """`keys` are the parameters that the document says hold a key, each as its place and its name."""
         if not isinstance(headers, Mapping | None):
             raise ConfigurationError('headers is a dict, such as {"Authorization": "Bearer ..."}.')
         self._headers = {name.lower(): _header_value(name, value) for name, value in (headers or {}).items()}
-        self._key_names = {name.lower() for name in key_names}
+        self._keys = {(place, name.lower()) for place, name in keys}
 
-    def supplied_names(self, server: str) -> set[str]:
-        """In lower case, the parameters that the model must not set."""
-        query = parse_qsl(server.partition("?")[2])
-        return {*self._key_names, *(name.lower() for name, _ in (*self._headers.items(), *self._cookies(), *query))}
+    def supplied(self, server: str) -> set[tuple[str, str]]:
+        """The parameters that the model must not set, each as its place and its name in lower case."""
+        return self._keys | {(place, name.lower()) for place, name, _ in self._own(server.partition("?")[2])}
 
     def call(self, server: str, request: ApiRequest) -> Any:
         """The reply as data if it is JSON, else as text, else as bytes."""
         base = read_address(server)
         path, _, fixed = request.path.partition("?")
-        own = self.supplied_names(server)
-        given = [pair for pair in request.query if unquote(pair.partition("=")[0]).lower() not in own]
-        query = "&".join(filter(None, [base.query.decode(), fixed, *given]))
+        supplied = self.supplied(server)
+
+        def allowed(place: str, pairs: list[str]) -> list[str]:  # An object's keys become names.
+            return [pair for pair in pairs if (place, unquote(pair.partition("=")[0]).lower()) not in supplied]
+
+        query = "&".join(filter(None, [base.query.decode(), fixed, *allowed("query", request.query)]))
         prefix = base.raw_path.decode().partition("?")[0].rstrip("/")
         target = quote(f"{prefix}/{path.removeprefix('/')}", safe="/%:@!$&'()*+,;=") + (f"?{query}" if query else "")
-        headers = httpx2.Headers(request.headers)
-        headers.update(self._headers)
-        if "Content-Type" in request.headers:
-            headers["Content-Type"] = request.headers["Content-Type"]
-        if request.cookies:
-            headers["Cookie"] = "; ".join(filter(None, [self._headers.get("cookie"), *request.cookies]))
+        headers = httpx2.Headers(self._headers)
+        headers.update(request.headers)
+        if cookies := allowed("cookie", request.cookies):
+            headers["Cookie"] = "; ".join(filter(None, [self._headers.get("cookie"), *cookies]))
         url = base.copy_with(raw_path=quote(target, safe=bytes(range(33, 127))).encode())
         response, content = self._exchange(request.method, url, headers, request.body)
         if not content.strip():
@@ -128,8 +128,8 @@ class Client:
         secrets = {url.password}
         if url.userinfo:
             secrets.add(b64encode(f"{url.username}:{url.password}".encode()).decode())
-        for name, value in (*self._headers.items(), *self._cookies(), *parse_qsl(url.query.decode())):
-            if name.lower() in self._key_names or _SECRET_NAME.search(name) or (is_error and name in self._headers):
+        for place, name, value in self._own(url.query.decode()):
+            if (place, name.lower()) in self._keys or _SECRET_NAME.search(name) or (is_error and place == "header"):
                 secrets.add(value.rpartition(" ")[2])
             if value.startswith("Basic "):
                 with suppress(ValueError):
@@ -140,8 +140,11 @@ class Client:
                 text = text.replace(spelling, HIDDEN)
         return text
 
-    def _cookies(self) -> list[tuple[str, str]]:
-        return re.findall(r"([^=;\s]+)=([^;]*)", self._headers.get("cookie", ""))
+    def _own(self, query: str) -> list[tuple[str, str, str]]:
+        """The place, name and value of all that the user has given."""
+        cookies = re.findall(r"([^=;\s]+)=([^;]*)", self._headers.get("cookie", ""))
+        by_place = {"header": list(self._headers.items()), "cookie": cookies, "query": parse_qsl(query)}
+        return [(place, name, value) for place, pairs in by_place.items() for name, value in pairs]
 
 
 def read_address(text: object) -> httpx2.URL:

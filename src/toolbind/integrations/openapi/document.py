@@ -32,16 +32,16 @@ def read_document(source: object, base_url: str | None, headers: Mapping[str, st
 
 def _download(url: str, base_url: str | None, headers: Mapping[str, str] | None) -> str:
     """A document often lies on another host than its API, so the headers go only to a host that asks for them."""
-    from toolbind.integrations.openapi.client import Client, HttpError, is_same_server, read_address
+    from toolbind.integrations.openapi.client import ApiClient, HttpError, is_same_server, read_address
 
     try:
         try:
-            return decode(Client(None).download(url))
+            return decode(ApiClient(None).download(url))
         except HttpError as error:
             is_the_api = base_url is None or is_same_server(read_address(base_url), read_address(url))
             if error.status not in (401, 403) or not (headers and is_the_api):
                 raise
-        return decode(Client(headers).download(url))
+        return decode(ApiClient(headers).download(url))
     except (ToolException, UnicodeError) as error:
         raise ConfigurationError(f"Cannot read the OpenAPI document at {bare_url(url)}. {error!s:.300}") from None
 

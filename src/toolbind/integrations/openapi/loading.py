@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 
 from toolbind.errors import ConfigurationError, ToolDefinitionError
 from toolbind.events import logger
-from toolbind.integrations.openapi.client import Client, read_address
+from toolbind.integrations.openapi.client import ApiClient, read_address
 from toolbind.integrations.openapi.document import is_url, read_document
 from toolbind.integrations.openapi.operations import Operation, operations_of, resolved
 from toolbind.integrations.openapi.schemas import reply_schema, shortened
@@ -46,7 +46,7 @@ def load_openapi(
     if base_url is not None:
         read_address(base_url)
     document = read_document(source, base_url, headers)
-    client = Client(headers, _key_names(document))
+    client = ApiClient(headers, _keys(document))
     operations = operations_of(document)
     paths = list(dict.fromkeys(operation.path for operation in operations))
     chosen = operations if include is None else _matching(operations, include, "include")
@@ -84,12 +84,12 @@ def _matching(operations: list[Operation], patterns: str | Iterable[str], option
     return [operation for operation in operations if operation.name in names]
 
 
-def _key_names(document: Mapping[str, Any]) -> list[str]:
+def _keys(document: Mapping[str, Any]) -> list[tuple[str, str]]:
     """The headers, cookies and query parameters in which the API takes a key."""
     components = document.get("components")
     schemes = components.get("securitySchemes") if isinstance(components, dict) else None
     given = schemes.values() if isinstance(schemes, dict) else ()
-    return [str(scheme["name"]) for scheme in given if isinstance(scheme, dict) and "name" in scheme]
+    return [(str(each.get("in")), str(each["name"])) for each in given if isinstance(each, dict) and "name" in each]
 
 
 def _server(operation: Operation, origin: str) -> str:
@@ -102,8 +102,8 @@ def _server(operation: Operation, origin: str) -> str:
     return url if is_url(url) else ""
 
 
-def _tool(operation: Operation, document: Mapping[str, Any], server: str, client: Client, paths: list[str]) -> Tool:
-    signature = OperationSignature(operation, document, client.supplied_names(server))
+def _tool(operation: Operation, document: Mapping[str, Any], server: str, client: ApiClient, paths: list[str]) -> Tool:
+    signature = OperationSignature(operation, document, client.supplied(server))
 
     def call(**arguments: Any) -> Any:
         if not server:

@@ -50,15 +50,17 @@ class _TooLongError(ValueError):
 def self_contained(root: Schema, document: Mapping[str, Any]) -> Schema:
     for detail in _DETAILS[:-1]:
         with suppress(_TooLongError):
-            return mended(_Writer(document, detail).run(root))
-    return mended(_Writer(document, _DETAILS[-1]).run(root))
+            return mended(_Shortener(document, detail).run(root))
+    return mended(_Shortener(document, _DETAILS[-1]).run(root))
 
 
 def reply_schema(root: Any, document: Mapping[str, Any]) -> Schema:
     """The outline of a reply, for code that will read it."""
     for detail in _REPLY_DETAILS:
         with suppress(_TooLongError):
-            return mended({"properties": {"reply": _Writer(document, detail).run(root)}})["properties"]["reply"] or {}
+            return (
+                mended({"properties": {"reply": _Shortener(document, detail).run(root)}})["properties"]["reply"] or {}
+            )
     return {}
 
 
@@ -73,7 +75,7 @@ def shortened(text: object, most_chars: int) -> str:
     return line[: ends[-1]] if ends else line[: most_chars - 1] + "…"
 
 
-class _Writer:
+class _Shortener:
     def __init__(self, document: Mapping[str, Any], detail: _Detail) -> None:
         self._document = cast("Schema", document)
         self._detail = detail

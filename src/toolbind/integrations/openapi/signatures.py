@@ -30,8 +30,10 @@ class OperationParameter(NamedTuple):
 
 
 class OperationSignature:
-    def __init__(self, operation: Operation, document: Mapping[str, Any], supplied: Collection[str]) -> None:
-        """`supplied` names, in lower case, the headers, cookies and query parameters that are not the model's."""
+    def __init__(
+        self, operation: Operation, document: Mapping[str, Any], supplied: Collection[tuple[str, str]]
+    ) -> None:
+        """`supplied` has the place and the lower-case name of each parameter that is not the model's."""
         self.parameters: dict[str, OperationParameter] = {}
         """By the argument's name. An argument that is not here is a further field of the body."""
         self.media_type = ""
@@ -43,7 +45,7 @@ class OperationSignature:
         for fields in self._listed(operation):
             place, name = fields["in"], fields["name"]
             is_reserved = place == "header" and name.lower() in _RESERVED_HEADERS
-            if place == "path" or not (is_reserved or name.lower() in supplied):
+            if not is_reserved and (place, name.lower()) not in supplied:
                 content = next(iter((fields.get("content") or {}).values()), fields)
                 schema = _described(content.get("schema", {"type": "string"}), fields.get("description"))
                 self._add(
@@ -59,11 +61,11 @@ class OperationSignature:
         listed = {("path", name): {"in": "path", "name": name} for name in in_path}
         for given in (*(operation.path_fields.get("parameters") or ()), *(operation.fields.get("parameters") or ())):
             fields = resolved(given, self._document)
-            place, name = fields["in"], str(fields["name"])
+            place, name = str(fields["in"]).lower(), str(fields["name"])
             if place not in _PLACES:
                 raise ToolDefinitionError(f"the parameter {name!r} is in {place!r}, which OpenAPI 3 does not have.")
             if place != "path" or name in in_path:
-                listed[place, name] = {**fields, "name": name}
+                listed[place, name] = {**fields, "in": place, "name": name}
         return list(listed.values())
 
     def _add(self, parameter: OperationParameter, schema: Any, is_required: bool) -> None:

@@ -20,7 +20,7 @@ _MOST_ARGUMENT_CHARS = 5_000_000
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
-class Function:
+class ToolFunction:
     def __init__(self, tool: Tool) -> None:
         self.tool = tool
         properties, required = tool.parameters["properties"], tool.parameters.get("required", ())
@@ -91,13 +91,15 @@ class Function:
             return {}
 
 
-def functions_of(tools: Iterable[Tool]) -> dict[str, Function]:
+def functions_of(tools: Iterable[Tool]) -> dict[str, ToolFunction]:
     """By the name that code calls each by. A built-in's name would never reach the host."""
     by_name = {tool.name: tool for tool in tools}
-    return {identifier: Function(by_name[name]) for identifier, name in _identifiers(by_name, vars(builtins)).items()}
+    return {
+        identifier: ToolFunction(by_name[name]) for identifier, name in _identifiers(by_name, vars(builtins)).items()
+    }
 
 
-def stubs(functions: Mapping[str, Function]) -> str:
+def stubs(functions: Mapping[str, ToolFunction]) -> str:
     return "\n".join(function.stub(name) for name, function in functions.items())
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -15,12 +16,12 @@ from toolbind._internal.threads import in_thread
 from toolbind.agent.core.records import decode, encode
 from toolbind.agent.core.state import Verdict
 from toolbind.agent.core.steps import Outcome
-from toolbind.agent.execute.inner_calls import InnerCalls
+from toolbind.agent.execute.inner_calls import CallChain
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import CallSuspended
 from toolbind.errors import ToolException
 from toolbind.messages import ToolCall, ToolMessage
-from toolbind.middleware.code_mode.functions import Function
+from toolbind.middleware.code_mode.functions import ToolFunction
 from toolbind.middleware.code_mode.program import FunctionCall, Program
 from toolbind.middleware.stepwise import Wait, Waits
 from toolbind.tools import ToolRuntime
@@ -39,10 +40,10 @@ class CodeLimits(NamedTuple):
 
 class CodeRun:
     def __init__(
-        self, outer: Work, runtime: ToolRuntime, functions: Mapping[str, Function], limits: CodeLimits
+        self, outer: Work, runtime: ToolRuntime, functions: Mapping[str, ToolFunction], limits: CodeLimits
     ) -> None:
         self._outer, self._runtime, self._functions, self._limits = outer, runtime, functions, limits
-        self._inner = InnerCalls(outer)
+        self._inner = CallChain(outer)
         self._program = Program(functions, limits.seconds, limits.memory)
         self._saved = saved = outer.suspension.memo.get(_MEMO, {})
         self._finished: int = saved.get("finished", 0)
@@ -93,7 +94,7 @@ class CodeRun:
 
     def _restore(self) -> FunctionCall:
         """What a person decided holds only for the call that they were asked about."""
-        with suppress(ToolException, ValueError, RuntimeError):
+        with suppress(ToolException, ValueError, RuntimeError, zlib.error):
             call = self._program.restore(self._saved["program"]) if self._saved["v"] == _VERSION else None
             if call and self._functions[call.name].tool.name == self._saved["tool"]:
                 return call
@@ -130,7 +131,7 @@ class CodeRun:
             self._review = dict(self._inner.ask(cast("Any", self._review)))
         return cast("Verdict", self._review)
 
-    def _note(self, name: str, call: ToolCall, result: ToolMessage, function: Function) -> None:
+    def _note(self, name: str, call: ToolCall, result: ToolMessage, function: ToolFunction) -> None:
         facts = result.response_metadata
         args = facts.get("edited", call)["args"]
         written = f"{name}({', '.join(f'{key}={value!r:.80}' for key, value in args.items())})"[:_NOTE_CHARS]

@@ -27,6 +27,7 @@ from toolbind.tools.approval import asks_approval
 from toolbind.tools.command import as_command, result_in
 from toolbind.tools.define.signatures import never_awaits
 from toolbind.tools.run.results import (
+    CallStatus,
     CallTrace,
     ToolResult,
     ToolTimeoutError,
@@ -252,7 +253,8 @@ class Execution:
         scrub(error)
         text = handler if isinstance(handler, str) else str(error)
         value = (handler(error) if callable(handler) else text) or "The tool failed."
-        return self._with_text(ToolResult("", "error", None, value, error, self._tool.max_result_chars))
+        status: CallStatus = "unknown" if isinstance(error, ToolTimeoutError) else "error"
+        return self._with_text(ToolResult("", status, None, value, error, self._tool.max_result_chars))
 
     def _with_text(self, result: ToolResult) -> ToolResult:
         try:
