@@ -65,6 +65,7 @@ class ToolFunction:
             notes += _notes(identifier, schema)
         result = self._result_schema()
         doc = "\n".join([self.tool.description, *notes]).replace("\n", "\n    ")
+        doc += " " * doc.endswith('"')
         return f'def {name}({", ".join(parameters)}) -> {_type(result, result)}:\n    """{doc}"""'
 
     def _annotation(self) -> Any:
