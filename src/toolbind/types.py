@@ -1,8 +1,8 @@
 """Types that a program names only in annotations. See docs/types.md."""
 
 from toolbind.agent.core.state import ApprovalRequest
-from toolbind.agent.history import StateSnapshot
 from toolbind.agent.graph import StepGraph
+from toolbind.agent.history import StateSnapshot
 from toolbind.agent.result import AgentResult
 from toolbind.agent.run_options import InvokeOptions, RunOptions
 from toolbind.messages import InvalidToolCall
