@@ -201,9 +201,7 @@ def test_an_async_saver(tmp_path):
 
 
 def test_a_saver_that_would_lose_records_is_refused():
-    class Forgetful(InMemorySaver):
-        def put_writes(self, *args):
-            pass
-
-    with pytest.raises(StoreError, match="Forgetful does not give back"):
-        create_agent(ScriptedModel(["1"]), checkpointer=Forgetful()).invoke("a", THREAD)
+    saver = InMemorySaver()
+    saver.put_writes = lambda *args: None
+    with pytest.raises(StoreError, match="InMemorySaver does not give back"):
+        create_agent(ScriptedModel(["1"]), checkpointer=saver).invoke("a", THREAD)

@@ -26,6 +26,7 @@ _Job = tuple[contextvars.Context, Callable[[], Any], OnDone]
 _IDLE_SECONDS = 30
 WAKE_SECONDS = 0.25
 _idle: list[SimpleQueue[_Job]] = []
+_callers_loop: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("toolbind_callers_loop")
 
 
 def start_thread(function: Callable[[], Any], done: OnDone) -> None:
@@ -126,13 +127,26 @@ async def in_thread(function: Callable[[], T]) -> T:
         with suppress(RuntimeError):  # The loop closed while the function ran.
             loop.call_soon_threadsafe(settle, (result, error))
 
-    start_thread(function, done)
+    def work() -> T:
+        _callers_loop.set(loop)
+        return function()
+
+    start_thread(work, done)
     result, error = await future
     if isinstance(error, StopIteration):  # A coroutine cannot raise it.
         raise RuntimeError("StopIteration") from error
     if error:
         raise error
     return result
+
+
+def run_for_caller(awaitable: Awaitable[T]) -> T:
+    """`run_blocking`, but under `in_thread` on the loop that waits, which the work's clients may belong to."""
+    import asyncio
+
+    loop = _callers_loop.get(None)
+    is_free = loop and loop.is_running() and loop is not asyncio._get_running_loop()
+    return run_blocking(awaitable, loop=loop if is_free else None)
 
 
 def run_blocking(

@@ -172,9 +172,9 @@ def as_model(model: ChatModel | str) -> ChatModel:
 
 
 def as_checkpointer(saver: Any) -> Any:
-    if not is_from("langgraph", saver):
+    if isinstance(saver, type) or not hasattr(saver, "put_writes"):
         return saver
-    from toolbind.integrations.langchain.inbound.saver import LangGraphSaver
+    from toolbind.store.threads.adapter import LangGraphSaver
 
     return LangGraphSaver(saver)
 

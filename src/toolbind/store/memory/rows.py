@@ -24,7 +24,7 @@ from toolbind.store.memory.items import (
     SearchItem,
     SearchOp,
 )
-from toolbind.store.memory.vectors import IndexConfig, VectorIndex, callers_loop, packed, similarity
+from toolbind.store.memory.vectors import IndexConfig, VectorIndex, packed, similarity
 
 ItemAddress = tuple[Labels, str]
 
@@ -64,15 +64,6 @@ class RowStore(BaseStore):
                 rows = self._embedded(rows, self._index)
             self._write(rows, [address for address, op in puts.items() if op.value is None])
         return results
-
-    async def abatch(self, ops: Iterable[Op]) -> list[Any]:
-        import asyncio
-
-        token = callers_loop.set(asyncio.get_running_loop())
-        try:
-            return await super().abatch(ops)
-        finally:
-            callers_loop.reset(token)
 
     @abstractmethod
     def _copy(self, value: Mapping[str, Any]) -> dict[str, Any]:

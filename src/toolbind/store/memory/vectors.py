@@ -10,17 +10,11 @@ from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from toolbind._internal.threads import run_blocking
+from toolbind._internal.threads import run_for_caller
 from toolbind.errors import ConfigurationError
 from toolbind.store.memory.checks import check_options, checked_fields
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
 Vector = tuple[float, ...]
-
-callers_loop: ContextVar[AbstractEventLoop | None] = ContextVar("toolbind_callers_loop", default=None)
-"""Where an async `embed` runs, since its client may belong to that loop."""
 
 
 class IndexConfig(TypedDict, total=False):
@@ -56,7 +50,7 @@ class VectorIndex:
             return []
         vectors = self._embed_texts(texts)
         if inspect.isawaitable(vectors):
-            vectors = run_blocking(vectors, loop=callers_loop.get())
+            vectors = run_for_caller(vectors)
         units = [_unit(vector) for vector in vectors]
         if len(units) != len(texts) or len(set(map(len, units))) != 1:
             raise ConfigurationError(
