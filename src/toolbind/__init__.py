@@ -92,6 +92,13 @@ if TYPE_CHECKING:
     from toolbind.store.memory.postgres import AsyncPostgresStore, PostgresStore
     from toolbind.store.memory.sqlite import AsyncSqliteStore, SqliteStore
     from toolbind.store.memory.vectors import IndexConfig
+    from toolbind.store.threads.checkpoints import (
+        BaseCheckpointSaver,
+        ChannelVersions,
+        Checkpoint,
+        CheckpointMetadata,
+        CheckpointTuple,
+    )
     from toolbind.store.threads.memory import InMemorySaver, MemorySaver
     from toolbind.store.threads.postgres import AsyncPostgresSaver, PostgresSaver
     from toolbind.store.threads.sqlite import AsyncSqliteSaver, SqliteSaver
@@ -128,9 +135,11 @@ __all__ = [
     "AuthenticationError",
     "AzureChatOpenAI",
     "BaseCallbackHandler",
+    "BaseCheckpointSaver",
     "BaseMessage",
     "BaseStore",
     "BaseTool",
+    "ChannelVersions",
     "ChatAnthropic",
     "ChatDeepSeek",
     "ChatGeneration",
@@ -139,6 +148,9 @@ __all__ = [
     "ChatOllama",
     "ChatOpenAI",
     "ChatTongyi",
+    "Checkpoint",
+    "CheckpointMetadata",
+    "CheckpointTuple",
     "Checkpointer",
     "Command",
     "ConfigurationError",
@@ -253,6 +265,7 @@ _HOMES = {
     "store.memory.vectors": "IndexConfig",
     "store.memory.postgres": "AsyncPostgresStore PostgresStore",
     "store.threads.postgres": "AsyncPostgresSaver PostgresSaver",
+    "store.threads.checkpoints": "BaseCheckpointSaver ChannelVersions Checkpoint CheckpointMetadata CheckpointTuple",
     "store.threads.memory": "InMemorySaver MemorySaver",
     "store.threads.sqlite": "AsyncSqliteSaver SqliteSaver",
     "tools": "BaseTool StructuredTool Tool ToolRuntime convert_to_openai_function convert_to_openai_tool tool "

@@ -8,7 +8,16 @@ import traceback
 import pytest
 
 from tests.support.cli import toolbind
-from toolbind import AsyncSqliteSaver, ConfigurationError, MissingExtraError, PostgresSaver, PostgresStore, SqliteSaver
+from toolbind import (
+    AsyncSqliteSaver,
+    ConfigurationError,
+    MissingExtraError,
+    PostgresSaver,
+    PostgresStore,
+    SqliteSaver,
+    create_agent,
+)
+from toolbind.testing import ScriptedModel
 
 
 @pytest.fixture
@@ -51,6 +60,12 @@ def test_an_address_that_cannot_be_read_is_not_quoted(given):
     with pytest.raises(ConfigurationError, match="postgresql://") as refusal:
         PostgresStore(given)
     assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
+
+
+@pytest.mark.parametrize("option", ["checkpointer", "store"])
+def test_a_url_given_straight_to_the_agent_is_refused_without_its_password(option):
+    with pytest.raises(ConfigurationError, match=r"Postgres\w+\(url\), not 'postgresql://me:\[hidden\]@db/app'"):
+        create_agent(ScriptedModel(), **{option: "postgresql://me:hunter@2@db/app"})
 
 
 def test_without_psycopg_the_extra_is_named(monkeypatch):

@@ -58,6 +58,30 @@ def test_the_smallest_saver_serves_langchain_and_then_toolbind():
     assert [message.text for message in agent.invoke("c", THREAD)["messages"]] == list("a一b二c三")
 
 
+def test_toolbinds_savers_show_a_thread_as_langgraphs_do():
+    from langchain.agents import create_agent as langchains_agent
+    from langchain_core.language_models import GenericFakeChatModel
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    def shown(saved):
+        texts = [message.text for message in saved.checkpoint["channel_values"].get("messages", [])]
+        return texts, saved.metadata["step"], saved.metadata["source"], bool(saved.parent_config)
+
+    async def views(agent, saver):
+        before = saver.get(THREAD), saver.get_tuple(THREAD)
+        for text in "ab":
+            agent.invoke({"messages": text}, THREAD)
+        points = [saved async for saved in saver.alist(THREAD)]
+        assert saver.get(THREAD)["id"] == points[0].config["configurable"]["checkpoint_id"]
+        chosen = [await saver.aget_tuple(points[3].config), *saver.list(None, before=points[0].config, limit=2)]
+        return before, [*map(shown, points + chosen)]
+
+    ours, theirs = toolbind.InMemorySaver(), InMemorySaver()
+    assert asyncio.run(views(create_agent(ScriptedModel(["一", "二"]), checkpointer=ours), ours)) == asyncio.run(
+        views(langchains_agent(GenericFakeChatModel(messages=iter("一二")), checkpointer=theirs), theirs)
+    )
+
+
 def test_langgraphs_own_saver_conforms():
     from langgraph.checkpoint.memory import InMemorySaver
 

@@ -17,8 +17,6 @@ NOT_OFFERED = {
     "create_supervisor create_swarm create_handoff_tool": "Give one agent to another as a tool: "
     'agent.as_tool("name", "What it is for.").',
     "NodeInterrupt GraphInterrupt": "Call interrupt(value). A pause is no exception for you to raise or catch.",
-    "BaseCheckpointSaver CheckpointTuple": "A store of your own implements toolbind.Checkpointer. "
-    "LangGraph's savers work as they are.",
     "CallbackManager AsyncCallbackManager": 'Give the handlers as a list: config={"callbacks": [handler]}.',
     "StdOutCallbackHandler ConsoleCallbackHandler set_debug set_verbose": "Use create_agent(debug=True) or trace=True.",
     "get_openai_callback": "Use get_usage_metadata_callback() for tokens, and track_cost() for money.",

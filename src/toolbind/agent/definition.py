@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+from toolbind._internal.redaction import without_url_password
 from toolbind.agent.answers import AnswerFormat, answer_format, with_typed_answer
 from toolbind.agent.core.inputs import Breakpoints, with_breakpoints
 from toolbind.agent.core.records import VERSION
@@ -199,11 +200,15 @@ def _check(options: Options) -> None:
     saver = options.checkpointer
     if not isinstance(saver, bool | None) and (isinstance(saver, type) or not hasattr(saver, "lock")):
         raise ConfigurationError(
-            f"The checkpointer must be toolbind's InMemorySaver() or SqliteSaver(path), not {saver!r}."
+            "The checkpointer must be one such as InMemorySaver(), SqliteSaver(path) or PostgresSaver(url), "
+            f"not {without_url_password(repr(saver))}."
         )
     store = options.store
     if store is not None and (isinstance(store, type) or not (hasattr(store, "put") and hasattr(store, "search"))):
-        raise ConfigurationError(f"The store must be one such as InMemoryStore() or SqliteStore(path), not {store!r}.")
+        raise ConfigurationError(
+            "The store must be one such as InMemoryStore(), SqliteStore(path) or PostgresStore(url), "
+            f"not {without_url_password(repr(store))}."
+        )
 
 
 def _tools_of(options: Options) -> dict[str, Tool]:

@@ -7,8 +7,7 @@ import json
 import math
 import struct
 from collections.abc import Iterable, Sequence
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 from toolbind._internal.threads import run_for_caller
 from toolbind.errors import ConfigurationError
