@@ -17,6 +17,7 @@ from toolbind import (
     SqliteSaver,
     create_agent,
 )
+from toolbind.store.threads.choice import chosen_database
 from toolbind.testing import ScriptedModel
 
 
@@ -97,6 +98,7 @@ def test_a_serializer_is_refused_and_not_ignored():
 def in_a_project(tmp_path, monkeypatch):
     app = """
 from toolbind import InMemorySaver, create_agent
+from toolbind.store.threads.choice import chosen_database
 from toolbind.testing import ScriptedModel
 agent = create_agent(ScriptedModel())
 keeper = create_agent(ScriptedModel(), checkpointer=InMemorySaver())
@@ -124,3 +126,10 @@ def test_a_command_names_a_mistake_and_hides_the_password(in_a_project, tmp_path
     assert result.status != 0 and message in " ".join(result.err.split())
     assert "hunter2" not in result.out + result.err
     assert [path.name for path in tmp_path.iterdir()] == ["stored_app.py"]
+
+
+def test_threads_never_go_to_the_database_that_the_model_may_search(monkeypatch):
+    monkeypatch.setenv("TOOLBIND_DATABASE_URL", "sqlite:///shop.db")
+    assert chosen_database(None) == ""
+    monkeypatch.setenv("TOOLBIND_THREADS_URL", "threads.db")
+    assert (chosen_database(None), chosen_database("given.db")) == ("threads.db", "given.db")

@@ -71,7 +71,7 @@ def test_servers_share_threads_approvals_and_locks_and_one_takes_over_after_a_ki
     with (
         ThreadPoolExecutor() as pool,
         serving(tmp_path, "first", "--database", url) as first,
-        serving(tmp_path, "second", TOOLBIND_DATABASE_URL=url) as second,
+        serving(tmp_path, "second", TOOLBIND_THREADS_URL=url) as second,
     ):
         first.turn(message="订单一")
         assert [thread["title"] for thread in second.http.get("/threads").json()["threads"]] == ["订单一"]

@@ -45,7 +45,7 @@ DatabaseUrl = Annotated[
     Option(
         "--database",
         metavar="URL",
-        help="Where threads are kept: a PostgreSQL URL or a SQLite file. Default: TOOLBIND_DATABASE_URL.",
+        help="Where threads are kept: a PostgreSQL URL or a SQLite file. Default: TOOLBIND_THREADS_URL.",
     ),
 ]
 MaxSteps = Annotated[int, Option("--max-steps", metavar="N", min=1, help="The most model calls for one question.")]

@@ -17,7 +17,7 @@ _OTHER_SERVER = re.compile(r"(?!sqlite:///).*(://|..:.*@)")
 def chosen_database(option: str | None) -> str:
     if option is not None and not option.strip():
         raise ConfigurationError("--database is empty. Give a PostgreSQL URL or the path of a SQLite file.")
-    return (option or os.environ.get("TOOLBIND_DATABASE_URL", "")).strip()
+    return (option or os.environ.get("TOOLBIND_THREADS_URL", "")).strip()
 
 
 def saver_at(database: str) -> PostgresSaver | SqliteSaver:
