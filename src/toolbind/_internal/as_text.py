@@ -16,7 +16,7 @@ from toolbind.errors import ToolException
 MOST_ITEMS = 1_000_000
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A string as it is, and anything else as JSON."""
     if type(value) is str:
         return value
@@ -35,7 +35,7 @@ def within_limit(items: list[Any]) -> list[Any]:
     return items
 
 
-def json_text(value: Any, non_finite: Callable[[str], Any] = str) -> str:
+def json_text(value: object, non_finite: Callable[[str], Any] = str) -> str:
     """JSON has no NaN or Infinity, so `non_finite` is given that word and says what to write."""
     try:
         return _ENCODER.encode(_json_data(value, non_finite))
@@ -45,7 +45,7 @@ def json_text(value: Any, non_finite: Callable[[str], Any] = str) -> str:
         return reprlib.repr(value)
 
 
-def _json_data(value: Any, non_finite: Callable[[str], Any]) -> Any:
+def _json_data(value: object, non_finite: Callable[[str], Any]) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else non_finite(json.dumps(value))
     if isinstance(value, int) and value.bit_length() > 10_000:  # Too long for `str`.
@@ -110,7 +110,7 @@ def _record(names: Iterable[Any], values: Iterable[Any]) -> dict[str, Any]:
     return record
 
 
-def _with_field_names(dumped: Any, source: Any) -> Any:
+def _with_field_names(dumped: object, source: object) -> Any:
     """Pydantic writes a named tuple as a bare list."""
     if type(dumped) is list and isinstance(source, list | tuple) and len(dumped) == len(source):
         items = list(map(_with_field_names, dumped, source))
@@ -121,7 +121,7 @@ def _with_field_names(dumped: Any, source: Any) -> Any:
     return dumped
 
 
-def _array_data(value: Any) -> Any:
+def _array_data(value: object) -> Any:
     """What the own methods of pandas and NumPy would lose. A program with such values has imported them already."""
     if pandas := sys.modules.get("pandas"):
         if value is pandas.NA or value is pandas.NaT:

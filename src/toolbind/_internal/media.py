@@ -85,7 +85,7 @@ class Media(NamedTuple):
         return f"[{what} ({', '.join(filter(None, facts))}) is left out here: {reason}.]"
 
 
-def media_in(block: Any) -> Media | None:
+def media_in(block: object) -> Media | None:
     """None if the block is of another kind, or holds no media."""
     if not isinstance(block, Mapping):
         return None

@@ -57,7 +57,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         recovery: bool = True,
         profile: Mapping[str, Any] | None = None,
         prices: Mapping[str, float] | None = None,
-        callbacks: Any = None,
+        callbacks: object = None,
         **options: Any,
     ) -> None:
         self.profile = dict(profile or {})
@@ -82,7 +82,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
     async def _agenerate(self, request: Request, on_delta: OnDelta) -> Reply:
         return await generated_in_thread(partial(self._generate, request), on_delta)
 
-    def bind_tools(self, tools: Iterable[Any], *, tool_choice: Any = None, **options: Any) -> Self:
+    def bind_tools(self, tools: Iterable[Any], *, tool_choice: object = None, **options: Any) -> Self:
         """A copy that offers `tools` in place of any bound before.
 
         `tool_choice` is "auto", "none", "any" (or "required") or a tool's name. Useful options are `strict` and
@@ -115,7 +115,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
 
     def with_structured_output(
         self,
-        schema: Any = None,
+        schema: object = None,
         *,
         method: str = "function_calling",
         include_raw: bool = False,
@@ -129,22 +129,22 @@ class ChatModel(Batching[AIMessage], ChainableModel):
 
         return StructuredModel(self, schema, method=method, include_raw=include_raw, strict=strict)
 
-    def invoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
+    def invoke(self, input: object, config: Config = None, **options: Any) -> AIMessage:
         """Answer a question or a list of messages."""
         return self._with(options, config).complete(as_messages(input))
 
-    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> AIMessage:
+    async def ainvoke(self, input: object, config: Config = None, **options: Any) -> AIMessage:
         return await self._with(options, config).acomplete(as_messages(input))
 
-    def stream(self, input: Any, config: Config = None, **options: Any) -> Generator[AIMessageChunk]:
+    def stream(self, input: object, config: Config = None, **options: Any) -> Generator[AIMessageChunk]:
         """Yield the reply in chunks that add up to it. The last one carries the calls and the usage."""
         return pulled(partial(self._with(options, config).complete, as_messages(input)))
 
-    def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncGenerator[AIMessageChunk]:
+    def astream(self, input: object, config: Config = None, **options: Any) -> AsyncGenerator[AIMessageChunk]:
         return apulled(partial(self._with(options, config).acomplete, as_messages(input)))
 
     def astream_events(
-        self, input: Any, config: Config = None, *, version: str = "v2", **options: Any
+        self, input: object, config: Config = None, *, version: str = "v2", **options: Any
     ) -> AsyncGenerator[dict[str, Any], None]:
         """Yield an event as the call starts, for each chunk, and as it ends."""
         from toolbind.callbacks.event_stream import event_stream

@@ -44,7 +44,7 @@ class Batching(ABC, Generic[T]):
             for index, input in islice(waiting, count):
                 start_thread(partial(self.invoke, input, configs[index], **options), partial(report, index))
 
-        def report(index: int, result: Any, error: BaseException | None) -> None:
+        def report(index: int, result: object, error: BaseException | None) -> None:
             finished.put((index, result, error))
 
         start(_concurrency(config) or _DEFAULT_THREADS)
@@ -70,7 +70,7 @@ class Batching(ABC, Generic[T]):
         inputs = _listed(inputs)
         turns = asyncio.Semaphore(_concurrency(config) or len(inputs))
 
-        async def answer(input: Any, config: Config) -> T:
+        async def answer(input: object, config: Config) -> T:
             async with turns:
                 return await self.ainvoke(input, config, **options)
 

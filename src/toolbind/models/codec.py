@@ -17,7 +17,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=
 _decode = json.JSONDecoder(strict=False, parse_float=WrittenFloat).decode
 
 
-def encode(value: Any) -> bytes:
+def encode(value: object) -> bytes:
     try:
         text = _encode(value)
     except ValueError:  # JSON has no NaN or Infinity, so they go as strings.

@@ -113,7 +113,7 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
     return {name: number(name, value) if name in _TYPES else value for name, value in options.items()}
 
 
-def _seconds_to_read(timeout: Any) -> Any:
+def _seconds_to_read(timeout: object) -> Any:
     """From a number, an httpx Timeout or a (connect, read) pair."""
     if isinstance(timeout, tuple):
         timeout = timeout[-1]

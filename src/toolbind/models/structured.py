@@ -33,7 +33,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*\w*")
 class OutputSchema:
     """A Pydantic model, a TypedDict, a dataclass or a JSON Schema, as the shape of an answer."""
 
-    def __init__(self, schema: Any) -> None:
+    def __init__(self, schema: object) -> None:
         if isinstance(schema, Mapping):
             if not schema.keys() & {"title", "name", "function"}:
                 schema = {"title": "Answer", **schema}
@@ -103,7 +103,9 @@ def _fenced(text: str) -> str:
 class StructuredModel(Batching[T], ChainableModel):
     """What `with_structured_output` returns."""
 
-    def __init__(self, model: ChatModel, schema: Any, *, method: str, include_raw: bool, strict: bool | None) -> None:
+    def __init__(
+        self, model: ChatModel, schema: object, *, method: str, include_raw: bool, strict: bool | None
+    ) -> None:
         if method not in _METHODS:
             raise ConfigurationError(f"method={method!r} is unknown. Give one of {', '.join(_METHODS)}.")
         self._schema = None if schema is None and method == "json_mode" else OutputSchema(schema)
@@ -124,26 +126,26 @@ class StructuredModel(Batching[T], ChainableModel):
             self._model = model.bind_tools([spec], tool_choice=spec["name"], strict=strict)
             self._instruction, self._reminder = "", f"Give your answer by calling {spec['name']}, once."
 
-    def invoke(self, input: Any, config: Config = None, **options: Any) -> T:
+    def invoke(self, input: object, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
             self._judge(self._model.invoke(dialogue.messages, config, **options), dialogue)
         return cast("T", dialogue.result)
 
-    async def ainvoke(self, input: Any, config: Config = None, **options: Any) -> T:
+    async def ainvoke(self, input: object, config: Config = None, **options: Any) -> T:
         dialogue = self._opening(input)
         while not dialogue.is_over:
             self._judge(await self._model.ainvoke(dialogue.messages, config, **options), dialogue)
         return cast("T", dialogue.result)
 
-    def stream(self, input: Any, config: Config = None, **options: Any) -> Iterator[T]:
+    def stream(self, input: object, config: Config = None, **options: Any) -> Iterator[T]:
         """Yield the answer once, whole: a part of it cannot be checked."""
         yield self.invoke(input, config, **options)
 
-    async def astream(self, input: Any, config: Config = None, **options: Any) -> AsyncIterator[T]:
+    async def astream(self, input: object, config: Config = None, **options: Any) -> AsyncIterator[T]:
         yield await self.ainvoke(input, config, **options)
 
-    def _opening(self, input: Any) -> _Dialogue:
+    def _opening(self, input: object) -> _Dialogue:
         messages = as_messages(input)
         if self._instruction:
             first = next((i for i, m in enumerate(messages) if not isinstance(m, SystemMessage)), len(messages))

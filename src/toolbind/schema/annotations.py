@@ -1,10 +1,10 @@
 """What an annotation says to a model, read without Pydantic."""
 
 from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Union, get_args, get_origin
 
 
-def annotated_text(annotation: Any) -> str | None:
+def annotated_text(annotation: object) -> str | None:
     """The description in `Annotated[str, "text"]` or `Annotated[int, ..., "text"]`."""
     if get_origin(annotation) in (Union, UnionType):
         return next(filter(None, map(annotated_text, get_args(annotation))), None)

@@ -34,13 +34,13 @@ def is_decimal(options: list[Schema]) -> bool:
     return any(option.get("pattern") == DECIMAL_PATTERN for option in options)
 
 
-def _holds_written(value: Any) -> bool:
+def _holds_written(value: object) -> bool:
     if type(value) is dict:
         return any(map(_holds_written, value.values()))
     return any(map(_holds_written, value)) if type(value) is list else type(value) is WrittenFloat
 
 
-def _kept(value: Any, options: list[Schema], root: Schema) -> Any:
+def _kept(value: object, options: list[Schema], root: Schema) -> Any:
     if type(value) is dict:
         return {key: _kept(item, _options_at(key, options, root), root) for key, item in value.items()}
     if type(value) is list:

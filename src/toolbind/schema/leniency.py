@@ -28,7 +28,7 @@ class Leniency:
         self.unquoted: list[tuple[Path, float]] = []
         """Floats for text or a `Decimal`, whose digits as written are no longer known."""
 
-    def apply(self, value: Any, schema: Any, path: Path = ()) -> Any:
+    def apply(self, value: object, schema: object, path: Path = ()) -> Any:
         options = options_of(schema, self.root)
         types = types_of(options)
         if types is None:
@@ -81,11 +81,11 @@ class Leniency:
             if item is not None or key in required or key not in properties or self._allows_null(properties[key])
         }
 
-    def _allows_null(self, schema: Any) -> bool:
+    def _allows_null(self, schema: object) -> bool:
         return "null" in (types_of(options_of(schema, self.root)) or {"null"})
 
 
-def settled_types(schema: Any, root: Schema) -> set[type]:
+def settled_types(schema: object, root: Schema) -> set[type]:
     """The scalar types that `Leniency` leaves alone under this schema."""
     options = options_of(schema, root)
     types = types_of(options) or set()

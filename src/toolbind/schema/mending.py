@@ -24,7 +24,7 @@ _SHAPES: dict[str, Any] = {
 }
 
 
-def mended(schema: Any) -> Schema:
+def mended(schema: object) -> Schema:
     """An object's schema. A keyword that cannot be understood is left out, so that it allows more and never less."""
     root = _mended(schema) if isinstance(schema, dict) else {}
     return {**root, "type": "object", "properties": root.get("properties", {})}
@@ -69,7 +69,7 @@ def _mend_properties(node: Schema) -> None:
     node["properties"] = properties
 
 
-def _property(part: Any) -> Schema | bool:
+def _property(part: object) -> Schema | bool:
     if isinstance(part, str):
         return {"type": part} if part.lower() in _TYPE_NAMES else {"description": part}
     return part if isinstance(part, dict) or part is False else {}

@@ -25,7 +25,7 @@ _SCHEMA_HOLDERS = {
 }
 
 
-def copy_json(value: Any) -> Any:
+def copy_json(value: object) -> Any:
     """Copy lists and dicts all the way down. Other objects stay themselves."""
     if type(value) is dict:
         return {key: copy_json(item) for key, item in value.items()}
@@ -37,7 +37,7 @@ def copy_json(value: Any) -> Any:
 def map_subschemas(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """Copy a schema, changing those directly inside it. Parameter names and default values are never taken for one."""
 
-    def apply(value: Any) -> Any:
+    def apply(value: object) -> Any:
         if isinstance(value, list):
             return [apply(item) for item in value]
         return change(value) if isinstance(value, dict) else value
@@ -69,7 +69,7 @@ def has_type(node: Schema, name: str) -> bool:
     return kind == name or (isinstance(kind, list) and name in kind)
 
 
-def is_nullable(node: Any) -> bool:
+def is_nullable(node: object) -> bool:
     return not isinstance(node, dict) or has_type(node, "null") or any(map(is_nullable, node.get("anyOf", ())))
 
 

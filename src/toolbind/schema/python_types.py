@@ -22,7 +22,7 @@ from toolbind.schema.nodes import Schema
 from toolbind.schema.refusals import Refusal
 
 
-def type_adapter(annotation: Any, namespace: Mapping[str, Any] | None = None) -> TypeAdapter[Any]:
+def type_adapter(annotation: object, namespace: Mapping[str, Any] | None = None) -> TypeAdapter[Any]:
     """An adapter that also takes `typing.TypedDict` on Python 3.11, and `Annotated[str, "text"]` in one."""
     adapter: TypeAdapter[Any] = TypeAdapter(TypeRewriter(namespace or {}).rewrite(annotation))
     adapter.rebuild(_types_namespace=namespace or {})
@@ -32,7 +32,7 @@ def type_adapter(annotation: Any, namespace: Mapping[str, Any] | None = None) ->
 class TypeValidator:
     """Pydantic's check of one class."""
 
-    def __init__(self, record: Any, namespace: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, record: object, namespace: Mapping[str, Any] | None = None) -> None:
         self.adapter = type_adapter(record, namespace)
         self._extra = _extra_keys_rule(self.adapter)
 
@@ -131,7 +131,7 @@ class TypeRewriter:
         twin.__optional_keys__ = frozenset(fields) - twin.__required_keys__
         return twin
 
-    def _field(self, hint: Any, required: bool) -> tuple[Any, bool]:
+    def _field(self, hint: object, required: bool) -> tuple[Any, bool]:
         if get_origin(hint) in (Required, NotRequired):
             hint, required = get_args(hint)[0], get_origin(hint) is Required
         text, notes = annotated_text(hint), list(getattr(hint, "__metadata__", ()))

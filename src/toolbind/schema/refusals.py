@@ -39,10 +39,10 @@ class Refusal:
     def missing(self, path: Path) -> None:
         self._add(path, Problem(f"{_place(path)}: missing, expected {self._expected(path)}", "missing"))
 
-    def wrong_type(self, path: Path, value: Any, kind: str = "value_error") -> None:
+    def wrong_type(self, path: Path, value: object, kind: str = "value_error") -> None:
         self.wrong(path, f"expected {self._expected(path)}", value, kind)
 
-    def wrong(self, path: Path, reason: str, value: Any, kind: str = "value_error") -> None:
+    def wrong(self, path: Path, reason: str, value: object, kind: str = "value_error") -> None:
         reason = _cut(reason, 300)
         self._add(path, Problem(f"{_place(path)}: {reason}, got {shown(value)}" if path else reason, kind, value))
 
@@ -98,7 +98,7 @@ def _part_of(option: Schema, step: str | int) -> object:
     return option.get("properties", {}).get(step, option.get("additionalProperties"))
 
 
-def describe(schema: Any, root: Schema, *, nested: bool = False) -> str:
+def describe(schema: object, root: Schema, *, nested: bool = False) -> str:
     """A schema in a few words: `array of string or null`."""
     words = []
     for option in options_of(schema, root):
@@ -118,7 +118,7 @@ def describe(schema: Any, root: Schema, *, nested: bool = False) -> str:
     return _listed(dict.fromkeys(words), 6, " or ")
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A value as the model wrote it, cut short."""
     try:
         return _cut(json.dumps(value[:80] if isinstance(value, str) else value, ensure_ascii=False, default=repr), 60)

@@ -35,10 +35,10 @@ class Renaming:
     def __bool__(self) -> bool:
         return bool(self._stand_ins)
 
-    def to_wire(self, args: Any) -> Any:
+    def to_wire(self, args: object) -> Any:
         return _with_keys(args, [self._original], self._original, self._stand_ins)
 
-    def from_wire(self, args: Any) -> Any:
+    def from_wire(self, args: object) -> Any:
         return _with_keys(args, [self.schema], self.schema, self._real_names)
 
     def _renamed(self, node: Schema) -> Schema:
@@ -59,14 +59,14 @@ def _stand_in(name: str, taken: set[str]) -> str:
     return f"p_{plain[:50]}_{zlib.crc32(name.encode(errors='replace')):08x}".replace("__", "_")
 
 
-def _labelled(part: Any, name: str) -> Any:
+def _labelled(part: object, name: str) -> Any:
     """The name carried a meaning that its stand-in may have lost."""
     if not isinstance(part, dict):
         return part
     return {**part, "description": f"{name}: {part.get('description', '')}".removesuffix(": ")}
 
 
-def _with_keys(value: Any, nodes: list[Any], root: Schema, names: dict[str, str]) -> Any:
+def _with_keys(value: object, nodes: list[Any], root: Schema, names: dict[str, str]) -> Any:
     if not isinstance(value, dict | list):
         return value
     options = _options(nodes, root)

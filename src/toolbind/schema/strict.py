@@ -45,11 +45,11 @@ def grammar_schema(schema: Schema) -> Schema:
     return rewritten(in_dialect(schema, "standard"), close)
 
 
-def without_added_nulls(args: Any, schema: Schema) -> Any:
+def without_added_nulls(args: object, schema: Schema) -> Any:
     """Leave out the nulls that only stand for "not given", so that the defaults apply."""
     root = with_plain_root(schema)
 
-    def pruned(value: Any, node: object) -> Any:
+    def pruned(value: object, node: object) -> Any:
         if not isinstance(value, list | dict):
             return value
         options = options_of(node, root)

@@ -25,6 +25,8 @@ from toolbind.tools.runtime import CONTEXT, merged_configs
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
 
+    from toolbind.models.batching import Config
+
     # Not a ParamSpec and a result: mypy would take a list of different tools for a list of objects.
     FunctionT = TypeVar("FunctionT", default=Any, covariant=True)
 else:  # Defaults need Python 3.13, and only a type checker reads them.
@@ -120,7 +122,7 @@ class Tool(Generic[FunctionT]):
         name: str | None = None,
         description: str | None = None,
         return_direct: bool = False,
-        args_schema: Any = None,
+        args_schema: object = None,
         **options: Any,
     ) -> Self:
         """Make a tool from a function, an async function or both."""
@@ -131,23 +133,25 @@ class Tool(Generic[FunctionT]):
         options.update(name=name, func=func, coroutine=coroutine, description=description, args_schema=args_schema)
         return cls._made("from_function", options)
 
-    def invoke(self, input: Any, config: Any = None, *, context: Any = None, approved: bool = False) -> Any:
+    def invoke(self, input: object, config: Config = None, *, context: object = None, approved: bool = False) -> Any:
         """Run the tool. A tool call gives a ToolMessage; arguments, or one bare value, give the function's result."""
         return Invocation(self, input, config, context).run(approved)
 
-    async def ainvoke(self, input: Any, config: Any = None, *, context: Any = None, approved: bool = False) -> Any:
+    async def ainvoke(
+        self, input: object, config: Config = None, *, context: object = None, approved: bool = False
+    ) -> Any:
         return await Invocation(self, input, config, context).arun(approved)
 
-    def run(self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any) -> Any:
+    def run(self, tool_input: object, *, config: Config = None, tool_call_id: str | None = None, **display: Any) -> Any:
         """LangChain's older name for `invoke`. Its options for display have no effect."""
         return self.invoke(self._run_input(tool_input, tool_call_id, display), _run_config(config, display))
 
     async def arun(
-        self, tool_input: Any, *, config: Any = None, tool_call_id: str | None = None, **display: Any
+        self, tool_input: object, *, config: Config = None, tool_call_id: str | None = None, **display: Any
     ) -> Any:
         return await self.ainvoke(self._run_input(tool_input, tool_call_id, display), _run_config(config, display))
 
-    def batch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
+    def batch(self, inputs: Iterable[Any], config: Config = None, *, return_exceptions: bool = False) -> list[Any]:
         """Invoke the tool on each input in turn."""
         results = []
         for input in inputs:
@@ -159,14 +163,16 @@ class Tool(Generic[FunctionT]):
                 results.append(error)
         return results
 
-    async def abatch(self, inputs: Iterable[Any], config: Any = None, *, return_exceptions: bool = False) -> list[Any]:
+    async def abatch(
+        self, inputs: Iterable[Any], config: Config = None, *, return_exceptions: bool = False
+    ) -> list[Any]:
         """Invoke the tool on all inputs at once."""
         import asyncio
 
         calls = [self.ainvoke(input, config) for input in inputs]
         return await asyncio.gather(*calls, return_exceptions=return_exceptions)
 
-    def checked_kwargs(self, args: Any) -> dict[str, Any]:
+    def checked_kwargs(self, args: object) -> dict[str, Any]:
         """The keyword arguments that the function would get. Raises ToolArgumentError."""
         interface = self._interface
         if type(args) is dict and len(args) == 1 and interface.single_input:
@@ -245,7 +251,7 @@ class Tool(Generic[FunctionT]):
         body: Callable[P, R] = self._any_body()
         return body(*args, **kwargs)
 
-    def __or__(self, following: Any) -> Any:
+    def __or__(self, following: object) -> Any:
         return self.to_langchain() | following
 
     if not TYPE_CHECKING:  # A type checker would take it for the class's own.
@@ -286,7 +292,7 @@ class Tool(Generic[FunctionT]):
         bodies = [name for name in ("_run", "_arun") if getattr(cls, name) is not getattr(Tool, name)]
         cls._overridden = frozenset(name for name in bodies if not is_placeholder(getattr(cls, name)))
 
-    def __setattr__(self, key: str, value: Any) -> None:
+    def __setattr__(self, key: str, value: object) -> None:
         if key in _OWN_METHODS:
             raise _name_taken(type(self), key)
         check_option(key, value)
@@ -323,7 +329,7 @@ class Tool(Generic[FunctionT]):
             return await in_thread(partial(self._run, *args, **kwargs))
         return await self.coroutine(*args, **kwargs)
 
-    def _run_input(self, tool_input: Any, call_id: str | None, display: dict[str, Any]) -> Any:
+    def _run_input(self, tool_input: object, call_id: str | None, display: dict[str, Any]) -> Any:
         if unknown := display.keys() - _DISPLAY_OPTIONS:
             raise ConfigurationError(f"run() takes a tool's arguments as one dict: run({{{min(unknown)!r}: ...}}).")
         if call_id is None:
@@ -436,7 +442,7 @@ class Tool(Generic[FunctionT]):
         return options
 
 
-def _run_config(config: Any, display: dict[str, Any]) -> Any:
+def _run_config(config: Config, display: dict[str, Any]) -> Config:
     return merged_configs({"callbacks": display["callbacks"]}, config) if display.get("callbacks") else config
 
 

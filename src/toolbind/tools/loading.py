@@ -43,7 +43,7 @@ def load_tools(target: str | Path) -> list[Tool]:
     return _as_guarded(tools, modules)
 
 
-def _items_of(found: Any) -> list[Any]:
+def _items_of(found: object) -> list[Any]:
     if not isinstance(found, Tool):
         found = getattr(found, "tools", found)  # An agent.
     if isinstance(found, dict):
@@ -185,7 +185,7 @@ def _tools_in(modules: list[ModuleType]) -> list[Tool]:
     return as_tools(tools)
 
 
-def _is_tool_class(value: Any) -> TypeGuard[type[Tool]]:
+def _is_tool_class(value: object) -> TypeGuard[type[Tool]]:
     return isinstance(value, type) and issubclass(value, Tool)
 
 

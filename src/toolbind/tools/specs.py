@@ -15,7 +15,7 @@ from toolbind.tools.define.docstrings import parse_docstring
 from toolbind.tools.define.interface import describe_properties
 
 
-def tool_spec(value: Any) -> dict[str, Any]:
+def tool_spec(value: object) -> dict[str, Any]:
     """The spec of a tool, a function, a Pydantic model, a dataclass, a TypedDict or a schema dict. Do not change it."""
     if isinstance(value, Mapping):
         return _dict_spec(value)
@@ -29,7 +29,7 @@ def tool_spec(value: Any) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
-def convert_to_openai_function(function: Any, *, strict: bool | None = None) -> dict[str, Any]:
+def convert_to_openai_function(function: object, *, strict: bool | None = None) -> dict[str, Any]:
     """A tool as OpenAI's `{name, description, parameters}`. `strict=True` gives the schema for strict mode."""
     spec: dict[str, Any] = copy_json(tool_spec(function))
     if strict is not None:
@@ -39,7 +39,7 @@ def convert_to_openai_function(function: Any, *, strict: bool | None = None) -> 
     return spec
 
 
-def convert_to_openai_tool(tool: Any, *, strict: bool | None = None) -> dict[str, Any]:
+def convert_to_openai_tool(tool: object, *, strict: bool | None = None) -> dict[str, Any]:
     """A tool as an entry of the `tools` list in a Chat Completions request."""
     return {"type": "function", "function": convert_to_openai_function(tool, strict=strict)}
 

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from toolbind.errors import AuthenticationError, ConfigurationError
@@ -18,7 +17,7 @@ _SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig", re.IGNORECASE)
 class Endpoint:
     """`named` is the provider that the user chose. None stands for `ChatOpenAI`, which means any compatible server."""
 
-    def __init__(self, named: str | None, model: str, base_url: Any, api_key: Any) -> None:
+    def __init__(self, named: str | None, model: str, base_url: object, api_key: object) -> None:
         chosen = get_provider(named or "openai")
         configured = _configured_url(chosen)
         if not (address := base_url or configured or chosen.base_url):
@@ -146,7 +145,7 @@ def read_url(text: str) -> SplitResult:
     return url._replace(path=re.sub(r"(/chat/completions|/responses|/messages)?/*$", "", url.path), fragment="")
 
 
-def _read_key(value: Any) -> str:
+def _read_key(value: object) -> str:
     if hasattr(value, "get_secret_value"):
         value = value.get_secret_value()
     if value is not None and not isinstance(value, str):

@@ -263,7 +263,7 @@ class AzureChatOpenAI(RemoteModel):
         super().__init__(next(filter(None, deployments), model or ""), **options)
 
 
-def _own_client(client: Any, class_name: str) -> Any:
+def _own_client(client: object, class_name: str) -> Any:
     if client is None:
         return None
     if not isinstance(client, getattr(import_module("httpx2"), class_name)):

@@ -180,7 +180,9 @@ class Block:
             raise
         self.says_none = value in ([], {})
         source = self._text[start:end]
-        items = value if isinstance(value, list) else [value] if value else []
+        if not value:
+            return end
+        items = value if isinstance(value, list) else [value]
         self.calls += [call_from_object(item, source, self._offered) for item in items[: MAX_CALLS + 1]]
         return end
 

@@ -85,7 +85,9 @@ class Sandbox:
                     conversation.variables = session.dump()
                 raise
             conversation.variables = session.dump()
-        return "" if value is None else value if shown else reprlib.repr(value)
+        if value is None:
+            return ""
+        return value if shown else reprlib.repr(value)
 
     def _explain(self, error: monty.MontyError) -> str:
         text = explain(error, self._seconds, self._max_memory)

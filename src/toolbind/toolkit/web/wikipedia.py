@@ -82,7 +82,9 @@ class WikipediaAPIWrapper:
 def _language_of(query: str) -> str:
     if re.search("[\u3041-\u30fa]", query):
         return "ja"
-    return "ko" if re.search("[\uac00-\ud7a3]", query) else "zh" if is_chinese(query) else "en"
+    if re.search("[\uac00-\ud7a3]", query):
+        return "ko"
+    return "zh" if is_chinese(query) else "en"
 
 
 def _summary(page: dict[str, Any], max_chars: int) -> str:

@@ -34,7 +34,7 @@ class Arguments:
     is_open = False
     parses_text = False
 
-    def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
+    def validate(self, args: object, tool_name: str) -> dict[str, Any]:
         """The function's keyword arguments. They share no list or dict with `args`."""
         refusal = Refusal(self.schema)
         settled = self._settled
@@ -57,7 +57,7 @@ class Arguments:
         """For each parameter, the types of value in which there is nothing to put right or to copy."""
         return {name: settled_types(inner, self.schema) for name, inner in self.schema["properties"].items()}
 
-    def _put_right(self, args: Any, tool_name: str, refusal: Refusal) -> dict[str, Any]:
+    def _put_right(self, args: object, tool_name: str, refusal: Refusal) -> dict[str, Any]:
         if not isinstance(args, Mapping):
             if args is None or args == "" or not (self.accepted or self.is_open):
                 return {}
@@ -140,7 +140,7 @@ class InferredArguments(Arguments):
     def _validator(self) -> TypeValidator:
         return _validator_of(self.model)
 
-    def validate(self, args: Any, tool_name: str) -> dict[str, Any]:
+    def validate(self, args: object, tool_name: str) -> dict[str, Any]:
         checks = self._checks
         if checks and type(args) is dict and args.keys() >= self._required:
             try:
@@ -236,7 +236,7 @@ class SchemaArguments(Arguments):
         return args
 
 
-def _validator_of(record: Any, namespace: Mapping[str, Any] | None = None) -> TypeValidator:
+def _validator_of(record: object, namespace: Mapping[str, Any] | None = None) -> TypeValidator:
     from toolbind.schema.python_types import TypeValidator
 
     return TypeValidator(record, namespace)

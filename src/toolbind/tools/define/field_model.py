@@ -53,7 +53,7 @@ class FieldModel:
         given = {name: value for name, value in values.items() if name in checked.model_fields_set}
         return given, {name: value for name, value in values.items() if value is not EMPTY}
 
-    def finish(self, tool: Any) -> None:
+    def finish(self, tool: object) -> None:
         if hasattr(tool, "model_post_init"):
             tool.model_post_init(None)
         for validator in self._last_validators:
@@ -77,12 +77,12 @@ def _hint(owner: type | None, name: str) -> Any:
     return hint
 
 
-def _is_shared(name: str, default: Any) -> bool:
+def _is_shared(name: str, default: object) -> bool:
     """Each tool gets its own list or dict. Any other default, such as a store, is not to be copied."""
     return not (name.startswith("_") or is_field(default) or type(default) in _CONTAINERS)
 
 
-def _shared(default: Any) -> Any:
+def _shared(default: object) -> Any:
     return Field(default_factory=lambda: default)
 
 

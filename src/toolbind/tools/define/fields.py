@@ -39,7 +39,7 @@ class SubclassFields:
         is_plain = self.defaults.keys() <= set(self.options) and "model_post_init" not in self.members
         self._is_plain = is_plain and not any(map(_is_from_pydantic, [*self.defaults.values(), *self.members.values()]))
 
-    def fill(self, tool: Any, given: dict[str, Any]) -> None:
+    def fill(self, tool: object, given: dict[str, Any]) -> None:
         """Set what the constructor was given, and the defaults of what the tool does not have yet."""
         if self._is_plain:
             defaults = {name: _own(default) for name, default in self.defaults.items() if default is not EMPTY}
@@ -50,7 +50,7 @@ class SubclassFields:
             if name in given or name not in vars(tool):
                 setattr(tool, name, value)
 
-    def finish(self, tool: Any) -> None:
+    def finish(self, tool: object) -> None:
         if not self._is_plain:
             self._model.finish(tool)
 
@@ -94,7 +94,7 @@ def _is_from_pydantic(value: object) -> bool:
     return type(value).__name__ in ("FieldInfo", "ModelPrivateAttr", "PydanticDescriptorProxy")
 
 
-def _own(default: Any) -> Any:
+def _own(default: object) -> Any:
     return deepcopy(default) if type(default) in (list, dict) else default
 
 

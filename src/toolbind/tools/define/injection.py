@@ -70,7 +70,7 @@ class _NoCallbacks:
         return None
 
 
-def injector_for(name: str, annotation: Any, default: Any) -> Injector | None:
+def injector_for(name: str, annotation: object, default: object) -> Injector | None:
     """What fills this parameter, or None if the model does."""
     markers = _markers(annotation)
     for marker in markers:
@@ -90,14 +90,14 @@ def injector_for(name: str, annotation: Any, default: Any) -> Injector | None:
     return None
 
 
-def _names_of(marker: Any) -> list[str]:
+def _names_of(marker: object) -> list[str]:
     if isinstance(marker, str):
         return [marker]
     kind = marker if isinstance(marker, type) else type(marker)
     return [base.__name__ for base in kind.__mro__]
 
 
-def _markers(annotation: Any) -> list[Any]:
+def _markers(annotation: object) -> list[Any]:
     """The classes and notes at the top of an annotation, or the words of one that is still text."""
     annotation = getattr(annotation, "__forward_arg__", annotation)
     if isinstance(annotation, str):

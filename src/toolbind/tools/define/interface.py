@@ -27,7 +27,7 @@ class Interface:
     """
 
     def __init__(
-        self, body: Callable[..., Any], name: str, schema: Any, *, unbound: bool, single_input: bool, doc: str | None
+        self, body: Callable[..., Any], name: str, schema: object, *, unbound: bool, single_input: bool, doc: str | None
     ) -> None:
         self.body = body
         self.single_input = single_input
@@ -158,7 +158,7 @@ def describe_properties(schema: Schema, descriptions: dict[str, str]) -> None:
             inner.setdefault("description", descriptions[name])
 
 
-def _declared_arguments(schema: Any, signature: Signature) -> Arguments:
+def _declared_arguments(schema: object, signature: Signature) -> Arguments:
     if not isinstance(schema, dict):
         return RecordArguments(schema, signature.namespace)
     needed = needed_parameters(signature)

@@ -79,7 +79,7 @@ _RULES: dict[str, _Rule] = {
 }
 
 
-def check_option(name: str, value: Any) -> None:
+def check_option(name: str, value: object) -> None:
     if name in _RULES and not _RULES[name][1](value):
         raise ToolDefinitionError(f"A tool's {name} must be {_RULES[name][0]}, not {value!r:.80}.")
 
@@ -94,14 +94,14 @@ def warn(text: str) -> None:
     warnings.warn(text, stacklevel=level)
 
 
-def result_checker(check: Any) -> Callable[[Any], str | None]:
+def result_checker(check: object) -> Callable[[Any], str | None]:
     """Turn a `check_result` option into a function that says what is wrong with a result, if anything."""
     if isinstance(check, type) or get_origin(check) is not None or type(check).__module__.startswith("typing"):
         return _type_checker(check)
     if not callable(check) or is_async(check):
         raise ToolDefinitionError(f"check_result is a type or a plain function of the result, not {check!r:.80}.")
 
-    def problem(value: Any) -> str | None:
+    def problem(value: object) -> str | None:
         try:
             verdict = check(value)
         except Exception as error:  # A check that trips over a result has not passed it.
@@ -117,7 +117,7 @@ def result_checker(check: Any) -> Callable[[Any], str | None]:
     return problem
 
 
-def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
+def _type_checker(annotation: object) -> Callable[[Any], str | None]:
     from pydantic import PydanticUserError, ValidationError
 
     from toolbind.schema.python_types import type_adapter
@@ -130,7 +130,7 @@ def _type_checker(annotation: Any) -> Callable[[Any], str | None]:
         name = annotation.__name__
         return lambda value: None if isinstance(value, annotation) else f"expected {name}, got {shown(value)}"
 
-    def problem(value: Any) -> str | None:
+    def problem(value: object) -> str | None:
         try:
             adapter.validate_python(value, strict=True)
         except ValidationError:

@@ -24,7 +24,7 @@ class PlainType(NamedTuple):
     check: Check
 
 
-def plain_type(annotation: Any) -> PlainType | None:
+def plain_type(annotation: object) -> PlainType | None:
     """The schema and check for an everyday type; None for one that needs Pydantic."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if annotation is Any:
@@ -48,7 +48,7 @@ def plain_type(annotation: Any) -> PlainType | None:
     return None
 
 
-def is_plain_value(value: Any) -> bool:
+def is_plain_value(value: object) -> bool:
     """Whether a default can stand in a schema as it is."""
     if type(value) is list:
         return all(map(is_plain_value, value))
@@ -58,7 +58,7 @@ def is_plain_value(value: Any) -> bool:
 
 
 def _exactly(*kinds: type) -> Check:
-    def check(value: Any) -> Any:
+    def check(value: object) -> Any:
         if type(value) in kinds:
             return value
         raise NotExact
@@ -66,7 +66,7 @@ def _exactly(*kinds: type) -> Check:
     return check
 
 
-def _number(value: Any) -> float:
+def _number(value: object) -> float:
     if type(value) is float or (type(value) is int and abs(value) < 2**53):
         return float(value)
     raise NotExact
@@ -77,7 +77,7 @@ def _literal(choices: tuple[Any, ...]) -> PlainType | None:
     if kind not in (str, int) or any(type(choice) is not kind for choice in choices):
         return None
 
-    def check(value: Any) -> Any:
+    def check(value: object) -> Any:
         if type(value) is kind and value in choices:
             return value
         raise NotExact
@@ -87,7 +87,7 @@ def _literal(choices: tuple[Any, ...]) -> PlainType | None:
 
 
 def _list_of(item: PlainType) -> PlainType:
-    def check(value: Any) -> list[Any]:
+    def check(value: object) -> list[Any]:
         if type(value) is list:
             return list(map(item.check, value))
         raise NotExact
@@ -96,7 +96,7 @@ def _list_of(item: PlainType) -> PlainType:
 
 
 def _dict_of(item: PlainType) -> PlainType:
-    def check(value: Any) -> dict[str, Any]:
+    def check(value: object) -> dict[str, Any]:
         if type(value) is dict and all(type(key) is str for key in value):
             return {key: item.check(each) for key, each in value.items()}
         raise NotExact

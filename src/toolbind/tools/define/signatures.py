@@ -94,7 +94,7 @@ def never_awaits(function: object) -> bool:
     return code is not None and opcode.opmap["SEND"] not in code.co_code[::2] and "asyncio" not in code.co_names
 
 
-def is_placeholder(method: Any) -> bool:
+def is_placeholder(method: object) -> bool:
     """Tutorials write an `_arun` that only raises NotImplementedError. The other body should run in its place."""
     return getattr(getattr(method, "__code__", None), "co_names", None) == ("NotImplementedError",)
 
@@ -104,7 +104,7 @@ def is_field(value: object) -> bool:
     return type(value).__name__ == "FieldInfo"
 
 
-def resolved(annotation: Any, module_names: dict[str, Any], local_names: dict[str, Any]) -> Any:
+def resolved(annotation: object, module_names: dict[str, Any], local_names: dict[str, Any]) -> Any:
     """An annotation with its postponed parts evaluated."""
     holder = SimpleNamespace(__annotations__={"it": annotation})
     return typing.get_type_hints(holder, module_names, local_names, include_extras=True)["it"]
@@ -154,7 +154,7 @@ def _declared_parameters(function: Callable[..., Any]) -> list[inspect.Parameter
         return [inspect.Parameter("input", inspect.Parameter.POSITIONAL_ONLY)]  # Some built-ins have no signature.
 
 
-def _docstring(function: Any, target: Any, body: Any) -> str | None:
+def _docstring(function: object, target: object, body: object) -> str | None:
     own: str | None = getattr(function, "__dict__", {}).get("__doc__")
     if own or inspect.isfunction(function):
         return own or function.__doc__

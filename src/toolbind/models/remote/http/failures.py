@@ -6,7 +6,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from toolbind.errors import AuthenticationError, ContextLengthError, ModelError, QuotaError, RateLimitError
 from toolbind.models.codec import encode
@@ -44,7 +44,7 @@ class HttpFailure(NamedTuple):
     """Seconds, if the provider named them."""
 
 
-def read_refusal(status: int, headers: Mapping[str, str], body: Any, endpoint: Endpoint, model: str) -> HttpFailure:
+def read_refusal(status: int, headers: Mapping[str, str], body: object, endpoint: Endpoint, model: str) -> HttpFailure:
     """`body` is JSON data or text. Status 200 stands for an error inside a reply."""
     provider = endpoint.provider
     message, code = _message_and_code(body)
@@ -104,7 +104,7 @@ def _successor(endpoint: Endpoint, model: str) -> str | None:
     return None
 
 
-def _message_and_code(body: Any) -> tuple[str, int]:
+def _message_and_code(body: object) -> tuple[str, int]:
     """The provider's own words, and its code if that is a number, or else 0."""
     if isinstance(body, list) and body:  # Gemini
         body = body[0]

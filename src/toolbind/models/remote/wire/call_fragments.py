@@ -15,7 +15,7 @@ from toolbind.models.remote.wire.format import Json, joined
 
 
 class _Call:
-    def __init__(self, index: Any, call_id: str) -> None:
+    def __init__(self, index: object, call_id: str) -> None:
         self.index = index
         self.id = call_id
         self.name = ""
@@ -70,7 +70,7 @@ class CallFragments:
             call.parsed = arguments or call.parsed or arguments
         call.extra.update(extra)
 
-    def _find(self, index: Any, call_id: str, name: str, arguments: Any) -> _Call | None:
+    def _find(self, index: object, call_id: str, name: str, arguments: object) -> _Call | None:
         latest = self.open[-1] if self.open else None
         placed = latest if index is None else self._by_index.get(index)
         if not call_id:
@@ -86,7 +86,7 @@ class CallFragments:
         # Some servers make up an id for every fragment.
         return placed if placed and arguments and not name and not placed.is_closed() else None
 
-    def _starts_another(self, call: _Call, index: Any, call_id: str, name: str, arguments: Any) -> bool:
+    def _starts_another(self, call: _Call, index: object, call_id: str, name: str, arguments: object) -> bool:
         if name != call.name:
             offered = {tool["name"] for tool in self._tools}
             is_rest_of_name = not call.pieces and (call.name not in offered or call.name + name in offered)
@@ -123,11 +123,11 @@ class CallFragments:
         ]
 
 
-def _opens_object(arguments: Any) -> bool:
+def _opens_object(arguments: object) -> bool:
     return arguments.lstrip().startswith("{") if isinstance(arguments, str) else bool(arguments)
 
 
-def _value(arguments: Any) -> Any:
+def _value(arguments: object) -> Any:
     return (isinstance(arguments, str) and decoded_object(arguments)) or arguments
 
 

@@ -183,7 +183,7 @@ class ChatFormat(Format):
             replay,
         )
 
-    def rejected_call(self, body: Any) -> Reply | None:
+    def rejected_call(self, body: object) -> Reply | None:
         """Groq checks calls itself, and answers a bad one with an error that holds what the model wrote."""
         error = body.get("error") if isinstance(body, dict) else None
         if not isinstance(error, dict) or error.get("code") != "tool_use_failed":
@@ -220,7 +220,7 @@ def _media_part(media: Media) -> Json | None:
     return {"type": "input_audio", "input_audio": {"data": media.base64, "format": _AUDIO_FORMATS.get(format, format)}}
 
 
-def _rejected(name: str, arguments: Any, reason: str) -> Reply:
+def _rejected(name: str, arguments: object, reason: str) -> Reply:
     rejection = f"the provider refused it: {reason.rstrip('.')}. Send it again, as the tool's schema describes."
     return Reply(calls=[RawCall(name, arguments)], finish_reason="tool_calls", rejection=rejection)
 

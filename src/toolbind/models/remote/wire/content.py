@@ -73,7 +73,7 @@ def _left_out(media: Media, reason: str) -> WireBlock:
     return {"type": "text", "text": media.in_words(reason)}
 
 
-def _other(block: Any) -> WireBlock:
+def _other(block: object) -> WireBlock:
     if isinstance(block, str):
         return {"type": "text", "text": block}
     if isinstance(block, dict):

@@ -18,7 +18,7 @@ Memo = dict[Any, Any]
 class Refused(Exception):
     """A reply with status 200 that reports a failure. `body` has the shape of an error response."""
 
-    def __init__(self, body: Any) -> None:
+    def __init__(self, body: object) -> None:
         self.body = body
 
 
@@ -74,7 +74,7 @@ class Format(ABC):
     def parse(self, data: Json) -> Reply:
         """Raises `Refused`, or a lookup or type error if `data` is not of this format."""
 
-    def rejected_call(self, body: Any) -> Reply | None:
+    def rejected_call(self, body: object) -> Reply | None:
         """The reply that an error stands for, if the provider only refused a call that the model wrote."""
         return None
 
