@@ -1,10 +1,11 @@
 """What it costs to store a thread's step, and to trace a run. Run: python benchmarks/store.py
 
-Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if a trace outgrows its run or its thread.
+Exits with 1 if a step at 1,000 messages costs over 1.5 times one at 10, or if storage outgrows its steps or turns.
 """
 
 import asyncio
 import gc
+import operator
 import os
 import sqlite3
 import statistics
@@ -14,8 +15,10 @@ import time
 import tracemalloc
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated
 
-from toolbind import InMemorySaver, SqliteSaver, create_agent, tool
+from toolbind import SqliteSaver, create_agent, tool
+from toolbind.middleware import AgentState, after_agent
 from toolbind.store.traces import TraceStore, recorder
 from toolbind.testing import ScriptedModel
 
@@ -27,6 +30,15 @@ SAMPLES = 100
 def look_up(key: str) -> str:
     """Look a key up."""
     return os.urandom(100).hex()
+
+
+class Notes(AgentState):
+    notes: Annotated[list, operator.add]
+
+
+@after_agent(state_schema=Notes)
+def take_note(state, runtime):
+    return {"notes": [os.urandom(500).hex()]}
 
 
 def agent_of(steps, **options):
@@ -81,10 +93,11 @@ def trace_bytes(folder, steps):
 
 
 def thread_trace(folder, turns):
-    """The bytes of a thread's trace, and the seconds that it takes to read its last request."""
+    """The bytes of a thread and of its trace, and the seconds that it takes to read its last request."""
     path = folder / f"turns-{turns}.db"
     model = ScriptedModel(lambda messages: model.requests.clear() or os.urandom(250).hex())
-    agent = create_agent(model, checkpointer=InMemorySaver(), trace=path)
+    saver = SqliteSaver(folder / f"thread-{turns}.db")
+    agent = create_agent(model, middleware=[take_note], checkpointer=saver, trace=path)
     for _ in range(turns):
         agent.invoke(os.urandom(250).hex(), {"configurable": {"thread_id": "t"}})
     recorder(path).flush(120)
@@ -92,7 +105,8 @@ def thread_trace(folder, turns):
     [request] = TraceStore(path).get()["spans"][0]["requests"]
     seconds = time.process_time() - started
     assert len(request["body"]["messages"]) == 2 * turns - 1
-    return file_bytes(path), seconds
+    saver.close()
+    return file_bytes(folder / f"thread-{turns}.db"), file_bytes(path), seconds
 
 
 def file_bytes(path):
@@ -128,8 +142,9 @@ def main(folder):
         print(f"Trace of {steps:>5,} steps: {size:,.0f} bytes a step")
     per_turn = {}
     for turns in (300, 3000):
-        size, seconds = thread_trace(folder, turns)
-        per_turn[turns] = size / turns
+        stored, size, seconds = thread_trace(folder, turns)
+        per_turn[turns] = stored / turns, size / turns
+        print(f"Thread of {turns:>5,} turns: {stored / 1e6:.2f} MB")
         print(f"Trace of {turns:>5,} turns: {size / 1e6:.2f} MB; its last request reads in {seconds * 1000:.0f} ms")
 
     path = folder / "concurrent.db"
@@ -142,7 +157,8 @@ def main(folder):
     print(f"Memory gained over 2,000 more traced runs: {(held_after(10, traced, path) - early) / 1000:.0f} kB")
 
     is_flat = all(long <= SLACK * short for short, long in zip(costs[10], costs[1000], strict=True))
-    is_linear = per_step[1000] <= SLACK * per_step[100] and per_turn[3000] <= SLACK * per_turn[300]
+    is_linear = per_step[1000] <= SLACK * per_step[100]
+    is_linear &= all(long <= SLACK * short for short, long in zip(per_turn[300], per_turn[3000], strict=True))
     return 0 if is_flat and is_linear else 1
 
 

@@ -7,13 +7,14 @@ from types import SimpleNamespace
 import pytest
 from mcp import Client
 
+from tests.support.chat_server import ChatServer
 from tests.support.cli import toolbind
 from tests.support.runs import call, new_thread
 from tests.support.temporal import working
 from tests.web.conftest import Served
-from toolbind import ApprovalRequiredError, Command, InMemorySaver, Tool, ToolRuntime, create_agent, tool
+from toolbind import AIMessage, ApprovalRequiredError, Command, InMemorySaver, Tool, ToolRuntime, create_agent, tool
 from toolbind.integrations.mcp import create_server
-from toolbind.middleware import wrap_tool_call
+from toolbind.middleware import CodeModeMiddleware, wrap_tool_call
 from toolbind.testing import ScriptedModel
 from toolbind.tools.loading import load_object, load_tools
 from toolbind.tools.run.executor import execute
@@ -72,10 +73,36 @@ def renamed_by_a_wrapper(app):
     create_agent(ScriptedModel([call("other", amount=5), "Done."]), [other, app.send], middleware=[rename]).invoke("?")
 
 
+async def as_events(app):
+    return [event async for event in app.agent.astream_events("Send")]
+
+
+def added_by_update_state(app):
+    agent, thread = app.agent.with_options(checkpointer=InMemorySaver()), new_thread()
+    agent.update_state(thread, {"messages": ["Send", AIMessage(tool_calls=[CALL])]}, as_node="model")
+    agent.invoke(None, thread)
+
+
+def in_code(app):
+    model = ScriptedModel([call("run_code", code="send(amount=5)"), "Done."])
+    create_agent(model, [app.send], middleware=[CodeModeMiddleware()]).invoke("Send")
+
+
+def by_the_run_command(app):
+    with ChatServer([call("send", amount=5), "Done."]) as server:
+        toolbind("run", "Send", "--tools", f"{app.file}:agent", "--model", "mock", "--base-url", server.url)
+
+
 ROUTES = {
     "invoke": lambda app: app.agent.invoke("Send"),
     "ainvoke": lambda app: asyncio.run(app.agent.ainvoke("Send")),
     "stream": lambda app: list(app.agent.stream("Send")),
+    "an agent's batch": lambda app: app.agent.batch(["Send"]),
+    "astream_events": lambda app: asyncio.run(as_events(app)),
+    "a call added by update_state": added_by_update_state,
+    "as_tool": lambda app: app.agent.as_tool("sender", "Sends.").invoke("Send"),
+    "code mode": in_code,
+    "the run command": by_the_run_command,
     "another agent": lambda app: calling(app.send).invoke("Send"),
     "a sub-agent": in_a_sub_agent,
     "a wrapper": renamed_by_a_wrapper,

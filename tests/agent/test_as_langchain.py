@@ -427,3 +427,24 @@ def test_the_older_agent_with_its_hooks(lib):
     with warnings.catch_warnings(action="ignore"):
         agent = lib.create_react_agent(model, [], checkpointer=lib.InMemorySaver(), store=store, **hooks)
     return [agent.invoke(ask(question), thread)["messages"] for question in "abc"], sent
+
+
+@on_both()
+def test_a_runtime_names_its_thread_and_chunks_name_their_message(lib):
+    hook = lib.before_model(lambda state, runtime: runtime.stream_writer(runtime.execution_info.thread_id == name))
+    agent = lib.agent(lib.model("One, two, three."), middleware=[hook], checkpointer=lib.InMemorySaver())
+    name = (thread := new_thread())["configurable"]["thread_id"]
+    first, *chunks = agent.stream(ask(), thread, stream_mode=["messages", "custom"])
+    return first, {chunk.id for _, (chunk, _) in chunks} == {agent.get_state(thread).values["messages"][-1].id}
+
+
+@on_both("local")
+def test_an_edit_that_does_not_fit_leaves_its_own_pause_open(lib):
+    def edit(a):
+        return lib.Command(resume={pause.id: {"type": "edit", "edited_action": call("add", a=a, b=2)}})
+
+    review = lib.HumanInTheLoopMiddleware({"add": True}, interrupt_mode="per_call", edit_notice=None)
+    model = lib.model(call("add", a=1, b=2), "Done.")
+    agent = lib.agent(model, [adder(lib)], middleware=[review], checkpointer=lib.InMemorySaver())
+    [pause] = agent.invoke(ask(), thread := new_thread())["__interrupt__"]
+    return raised(ValueError, agent.invoke, edit("many"), thread), agent.invoke(edit(40), thread)

@@ -9,11 +9,13 @@ from tests.agent.released import YES, pays
 from tests.support.runs import call, new_thread, results, texts
 from toolbind import (
     ApprovalRequiredError,
+    BaseTool,
     Command,
     ConfigurationError,
     InMemorySaver,
     RemoveMessage,
     RunnableConfig,
+    ToolException,
     ToolRuntime,
     create_agent,
     interrupt,
@@ -266,3 +268,27 @@ def test_a_second_rule_never_lifts_the_first(pay):
 def test_a_misspelt_parameter_of_a_condition_is_refused(pay):
     with pytest.raises(ConfigurationError, match="takes 'amont'"):
         pay.needs_approval = lambda amont: amont == 1
+
+
+def test_a_call_that_an_earlier_one_pushed_past_its_condition_is_asked_about_next(deploy, paid):
+    class Pay(BaseTool):
+        name: str = "pay"
+        description: str = "Pay."
+
+        def needs_approval(self, amount, runtime):
+            return runtime.context["spent"] + amount > 100
+
+        def _run(self, amount: int, runtime: ToolRuntime):
+            runtime.context["spent"] += amount
+            paid.append(amount)
+
+    model = ScriptedModel([[call("pay", amount=60), call("pay", amount=70)], call("pay", amount=70)])
+    agent = deploy(create_agent(model, [Pay()], checkpointer=InMemorySaver()))
+    result = agent.invoke("Pay", new_thread(), context={"spent": 0})
+    assert ("Make it again" in texts(result)[1], amounts(result), paid) == (True, [70], [60])
+
+
+def test_an_agent_as_a_tool_outside_a_run_does_not_pass_its_pause_off_as_an_answer():
+    confirm = tool("confirm", description="Confirm.")(lambda: interrupt("Sure?"))
+    with pytest.raises(ToolException, match="nobody can be asked"):
+        create_agent(ScriptedModel([call("confirm")]), [confirm]).as_tool("inner", "Works.").invoke("Go")

@@ -110,3 +110,22 @@ def test_piped_input_approves_nothing(model, project, thread):
     result = toolbind("run", "?", *thread, *model.says(call("pay", amount=5), "Not done."), stdin="y\n")
     assert (result.out, paid(project)) == ("Not done.\n", "")
     assert "approval" in result.err
+
+
+ASKING = """
+from toolbind import interrupt, tool
+
+@tool
+def book() -> str:
+    "Book a room."
+    return f"{interrupt('哪天？')} {interrupt({'sure': True}) is False}"
+"""
+
+
+def test_a_tools_question_is_asked_on_the_terminal_or_ends_the_run(model, project):
+    (project / "asking.py").write_text(ASKING, encoding="utf-8")
+    options = [*model.says(call("book"), "Done.", call("book"), tools=()), "--tools", "asking.py"]
+    assert toolbind("run", "Book", *options, stdin="周五\nfalse\n", terminal=True).out.endswith("Done.\n")
+    assert model.requests[-1].body["messages"][-1]["content"] == "周五 True"
+    status, _, err = toolbind("run", "Book", *options)
+    assert (status, "no terminal to answer on: 哪天？" in err) == (1, True)

@@ -6,7 +6,7 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from toolbind import AIMessage, ModelError, RateLimitError, ToolRuntime, create_agent, tool
+from toolbind import AIMessage, ModelError, RateLimitError, ToolRuntime, create_agent, interrupt, tool
 from toolbind.middleware import before_model, wrap_model_call
 from toolbind.testing import ScriptedModel
 
@@ -142,6 +142,14 @@ def test_a_call_that_needs_approval_does_not_run(serve, stream):
     model = ScriptedModel([{"name": "pay", "args": {"amount": 5}}, lambda messages: messages[-1].content])
     assert "approval" in answer(serve(create_agent(model, [pay])), stream)
     assert not paid
+
+
+@both_ways
+def test_a_pause_is_an_error_and_no_empty_answer(serve, stream):
+    asking = tool("get_weather", description="Ask.")(lambda city: interrupt("Which day?"))
+    for tools, stops in ([asking], None), ([get_weather], ["tools"]):
+        with pytest.raises(openai.APIError, match="cannot ask"):
+            answer(serve(create_agent(ScriptedModel([CALL]), tools, interrupt_before=stops)), stream)
 
 
 @pytest.mark.parametrize(

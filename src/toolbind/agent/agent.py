@@ -24,14 +24,14 @@ from toolbind.errors import ConfigurationError
 from toolbind.messages import SystemMessage
 from toolbind.models.batching import Batching, Config
 from toolbind.models.chaining import Chainable
-from toolbind.tools.command import read_update
+from toolbind.tools.command import END, read_update
 from toolbind.tools.runtime import ContextT, merged_configs
 
 if TYPE_CHECKING:
     from os import PathLike
     from types import UnionType
 
-    from toolbind.agent.graph import StepGraph
+    from toolbind.agent.graph import GraphNode, StepGraph
     from toolbind.models.base import ChatModel
     from toolbind.tools import Tool
 
@@ -181,6 +181,10 @@ class Agent(Batching[AgentResult[AnswerT]], Chainable, Generic[ContextT, AnswerT
         from toolbind.agent.graph import graph_of
 
         return graph_of(self._definition)
+
+    @property
+    def nodes(self) -> dict[str, GraphNode]:
+        return {name: node for name, node in self.get_graph().nodes.items() if name != END}
 
     def with_config(self, config: Config = None, **keys: Any) -> Agent[ContextT, AnswerT]:
         """The same agent, with a config that every run starts from."""

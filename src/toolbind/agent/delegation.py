@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from toolbind.errors import ToolDefinitionError
+from toolbind.errors import ToolDefinitionError, ToolException
 from toolbind.tools import Tool
 
 if TYPE_CHECKING:
@@ -33,5 +33,7 @@ def agent_tool(agent: Agent, name: str | None, description: str | None, options:
 
 
 def _answer(result: dict[str, Any]) -> Any:
+    if "__interrupt__" in result or getattr(result["messages"][-1], "tool_calls", None):
+        raise ToolException("The agent stopped to wait for a person, and nobody can be asked here.")
     structured = result.get("structured_response")
     return result["messages"][-1].text if structured is None else structured

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, NotRequired, Self, TypedDict, Ty
 
 from toolbind.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage, as_messages
 from toolbind.tools.command import Command
+from toolbind.tools.runtime import RunFacts, discard
 from toolbind.tools.runtime import ToolCallRequest as ToolCallRequest
-from toolbind.tools.runtime import discard
 
 if TYPE_CHECKING:
     from toolbind.agent.allowance import Budget
@@ -29,7 +29,7 @@ class AgentState(TypedDict):
 
 
 @dataclass(slots=True)
-class Runtime(Generic[ContextT]):
+class Runtime(RunFacts, Generic[ContextT]):
     context: ContextT
     config: dict[str, Any] = field(default_factory=dict)
     store: Any = field(default=None, repr=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, Generic, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, cast
 
 from toolbind.errors import ConfigurationError
 
@@ -30,8 +30,27 @@ def discard(item: Any, /) -> None:
     """Nobody is listening."""
 
 
+class ExecutionInfo(NamedTuple):
+    thread_id: str | None
+    run_id: None = None
+    """LangChain sets it on its own hosted server."""
+    node_attempt: int = 1
+    """A step that fails is not tried again as a whole."""
+
+
+class RunFacts:
+    """What LangChain's runtimes tell about where they run."""
+
+    config: dict[str, Any]
+    server_info = None
+
+    @property
+    def execution_info(self) -> ExecutionInfo:
+        return ExecutionInfo(read_config(self.config)["configurable"].get("thread_id"))
+
+
 @dataclass
-class ToolRuntime(Generic[ContextT, StateT]):
+class ToolRuntime(RunFacts, Generic[ContextT, StateT]):
     """A parameter of this type is filled by the run. The model can neither see nor set it.
 
     `conversation_id` is the thread's id, else unique to the run, and empty outside an agent. `idempotency_key` stays

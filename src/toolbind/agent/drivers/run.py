@@ -133,6 +133,7 @@ class Run:
             self._input = self._nested.input_for(state, self._input)
         is_resumed = self._nested and self._nested.is_resumed  # It has forked already.
         self.loop.accept(self._input, self._id, None if is_resumed else self._checkpoint_id)
+        self._check_edits()
         self._has_begun = True
         if not self._thread_id:
             self.handle.conversation_id = state.run.id
@@ -223,6 +224,13 @@ class Run:
         if checkpointer is None or own_thread is None:
             return None
         return HeldThread(checkpointer, own_thread)
+
+    def _check_edits(self) -> None:
+        """As in LangChain, a `per_call` pause stays open if an edit does not fit its tool. Nothing is stored yet."""
+        for verdict in (each for record in self.loop.records for each in record.get("verdicts", {}).values()):
+            edited = verdict.get("edited")
+            if edited and (tool := self._definition.tools.get(edited["name"])) and tool._approval_rule.per_call:
+                tool.checked_kwargs(edited["args"])
 
     def _open_span(self) -> None:
         if self._definition.sink:

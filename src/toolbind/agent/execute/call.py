@@ -26,6 +26,7 @@ from toolbind.tools.run.executor import Execution, Limits
 from toolbind.tools.run.results import CallTrace, ToolResult, ToolTimeoutError, error_message, failure
 
 _MAX_NAMES_LISTED = 60
+_NEEDS_APPROVAL_NOW = "This call has come to need a person's approval, so it did not run. Make it again to ask them."
 _ENDS_A_CALL = (Exception, SystemExit, CallSuspended, BaseExceptionGroup)
 
 
@@ -108,7 +109,8 @@ class CallWork(Work):
             raise _UnknownToolError(unknown_tool(name, tools))
         approved = self._verdict.get("approved", False) and tool.name == self._call["name"]
         if not approved and asks_approval(tools.get(tool.name, tool), request.tool_call, request.runtime):
-            raise ApprovalRequiredError(NOBODY_TO_ASK)
+            is_as_reviewed = self.handle.plan.can_pause and request.tool_call == self._call
+            raise ApprovalRequiredError(_NEEDS_APPROVAL_NOW if is_as_reviewed else NOBODY_TO_ASK)
         return Execution(tool, request.tool_call["args"], request.runtime, approved)
 
     def _message(self, request: ToolCallRequest, result: ToolResult) -> ToolMessage | Command:

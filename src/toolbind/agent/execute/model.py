@@ -189,6 +189,7 @@ class ModelWork(Work):
         if self.runtime._holds_stream:
             return
         self.runtime._streamed = True
+        chunk.id = self.step.id  # A provider names its reply only at the end, if at all.
         if self.handle.on_chunk:
             self.handle.on_chunk(chunk)
 
@@ -201,6 +202,9 @@ class ModelWork(Work):
             reply.name = reply.name or name
         _warn_if_no_answer(reply)
         outcome: Outcome = {"messages": list(response.result)}
+        if self._on_chunk:
+            named = reply.model_copy(update={"id": self.step.id})
+            outcome["messages"] = [named if message is reply else message for message in response.result]
         if self._changes:
             outcome["changes"] = list(self._changes.values())
         if self.handle.parent:

@@ -14,6 +14,7 @@ from starlette.responses import Response
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage
 from toolbind.web.bodies import json_response, json_text, read_object
 from toolbind.web.callers import Caller
+from toolbind.web.failures import RequestError
 from toolbind.web.routes.openai_requests import ChatRequest, read_chat_request
 from toolbind.web.running import EventStreamResponse
 from toolbind.web.service import Service
@@ -43,6 +44,8 @@ async def _completion(service: Service, caller: Caller, chat: ChatRequest) -> di
     config = caller.one_off_config()
     result = await service.stateless.ainvoke({"messages": chat.messages}, config, context=caller.context)
     last = result["messages"][-1]
+    if "__interrupt__" in result or getattr(last, "tool_calls", None):
+        raise _paused()
     message = {"role": "assistant", "content": "" if isinstance(last, HumanMessage) else last.text}
     if "structured_response" in result:
         message["content"] = json_text(result["structured_response"])
@@ -62,6 +65,8 @@ async def _chunks(steps: AsyncGenerator[TurnPart], head: dict[str, Any], chat: C
     answer = _Answer(chat.messages)
     async with aclosing(steps):
         async for kind, value in steps:
+            if kind == "pause":
+                raise _paused()
             if kind == "reasoning":
                 yield chunk(reasoning_content=value)
             elif text := answer.take(kind, value):
@@ -108,6 +113,11 @@ class _Answer:
     def _write(self, text: str) -> str:
         text, self._gap, self._in_reply = self._gap + text, "", True
         return text
+
+
+def _paused() -> RequestError:
+    message = "The run stopped to wait for a person, and this route cannot ask one. Use the page, or /api/threads."
+    return RequestError(message, status=422, code="run_paused")
 
 
 def _model(name: str) -> dict[str, Any]:
