@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -40,6 +41,18 @@ def test_the_example_in_a_description_does_not_run():
     with ChatServer([step("get_order"), '{"order_id": "SO1001"}', step(), "请问订单号是多少？"]) as server:
         messages = agent_on(server).invoke("我的订单到哪了")["messages"]
     assert [message.text for message in messages[1:]] == ["请问订单号是多少？"]
+
+
+@pytest.mark.parametrize("amount", ["19.90", "12345678901234567.89"])
+def test_a_decimal_keeps_its_digits(amount):
+    @tool
+    def get_words(amount: Decimal) -> str:
+        """Get an amount in words."""
+        return str(amount)
+
+    with ChatServer([step("get_words"), f'{{"amount": {amount}}}', step(), "Done."]) as server:
+        agent = create_agent(ChatOpenAI("small", base_url=server.url, tool_calling="guided"), [get_words])
+        assert agent.invoke(f"What is {amount} in words?")["messages"][2].text == amount
 
 
 def test_a_server_that_ignores_the_schema_is_named():

@@ -13,6 +13,7 @@ from toolbind.models.guided.prompt import NEXT_TURN, answer_label, heading
 from toolbind.models.guided.writer import LONGEST_ASIDE, LONGEST_THOUGHT, MOST_CALLS, Choices, CutOff, Decision, Spec
 from toolbind.models.request import OnDelta, Reply, Request, token_usage
 from toolbind.models.transcript import Call, Notation, PlainTurn, as_json, joined
+from toolbind.schema.digits import keep_digits
 from toolbind.schema.nodes import Schema
 from toolbind.schema.strict import grammar_schema
 
@@ -70,7 +71,7 @@ class _ServedWriter:
         reply = self._reply([*step, _asking_for(tool["name"])], _held_to(grammar_schema(tool["parameters"])))
         if reply.finish_reason == "length":
             raise CutOff(tool["name"], reply.text)
-        return _read(reply, ())
+        return dict(keep_digits(_read(reply, ()), tool["parameters"]))
 
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         label, opening = answer_label(language), ""

@@ -14,6 +14,7 @@ from toolbind.models.local.session import Session
 from toolbind.models.prompted import prompted_messages, system_text
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.transcript import Call, PlainTurn, joined, passage_of, spoken
+from toolbind.schema.digits import WrittenFloat, keep_digits
 
 _ASIDES_KEPT = 128
 
@@ -55,7 +56,8 @@ class LocalWriter:
         text, cut_off = self._session.write(prompt, arguments_grammar(tool["parameters"]))
         if cut_off:
             raise CutOff(tool["name"], text)
-        return dict(json.JSONDecoder(strict=False).raw_decode(text.lstrip())[0])
+        written, _ = json.JSONDecoder(strict=False, parse_float=WrittenFloat).raw_decode(text.lstrip())
+        return dict(keep_digits(written, tool["parameters"]))
 
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         return not self._session.write(self._step() + answer_label(language), on_text=on_text, stop=NEXT_TURN).cut_off
