@@ -170,6 +170,23 @@ def test_a_call_whose_answer_was_lost_is_not_repeated(error):
     assert len(runs) == 1
 
 
+def test_an_agent_in_a_tool_is_retried_only_until_it_has_acted(local):
+    fetch, runs = failing(tool)
+    down = ModelError("down", status_code=503)
+    inner = create_agent(ScriptedModel([down, call("fetch"), ModelError("down again", status_code=503)]), [fetch])
+
+    @tool
+    def delegate() -> str:
+        """Ask the other agent."""
+        return inner.invoke("go")["messages"][-1].text
+
+    retry = ToolRetryMiddleware(max_retries=5, initial_delay=0)
+    [result] = results(
+        local(create_agent(ScriptedModel([call("delegate"), "done"]), [delegate], middleware=[retry])).invoke("go")
+    )
+    assert "after 2 attempts" in result.text and (result.response_metadata["outcome"], len(runs)) == ("unknown", 1)
+
+
 def test_a_call_whose_result_failed_its_check_is_not_repeated():
     fetch, runs = failing(tool(check_result=lambda result: False))
     create_agent(ScriptedModel([call("fetch"), "done"]), [fetch], middleware=[ToolRetryMiddleware()]).invoke("go")

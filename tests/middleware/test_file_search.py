@@ -53,8 +53,9 @@ def test_the_newest_comes_first_and_a_real_path_is_understood(search, root):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])
 def test_files_as_people_save_them(search, root, encoding):
-    (root / "说明.txt").write_bytes("退货政策\r\n七天之内可以无理由退货\r\n".encode(encoding))
+    (root / "说明.txt").write_bytes("退货政策\r\n七天之内可以无理由退货\r运费自理".encode(encoding))
     assert search.grep_search("^退货政策$", include="说*", output_mode="content") == "/说明.txt:1:退货政策"
+    assert search.grep_search("^运费", output_mode="content") == "/说明.txt:3:运费自理"
 
 
 def test_nothing_outside_the_root_and_no_secret_is_found(search, root):

@@ -84,6 +84,14 @@ def test_the_agents_model_emulates_but_not_a_call_that_the_tool_would_refuse(dep
     assert (refused.status, made_up.text, made_up.response_metadata["emulated"]) == ("error", "11", True)
 
 
+def test_a_long_made_up_result_is_read_and_not_made_up_again():
+    model = ScriptedModel(
+        [{**call("add", a=1, b=1), "id": "c1"}, call("read_result", call_id="c1", find="end"), "done"]
+    )
+    emulator = LLMToolEmulator(model=ScriptedModel(["word " * 20_000 + "the end"]))
+    assert "the end" in results(create_agent(model, [add], middleware=[emulator]).invoke("go"))[1].text
+
+
 @pytest.mark.parametrize("each", [LLMToolEmulator(tools=["ad"]), LLMToolSelectorMiddleware(always_include=["ad"])])
 def test_a_misspelt_name_is_an_error(each):
     with pytest.raises(ConfigurationError, match="names ad,"):

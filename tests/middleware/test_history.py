@@ -9,6 +9,7 @@ from tests.support.runs import add, assert_valid_history, call, new_thread, text
 from toolbind import (
     AIMessage,
     ChatLocal,
+    ChatOpenAI,
     ConfigurationError,
     ContextLengthError,
     HumanMessage,
@@ -191,6 +192,12 @@ def test_a_summary_on_any_driver(deploy):
 def test_wrong_sizes_are_named(options, words):
     with pytest.raises(ConfigurationError, match=words):
         SummarizationMiddleware(ScriptedModel(), **options)
+
+
+def test_a_fraction_of_a_listed_models_context():
+    writer = ChatOpenAI("gpt-4o-mini", api_key="none")  # 128,000 tokens
+    options = {"trigger": ("fraction", 0.01), "summarizer": lambda older: "S"}
+    assert [len(shortened(["字" * size, ("ai", "a"), "q"], writer, **options)) for size in (1200, 1300)] == [4, 3]
 
 
 def test_the_local_model_knows_its_context():

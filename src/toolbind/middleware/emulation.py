@@ -12,6 +12,7 @@ from toolbind.errors import ToolArgumentError
 from toolbind.messages import HumanMessage
 from toolbind.middleware.stepwise import AroundTool, Inner, Waits, asking
 from toolbind.models.base import ChatModel
+from toolbind.models.long_results import READER
 from toolbind.tools import error_message
 from toolbind.tools.run.results import ToolResult, result_text
 
@@ -33,7 +34,7 @@ class LLMToolEmulator(AroundTool):
 
     def _around_tool(self, request: ToolCallRequest, inner: Inner) -> Waits[Any]:
         call, tool = request.tool_call, request.tool
-        if tool is None:
+        if tool is None or tool.name == READER:  # That one only pages through an earlier result.
             return (yield inner(request))
         try:
             tool.checked_kwargs(call["args"])

@@ -209,7 +209,7 @@ def _text_in(data: bytes) -> str:
         text = decode(data, "utf-8")
     except UnicodeError:
         text = decode(data)
-    return text.replace("\r\n", "\n").removesuffix("\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
 
 
 def _shortened(line: str) -> str:

@@ -128,7 +128,17 @@ def _may_have_run(error: BaseException) -> bool:
     while cause is not None and cause not in seen:
         seen.append(cause)
         cause = cause.__cause__ or cause.__context__
-    return any(isinstance(each, OutcomeUnknownError | UnusableResultError) for each in seen)
+    return any(isinstance(each, OutcomeUnknownError | UnusableResultError) or _ran_tools(each) for each in seen)
+
+
+def _ran_tools(error: BaseException) -> bool:
+    """An agent inside the tool failed after calls of its own, which a retry would make again."""
+    messages = getattr(error, "messages", None)
+    return isinstance(messages, list) and any(
+        isinstance(message, ToolMessage)
+        and (message.status == "success" or message.response_metadata.get("outcome") == "unknown")
+        for message in messages
+    )
 
 
 def _end_run(request: ToolCallRequest, error: Exception) -> NoReturn:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 
 from toolbind.errors import ConfigurationError
 from toolbind.models.base import ChatModel
+from toolbind.models.costs.prices import listed_context_size
 
 ContextSize = tuple[Literal["messages", "tokens", "fraction"], float]
 
@@ -44,7 +45,7 @@ def read_trigger(trigger: Any, model: ChatModel) -> list[list[tuple[str, int]]]:
 
 
 def _context_size(model: ChatModel) -> int:
-    size = model.profile.get("max_input_tokens")
+    size = model.profile.get("max_input_tokens") or listed_context_size(model.provider, model.model_name)
     if not isinstance(size, int):
         raise ConfigurationError(
             f"A fraction needs the size of {model.model_name}'s context. Make the model with "

@@ -53,7 +53,7 @@ class SummarizationMiddleware(AgentMiddleware):
     """Before a model call, once `trigger` is reached, replaces the thread's older messages with one summary.
 
     Args:
-        model: Writes the summaries. A fraction is of its `profile["max_input_tokens"]`.
+        model: Writes the summaries. A fraction is of its context.
         trigger: A size, a dict of sizes that must all be reached, or a list of which any will do. None is never.
         keep: How much of the end stays as it is. A result that stays keeps its call.
         summary_prompt: Has `{messages}` where the conversation goes.

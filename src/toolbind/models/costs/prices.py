@@ -76,6 +76,18 @@ def cost_of(
     return None
 
 
+def listed_context_size(provider: str, model_name: str) -> int | None:
+    """In tokens. The list of prices has it for many hosted models."""
+    if provider not in _LISTED_AS:
+        return None
+    from genai_prices import Usage, calc_price
+
+    try:
+        return calc_price(Usage(), model_name, provider_id=_LISTED_AS[provider]).model.context_window
+    except LookupError:
+        return None
+
+
 def total_cost(costs: Iterable[float | None]) -> float | None:
     """None if a part is unknown, since a sum without it would look smaller than it is."""
     parts = list(costs)
