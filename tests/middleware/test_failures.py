@@ -68,7 +68,7 @@ def test_the_last_failure_becomes_an_error_result(lib):
 
 
 def test_on_failure_error_ends_the_run_unless_outer_middleware_handles_it(lib):
-    fetch, _ = failing(lib.tool, *[KeyError("gone")] * 9)
+    fetch, _ = failing(lib.tool, *(KeyError("gone") for _ in range(9)))
     retry = lib.ToolRetryMiddleware(max_retries=1, initial_delay=0, on_failure="error")
     with pytest.raises(KeyError, match="gone"):
         result_under(lib, fetch, retry)

@@ -17,7 +17,7 @@ LANGCHAIN = (
     *("langchain_core.exceptions", "langchain_openai", "langgraph.checkpoint.memory", "langgraph.types"),
 )
 TOOLBIND = ("toolbind", "toolbind.middleware")
-_SLOW_SUITE_ONLY = [pytest.param(method, marks=pytest.mark.real) for method in ("ainvoke", "stream")]
+_SLOW_SUITE_ONLY = [pytest.param(method, marks=pytest.mark.real) for method in ("langchain", "ainvoke", "stream")]
 
 
 class Library:
@@ -56,14 +56,7 @@ class Library:
         return [chunk for mode, chunk in items if mode == "values"][-1]
 
 
-@pytest.fixture(
-    params=[
-        "langchain",
-        "invoke",
-        "astream",
-        *_SLOW_SUITE_ONLY,
-    ]
-)
+@pytest.fixture(params=["invoke", "astream", *_SLOW_SUITE_ONLY])
 def lib(request):
     with ExitStack() as exits:
         if request.param == "langchain":
