@@ -66,8 +66,11 @@ class ToolRuntime(RunFacts, Generic[ContextT, StateT]):
     idempotency_key: str = ""
     stream_writer: Callable[[Any], None] = field(default=discard, repr=False)
     store: Any = field(default=None, repr=False)
-    _fatal: BaseException | None = field(default=None, init=False, repr=False, compare=False)
-    """An exception of the tool's that middleware wants to end the run, and not to reach the model."""
+    _fatal: Any = field(default=None, init=False, repr=False, compare=False)
+    """An exception of the tool's that middleware wants to end the run, and not to reach the model.
+
+    It is not typed, since Pydantic reads these annotations when an `args_schema` has a ToolRuntime.
+    """
     _model: Any = field(default=None, init=False, repr=False, compare=False)
     """The agent's own, for middleware that was given none."""
 
