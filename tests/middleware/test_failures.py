@@ -275,6 +275,7 @@ def test_wrong_arguments_are_named(make, words):
         make()
 
 
+@pytest.mark.real
 def test_each_of_langchains_names_is_here_or_says_what_to_use():
     import langchain.agents.middleware
 

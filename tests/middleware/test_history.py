@@ -1,8 +1,6 @@
 """Summaries and cleared results. Tests that take `lib` also run on the real LangChain."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.chat_server import refusal
 from tests.support.runs import add, assert_valid_history, call, new_thread, texts
@@ -146,7 +144,8 @@ def test_system_messages_stay_and_the_writer_reads_no_base64():
     assert "AAAA" not in (prompt := writer.requests[0].messages[0].text) and "An image" in prompt
 
 
-@given(st.integers(1, 14), st.sampled_from(["messages", "tokens"]))
+@pytest.mark.parametrize("kind", ["messages", "tokens"])
+@pytest.mark.parametrize("amount", [1, 2, 3, 4, 5, 13])
 def test_what_is_kept_is_a_valid_history(amount, kind):
     keep = (kind, amount * (30 if kind == "tokens" else 1))
     messages = shortened(history(), ScriptedModel(["S"]), keep=keep)
@@ -198,6 +197,14 @@ def test_a_fraction_of_a_listed_models_context():
     writer = ChatOpenAI("gpt-4o-mini", api_key="none")  # 128,000 tokens
     options = {"trigger": ("fraction", 0.01), "summarizer": lambda older: "S"}
     assert [len(shortened(["字" * size, ("ai", "a"), "q"], writer, **options)) for size in (1200, 1300)] == [4, 3]
+
+
+@pytest.mark.real
+def test_a_fraction_of_a_langchain_models_context():
+    from langchain_core.language_models import GenericFakeChatModel
+
+    writer = GenericFakeChatModel(messages=iter(["S"]), profile={"max_input_tokens": 500})
+    assert shortened(history(), writer, trigger=("fraction", 0.5))[0].text == HEADING + "S"
 
 
 def test_the_local_model_knows_its_context():

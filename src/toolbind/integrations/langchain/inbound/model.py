@@ -32,6 +32,7 @@ class LangChainModel(ChatModel):
         inner = vars(model).get("bound", model)
         names = (vars(inner).get(key) for key in ("model_name", "model", "model_id"))
         super().__init__("langchain", next((name for name in names if isinstance(name, str)), type(inner).__name__))
+        self.profile = dict(getattr(inner, "profile", None) or {})
         self.original = model
 
     def _read_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
