@@ -171,3 +171,15 @@ def test_langchains_tool_pauses_writes_and_updates_in_our_agent(local, is_async)
     assert agent.invoke(Command(resume=1), THREAD)["__interrupt__"][0].value == "Second?"
     result = agent.invoke(Command(resume=2), THREAD)
     assert (result["priority"], result["messages"][2].content, starts) == (3, "set", [{"c": 1}] * 3)
+
+
+def test_langchains_tool_pauses_our_agent_inside_a_graph(invoke):
+    @langchain.tools.tool
+    def ask() -> str:
+        """Ask."""
+        return their_interrupt("First?") + their_interrupt("Second?")
+
+    graph = graph_around(create_agent(ScriptedModel([{"name": "ask"}, "ok"]), [ask]), checkpointer=InMemorySaver())
+    assert invoke(graph, {"messages": "go"}, THREAD)["__interrupt__"][0].value == "First?"
+    assert invoke(graph, Command(resume="a"), THREAD)["__interrupt__"][0].value == "Second?"
+    assert invoke(graph, Command(resume="b"), THREAD)["messages"][2].content == "ab"
