@@ -143,10 +143,15 @@ def test_cancelling_reaches_a_served_tool(client, shop):
     assert asyncio.run(use())
 
 
-def test_a_bare_request_needs_no_session(shop):
+@pytest.mark.parametrize(
+    "headers",
+    [{"accept": "application/json"}, {"accept": "application/json, text/event-stream", "mcp-session-id": "expired"}],
+)
+def test_a_request_needs_no_session(shop, headers):
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay", "arguments": {"amount": 1}}}
-    reply = httpx2.post(shop.url, json=request, headers={"accept": "application/json"}, trust_env=False)
+    reply = httpx2.post(shop.url, json=request, headers=headers, trust_env=False)
     assert reply.json()["result"]["content"][0]["text"] == "paid"
+    assert shop.paid == [1]
 
 
 def test_a_servers_question_pauses_our_agent_and_outlasts_the_connection(shop, local):

@@ -272,6 +272,24 @@ def test_http_needs_its_token_and_serves_both_protocols(tmp_path):
 
 
 @pytest.mark.real
+@pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+def test_a_call_in_a_session_finishes_when_the_server_is_told_to_stop(tmp_path):
+    code = 'import os, time\ndef stop():\n    """Stop."""\n'
+    code += '    os.kill(os.getpid(), 15)\n    time.sleep(1.5)\n    return "done"'
+    (tmp_path / "stop.py").write_text(code, encoding="utf-8")
+
+    async def use(url, token):
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60) as http,
+            Client(streamable_http_client(url, http_client=http), mode="legacy", validate_tool_results=False) as client,
+        ):
+            return (await client.call_tool("stop")).content[0].text
+
+    with start_toolbind("mcp", tmp_path / "stop.py", "--port", 0, stdin=subprocess.DEVNULL) as server:
+        assert asyncio.run(use(*(server.stdout.readline().partition(":")[2].strip() for _ in range(2)))) == "done"
+
+
+@pytest.mark.real
 def test_our_client_outlasts_a_restart_of_an_http_server(tmp_path):
     with serving(tmp_path, TOOLBIND_SERVE_TOKEN="sesame") as (url, shown):
         assert "sesame" not in shown

@@ -64,12 +64,7 @@ class HttpGuard:
             return None
         if isinstance(outcome, Response):
             return await outcome(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": outcome, "more_body": False}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self.app(scope, replay, send)
+        return await self.app(scope, replaying(outcome, receive), send)
 
     def has_token(self, request: Request) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -124,6 +119,16 @@ class HttpGuard:
 
     def _too_large(self) -> Response:
         return _refusal(413, "request_too_large", f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.")
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For the next app, once a request's body has been read."""
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def _refusal(status: int, code: str, message: str) -> Response:

@@ -16,9 +16,10 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
-from toolbind.integrations._http_guard import MAX_BODY_BYTES
+from toolbind.integrations._http_guard import MAX_BODY_BYTES, replaying
 
 PATH = "/mcp"
+_NO_SESSION = (404, 503)  # It has expired, or no more can be opened. The request was not read.
 
 
 def http_app(server: Server[Any]) -> Starlette:
@@ -28,7 +29,9 @@ def http_app(server: Server[Any]) -> Starlette:
 
 
 class _Endpoint:
-    """Before 2026-07-28, questions and cancelling need a session. A client that never opens one is served too."""
+    """Before 2026-07-28, questions and cancelling need a session. A client whose session is gone, or that opens
+    none, is served without them.
+    """
 
     def __init__(self, server: Server[Any]) -> None:
         manager = partial(StreamableHTTPSessionManager, server, max_request_body_size=MAX_BODY_BYTES)
@@ -42,31 +45,33 @@ class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         body = await request.body()
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        if request.method != "POST":
-            manager = self._full if "mcp-session-id" in request.headers else self._sessionless
-            return await manager.handle_request(scope, replay, send)
         version = request.headers.get("mcp-protocol-version")
         is_current = version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS
-        is_streamed = "text/event-stream" in request.headers.get("accept", "")
-        if is_streamed and (is_current or "mcp-session-id" in request.headers or _method(body) == "initialize"):
-            return await self._full.handle_request(scope, replay, _PlainUnlessStreaming(send))
-        return await self._sessionless.handle_request(scope, replay, send)
+        has_session = "mcp-session-id" in request.headers
+        if request.method == "DELETE" and has_session:
+            return await self._full.handle_request(scope, replaying(body, receive), send)
+        is_streamed = request.method == "POST" and "text/event-stream" in request.headers.get("accept", "")
+        if is_streamed and (is_current or has_session or _method(body) == "initialize"):
+            reply = _PlainUnlessStreaming(send, declined=() if is_current else _NO_SESSION)
+            await self._full.handle_request(scope, replaying(body, receive), reply)
+            if not reply.was_declined:
+                return None
+        return await self._sessionless.handle_request(scope, replaying(body, receive), send)
 
 
 class _PlainUnlessStreaming:
     """Clients cap the size of a streamed event, so an answer that nothing precedes goes as plain JSON."""
 
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, declined: tuple[int, ...]) -> None:
         self._send = send
+        self._declined = declined
+        self.was_declined = False
         self._held_start: Message | None = None
         self._is_over = False
 
     async def __call__(self, message: Message) -> None:
+        if message.get("status") in self._declined:
+            self.was_declined = self._is_over = True
         if self._is_over:
             return
         if b"text/event-stream" in dict(message.get("headers", ())).get(b"content-type", b""):

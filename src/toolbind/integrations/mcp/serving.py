@@ -23,6 +23,7 @@ with needs_extra("mcp"):
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.shared.message import SessionMessage
+    from sse_starlette.sse import AppStatus
 
     from toolbind.integrations._http_guard import MAX_BODY_BYTES, HttpGuard
     from toolbind.integrations.mcp.http_app import http_app
@@ -95,6 +96,7 @@ def serve_http(
     server: Server[Any], listener: socket.socket, *, token: str, host: str, allowed_hosts: Iterable[str]
 ) -> None:
     """Serve until a signal, after which calls under way get a moment to finish."""
+    AppStatus.disable_automatic_graceful_drain()  # Or the signal would end their streams at once.
     guarded = HttpGuard(http_app(server), token=token, host=host, allowed_hosts=allowed_hosts)
     config = uvicorn.Config(
         guarded,
