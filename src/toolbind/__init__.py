@@ -67,7 +67,11 @@ if TYPE_CHECKING:
     )
     from toolbind.middleware.history.lists import (
         convert_to_messages,
+        dumpd,
+        dumps,
         filter_messages,
+        load,
+        loads,
         messages_from_dict,
         messages_to_dict,
         trim_messages,
@@ -85,6 +89,7 @@ if TYPE_CHECKING:
     )
     from toolbind.models.costs.payers import track_cost
     from toolbind.models.local import ChatLocal
+    from toolbind.models.remote.rate_limits import InMemoryRateLimiter
     from toolbind.store.memory.base import BaseStore, TTLConfig
     from toolbind.store.memory.checks import InvalidNamespaceError
     from toolbind.store.memory.in_memory import InMemoryStore
@@ -158,6 +163,7 @@ __all__ = [
     "GetOp",
     "GraphRecursionError",
     "HumanMessage",
+    "InMemoryRateLimiter",
     "InMemorySaver",
     "InMemoryStore",
     "IndexConfig",
@@ -220,6 +226,8 @@ __all__ = [
     "create_agent",
     "create_react_agent",
     "dispatch_custom_event",
+    "dumpd",
+    "dumps",
     "filter_messages",
     "get_config",
     "get_runtime",
@@ -228,6 +236,8 @@ __all__ = [
     "get_usage_metadata_callback",
     "init_chat_model",
     "interrupt",
+    "load",
+    "loads",
     "messages_from_dict",
     "messages_to_dict",
     "register_provider",
@@ -252,10 +262,12 @@ _HOMES = {
     "ToolException GraphRecursionError InvalidUpdateError RunStateError ModelRefusalError OutcomeUnknownError",
     "messages": "AIMessage AIMessageChunk BaseMessage HumanMessage SystemMessage ToolCall ToolMessage "
     "AnyMessage RemoveMessage REMOVE_ALL_MESSAGES",
-    "middleware.history.lists": "convert_to_messages filter_messages messages_from_dict messages_to_dict trim_messages",
+    "middleware.history.lists": "dumpd dumps load loads "
+    "convert_to_messages filter_messages messages_from_dict messages_to_dict trim_messages",
     "models.costs.payers": "track_cost",
     "models": "ChatModel ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi init_chat_model register_provider "
     "AzureChatOpenAI ChatOllama",
+    "models.remote.rate_limits": "InMemoryRateLimiter",
     "models.local": "ChatLocal",
     "store.memory.base": "BaseStore TTLConfig",
     "store.memory.checks": "InvalidNamespaceError",

@@ -1,16 +1,22 @@
 """The small names that tutorials use, with real LangChain as the oracle."""
 
+import asyncio
 import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
+from langchain_core import load as their_load
 from langchain_core import messages as theirs
 from pydantic import BaseModel, ValidationError
 
 import toolbind
-from tests.support.chat_server import ChatServer
+from tests.support.chat_server import ChatServer, Raw
 from toolbind import AIMessage, AnyMessage, AzureChatOpenAI, ChatOllama, HumanMessage, create_agent
-from toolbind.testing import GenericFakeChatModel
+from toolbind.middleware import AgentMiddleware
+from toolbind.models.remote import rate_limits
+from toolbind.testing import GenericFakeChatModel, ScriptedModel
+from toolbind.toolkit import calculate
 
 CALL = {"name": "add", "args": {"a": 1}, "id": "c"}
 
@@ -62,6 +68,14 @@ def test_saved_messages_open_in_the_other_library():
         assert reader.messages_from_dict(json.loads(saved)) == history(reader)
 
 
+@pytest.mark.filterwarnings("ignore")  # LangChain calls its own function a beta.
+def test_dumped_messages_load_in_the_other_library():
+    assert their_load.load(toolbind.dumpd({"chat": history(toolbind)})) == {"chat": history(theirs)}
+    assert toolbind.loads(their_load.dumps(history(theirs))) == history(toolbind)
+    with pytest.raises(ValueError, match="is not a message"):
+        toolbind.load({"lc": 1, "type": "constructor", "id": ["os", "system"], "kwargs": {"command": "true"}})
+
+
 def test_a_message_is_data_for_pydantic_and_fastapi():
     class Chat(BaseModel):
         messages: list[AnyMessage]
@@ -97,3 +111,29 @@ def test_the_classes_for_ollama_and_azure():
     assert (azure.path, azure.body["model"]) == ("/openai/v1/chat/completions", "mine")
     with pytest.raises(ValueError, match=r"num_ctx.*set on the server"):
         ChatOllama("qwen3:8b", num_ctx=8192)
+
+
+def test_a_rate_limiter_spaces_requests_and_allows_a_burst_after_a_lull(monkeypatch):
+    clock, waits = SimpleNamespace(now=0), []
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=waits.append))
+    limiter = toolbind.InMemoryRateLimiter(requests_per_second=2, max_bucket_size=2)
+    model = ScriptedModel(lambda _: "a", rate_limiter=limiter).bind_tools([])
+    asyncio.run(model.ainvoke("go"))
+    for clock.now in (0, 0, 60, 60, 60):
+        model.invoke("go")
+    assert waits == [0.5, 1, 0, 0, 0.5]
+
+
+def test_logprobs():
+    scores = {"content": [{"token": "a", "logprob": -0.1}]}
+    with ChatServer([Raw({"choices": [{"message": {"content": "a"}, "logprobs": scores}]})]) as server:
+        reply = toolbind.ChatOpenAI("mock", base_url=server.url).bind(logprobs=True).invoke("go")
+    assert (server.requests[0].body["logprobs"], reply.response_metadata["logprobs"]) == (True, scores)
+
+
+def test_a_middleware_may_bring_a_tool_that_the_agent_has():
+    class Bringing(AgentMiddleware):
+        tools = (calculate,)
+
+    agent = create_agent(ScriptedModel(), [calculate], middleware=[Bringing()])
+    assert (agent.tools, list(agent.nodes)) == ([calculate], ["__start__", "model", "tools"])

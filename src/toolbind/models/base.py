@@ -58,6 +58,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         profile: Mapping[str, Any] | None = None,
         prices: Mapping[str, float] | None = None,
         callbacks: object = None,
+        rate_limiter: Any = None,
         **options: Any,
     ) -> None:
         self.profile = dict(profile or {})
@@ -65,6 +66,7 @@ class ChatModel(Batching[AIMessage], ChainableModel):
         self.provider = provider
         self.model_name = model_name
         self.recovery = recovery
+        self.rate_limiter = rate_limiter
         self.prices = read_prices(prices)
         self._options = self._read_options(options)
         self._toolset = Toolset((), portable_names=self.portable_names, recovery=recovery)
@@ -159,12 +161,16 @@ class ChatModel(Batching[AIMessage], ChainableModel):
 
     def complete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
         """The whole reply, streamed to `on_chunk` if that is given. An exception from it aborts the request."""
+        if self.rate_limiter:
+            self.rate_limiter.acquire()
         with reporting_to(self._config.get("callbacks")):
             turn, request, span = self._begin(messages, on_chunk)
             with span:
                 return self._finish(turn, self._generate(request, turn.on_delta), span)
 
     async def acomplete(self, messages: list[BaseMessage], on_chunk: OnChunk | None = None) -> AIMessage:
+        if self.rate_limiter:
+            await self.rate_limiter.aacquire()
         async with reporting_to(self._config.get("callbacks")):
             turn, request, span = self._begin(messages, on_chunk)
             with span:

@@ -38,6 +38,11 @@ _CLASSES = {
 
 def init_chat_model(model: str | None = None, *, model_provider: str | None = None, **options: Any) -> ChatModel:
     """Make a model from "provider:model", "local" or "local:<repository or GGUF path>". `options` go to its class."""
+    if options.keys() & {"configurable_fields", "config_prefix"}:
+        raise ConfigurationError(
+            "A model is not changed by its config. Use model.bind(temperature=...), or request.override(model=...) "
+            "in a @wrap_model_call."
+        )
     model = model or options.pop("model_name", None)
     if not isinstance(model, str) or not model.strip():
         raise ConfigurationError(f'Name a model, such as "deepseek:deepseek-flash" or "local", not {model!r}.')

@@ -30,6 +30,8 @@ class RequestOptions(TypedDict, total=False):
     thinking: Mapping[str, Any] | None
     enable_thinking: bool | None
     response_format: Mapping[str, Any] | None
+    logprobs: bool | None
+    top_logprobs: int | None
     strict: bool | None
     parallel_tool_calls: bool | None
     timeout: float | tuple[float, float] | Timeout | None
@@ -42,6 +44,7 @@ class ModelOptions(RequestOptions, total=False):
     """The further keywords of such a model's constructor, most of them LangChain's other names for an option."""
 
     recovery: bool
+    rate_limiter: Any
     prices: Mapping[str, float] | None
     profile: Mapping[str, Any] | None
     model_name: str | None
@@ -101,6 +104,8 @@ def checked(options: dict[str, Any]) -> dict[str, Any]:
             options["extra_body"] = {name: value, **options.get("extra_body", {})}
         elif value is not None:
             options.setdefault(name, value)
+    for name in options.keys() & {"logprobs", "top_logprobs"}:  # No provider's rules are known for these.
+        options["extra_body"] = {name: options.pop(name), **options.get("extra_body", {})}
     if taken := options.get("extra_body", {}).keys() & {"messages", "input", "stream"}:
         raise ConfigurationError(f"{taken.pop()!r} is set by toolbind. To stream every request, pass streaming=True.")
     if options.get("timeout") is not None:

@@ -68,7 +68,8 @@ def as_tools(values: Iterable[Any] | None) -> list[Tool]:
     if isinstance(values, str | Mapping) or hasattr(values, "invoke") or callable(values):
         raise ToolDefinitionError(f"Tools are given as a list, not as {values!r:.80}.")
     tools: dict[str, Tool] = {}
-    for each in map(as_tool, values or ()):
+    distinct = {id(value): value for value in values or ()}  # A middleware may bring a tool that the agent has.
+    for each in map(as_tool, distinct.values()):
         if each.name in tools:
             raise ToolDefinitionError(f'Two tools are called {each.name!r}. Rename one with @tool("other_name").')
         tools[each.name] = each

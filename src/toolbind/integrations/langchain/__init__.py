@@ -30,7 +30,7 @@ def to_langchain(value: Any) -> Any:
     if isinstance(value, Agent):
         return ConvertedAgent(value)
     if isinstance(value, ChatModel):
-        return ConvertedModel(original=value)
+        return ConvertedModel(original=value, name=type(value).__name__)
     if isinstance(value, StructuredModel):
         return converted_structured(value)
     return converted_tool(value)

@@ -96,7 +96,7 @@ def serve_http(
     server: Server[Any], listener: socket.socket, *, token: str, host: str, allowed_hosts: Iterable[str]
 ) -> None:
     """Serve until a signal, after which calls under way get a moment to finish."""
-    AppStatus.disable_automatic_graceful_drain()  # Or the signal would end their streams at once.
+    AppStatus.enable_automatic_graceful_drain = False  # Or the signal would end their streams at once.
     guarded = HttpGuard(http_app(server), token=token, host=host, allowed_hosts=allowed_hosts)
     config = uvicorn.Config(
         guarded,

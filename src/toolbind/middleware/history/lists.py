@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
@@ -76,6 +77,35 @@ def messages_to_dict(messages: Iterable[Any]) -> list[dict[str, Any]]:
 
 def messages_from_dict(saved: Iterable[Mapping[str, Any]]) -> list[BaseMessage]:
     return [as_message({**each["data"], "type": each["type"]}) for each in saved]
+
+
+def dumpd(value: Any) -> Any:
+    """JSON data with each message in the form of `langchain_core.load`. No other object is written."""
+    return json.loads(dumps(value))
+
+
+def dumps(value: Any, *, pretty: bool = False, ensure_ascii: bool = False) -> str:
+    return json.dumps(value, default=_dumped, indent=2 if pretty else None, ensure_ascii=ensure_ascii)
+
+
+def load(data: Any) -> Any:
+    """Read what `dumpd` wrote, here or in LangChain. It makes messages and nothing else."""
+    return loads(json.dumps(data))
+
+
+def loads(text: str) -> Any:
+    return json.loads(text, object_hook=_loaded)
+
+
+def _dumped(value: object) -> dict[str, Any]:
+    if not isinstance(value, BaseMessage):
+        raise ConfigurationError(f"toolbind saves messages and JSON data, not a {type(value).__name__}.")
+    path = ["langchain", "schema", "messages", type(value).__name__]
+    return {"lc": 1, "type": "constructor", "id": path, "kwargs": value.model_dump()}
+
+
+def _loaded(data: dict[str, Any]) -> Any:
+    return as_message(data.get("kwargs")) if data.get("lc") == 1 and data.get("type") == "constructor" else data
 
 
 def _ending_on(messages: list[BaseMessage], kinds: MessageKinds | None) -> list[BaseMessage]:

@@ -172,7 +172,11 @@ class ChatFormat(Format):
         usage = _usage(data.get("usage") or choice.get("usage"))
         if usage and not calls and "timings" in data:
             self._warn_if_tools_were_dropped(usage["input_tokens"])
-        metadata = {"token_usage": data.get("usage"), "refusal": message.get("refusal")}
+        metadata = {
+            "token_usage": data.get("usage"),
+            "refusal": message.get("refusal"),
+            "logprobs": choice.get("logprobs"),
+        }
         return Reply(
             text_of(message),
             calls,
