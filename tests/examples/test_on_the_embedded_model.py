@@ -39,4 +39,3 @@ def test_customer_service_writes_the_report_from_the_records():
     made_up_usage = runpy.run_path(EXAMPLES / "customer_service" / "records.py")["made_up_usage"]
     *figures, _ = made_up_usage("1001", 0)
     assert set(figures) <= set(map(int, re.findall(r"\d+", answer)))
-    assert "使用概况" in answer

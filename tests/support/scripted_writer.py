@@ -42,8 +42,8 @@ class ScriptedWriter:
             on_text(character)
         return True
 
-    def aside(self, passages, options):
-        if options:
+    def aside(self, passages, pattern):
+        if "action" in pattern:
             return self._asides.get("wants", "action")
         value = passages[-1].text.rpartition("Value: ")[2]
         return self._asides.get(value, value)

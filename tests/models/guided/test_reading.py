@@ -6,7 +6,7 @@ import pytest
 
 from toolbind.models.guided.dates import dates_in, relative_days, relative_months
 from toolbind.models.guided.kinds import only_reads
-from toolbind.models.guided.numbers import numbers_in
+from toolbind.models.guided.numbers import numbers_in, sum_asked_for
 
 WEDNESDAY = date(2026, 12, 30)
 
@@ -47,6 +47,15 @@ def test_numbers(text, number):
 )
 def test_days(phrase, day):
     assert [str(each) for each in relative_days(phrase, WEDNESDAY).values()] == [day]
+
+
+def test_the_day_after_counts_from_the_day_last_named():
+    assert relative_days("And the day after?", WEDNESDAY, date(2027, 3, 1)) == {"the day after": date(2027, 3, 2)}
+
+
+def test_amounts_are_added_only_where_that_is_asked():
+    assert sum_asked_for("7月5日午饭 6.1 块，打车 38.2 元，一共记一笔") == "6.1 + 38.2 = 44.3"
+    assert sum_asked_for("午饭 6 块，打车 38 块") == sum_asked_for("2 pens at $3 each and a $5 pad, in total") == ""
 
 
 def test_months_and_whole_dates():

@@ -1,6 +1,5 @@
 """What guidance lets through, whatever the model proposes."""
 
-import json
 from typing import Literal
 
 import pytest
@@ -50,7 +49,7 @@ FOUND = called("find_orders", {"keyword": "台灯"}, '{"SO7342": "台灯", "pric
 
 def calls_of(history, *proposals, tools=SHOP, **asides):
     reply, _, _ = guide(tools, history, *proposals, **asides)
-    return [(call.name, json.loads(call.arguments)) for call in reply.calls]
+    return [(call.name, call.arguments) for call in reply.calls]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +114,35 @@ def test_thanks_change_nothing():
     assert (reply.calls, reply.text) == ([], "不客气")
 
 
+def test_a_question_may_use_a_tool_of_unknown_effect_but_none_that_changes():
+    @tool
+    def aqi(city: str) -> str:
+        """空气质量"""
+
+    @tool
+    def run_code(code: str) -> str:
+        """Run Python."""
+
+    lookup, cancelling = ("aqi", {"city": "北京"}), ("cancel_order", {"order_id": "SO7342"})
+    assert calls_of(["北京空气如何"], lookup, tools=[aqi], wants="question") == [lookup]
+    code = ("run_code", {"code": "print(2 ** 99)"})
+    assert calls_of(["2 的 99 次方是多少"], code, tools=[run_code], wants="question") == [code]
+    assert calls_of(["SO7342 能取消吗"], cancelling, wants="question") == []
+
+
+def test_a_code_that_no_call_has_used_is_searched_for():
+    search = ("find_orders", {"keyword": "X17"})
+    assert calls_of(["X17 怎么了"], ("get_weather", {"city": "Rome"}), "不知道", search, Rome="罗马") == [search]
+
+
+@pytest.mark.parametrize(("question", "ending"), [("杭州天气", "asked for?"), ("天气，还有订单", "Still to do:")])
+def test_the_model_is_asked_what_is_left_while_parts_outnumber_calls(question, ending):
+    history = [question, *called("get_weather", {"city": "杭州"}, "晴")]
+    [choices] = guide(SHOP, history, "晴", wants="question")[2].choices
+    assert question in choices.lead
+    assert choices.lead.endswith(ending)
+
+
 def test_a_call_is_not_repeated():
     assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
 
@@ -124,7 +152,9 @@ def test_a_change_that_depends_on_a_result_waits_for_it():
     assert calls_of([WEDNESDAY, "杭州要是不下雨，就订今天的位子"], step) == step[:1]
 
 
-@pytest.mark.parametrize("claim", ["好的。已为您取消该订单。", "Fine. I have cancelled it.", "请稍等，我来查询。"])
+@pytest.mark.parametrize(
+    "claim", ["好的。已为您取消该订单。", "Fine. I have cancelled it.", "请稍等，我来查询。", "好的，我取消了它。"]
+)
 @pytest.mark.parametrize("before", [[], called("cancel_order", {"order_id": "SO7342"}, "Error: shipped", "error")])
 def test_an_action_that_did_not_happen_is_not_claimed(claim, before):
     reply, shown, _ = guide(SHOP, ["取消 SO7342", *before], claim, "没能取消。")

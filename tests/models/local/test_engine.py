@@ -107,9 +107,9 @@ def test_the_tools_are_read_once_and_then_come_from_the_disk(model, cache):
 
 def test_a_prompt_from_the_disk_does_not_evict_another(model):
     def tokens_read(name):
-        return uncached_tokens(model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 200), "go"]))
+        return uncached_tokens(model.bind_tools([wait], tool_choice="wait").invoke([SystemMessage(name * 1000), "go"]))
 
-    assert min(map(tokens_read, "ab")) > 3000
+    assert min(map(tokens_read, "ab")) > 1000
     engine._load.cache_clear()
     assert max(map(tokens_read, "aba")) < 1000
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
+from toolbind.models.guided.language import HAN
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import PlainTurn
 
 _LONGEST = 600  # Characters of the user's words.
 
-_SOURCE = "Write the value as the author of the message would: in their language, and in their words if they name it."
+_SOURCE = "Translate the value into the language of the message, in its author's words if they name it."
 _SOURCE_EXAMPLES = (
     ("Message: 广州到西安有多远\nValue: Xi'an", "西安"),
     ("Message: 今天有什么好吃的\nValue: Shenzhen", "深圳"),
@@ -23,7 +25,7 @@ _SOURCE_EXAMPLES = (
 
 _WANTS = (
     "Does the user's last message ask for something to be changed or done (action), only for information (question), "
-    "or for nothing (chat)?"
+    "or for nothing (chat)? If it asks for an action and a question, say action."
 )
 _WANTS_EXAMPLES = (
     ("Before: 把这张照片删了\nLast: 好的，麻烦你啦", "chat"),
@@ -31,6 +33,7 @@ _WANTS_EXAMPLES = (
     ("Last: 我的快递到哪了？能退吗", "question"),
     ("Before: Order two pizzas.\nLast: Perfect, I am starving.", "chat"),
     ("Last: 刚交了 30 块停车费，记上", "action"),
+    ("Last: 把会员停了，还能用几天？", "action"),
     ("Last: Is there a table free tonight?", "question"),
     ("Before: Is there a table free tonight?\nLast: Thanks! I'll take the one by the window.", "action"),
     ("Last: 查一下还有几个，不够五个就补货", "action"),
@@ -41,17 +44,20 @@ _WANTS_EXAMPLES = (
 
 def source_of(writer: Writer, said: str, value: str) -> str:
     """`value` as the user would write it, such as 北京 for Beijing. Asked whether they did, a model just says no."""
-    return _ask(writer, _SOURCE, _SOURCE_EXAMPLES, f"Message: {said[-_LONGEST:]}\nValue: {value}", ())
+    is_only_chinese = HAN.search(said) and not re.search("[A-Za-z]{3}", said)
+    pattern = f"{HAN.pattern}{{1,20}}" if is_only_chinese else '[^"<]{1,60}'
+    return _ask(writer, _SOURCE, _SOURCE_EXAMPLES, f"Message: {said[-_LONGEST:]}\nValue: {value}", pattern)
 
 
-def wants_an_action(writer: Writer, questions: Sequence[str]) -> bool:
+def wish_in(writer: Writer, questions: Sequence[str]) -> str:
+    """What the last message wants: "action", "question" or "chat"."""
     before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
     question = f"{before}Last: {questions[-1][-_LONGEST:]}"
-    return _ask(writer, _WANTS, _WANTS_EXAMPLES, question, ("action", "question", "chat")) == "action"
+    return _ask(writer, _WANTS, _WANTS_EXAMPLES, question, "(action|question|chat)")
 
 
-def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, options: Sequence[str]) -> str:
+def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, pattern: str) -> str:
     passages = [PlainTurn("system", task)]
     for asked, answer in examples:
         passages += [PlainTurn("user", asked), PlainTurn("assistant", answer)]
-    return writer.aside([*passages, PlainTurn("user", neutralise(question))], options)
+    return writer.aside([*passages, PlainTurn("user", neutralise(question))], pattern)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-_SENTENCE = re.compile(r".*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
-_DEED = (
-    "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
-    "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理|生成|完成"
-)
+from toolbind.models.guided.kinds import CHANGING_IN_CHINESE
+
+_SENTENCE = re.compile(r"\s*\S.*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
+_DEED = f"{CHANGING_IN_CHINESE}|生成|完成"
 _DEEDS = (
     "booked|reserved|cancell?ed|deleted|removed|added|created|recorded|logged|saved|sent|submitted|paid|transferred|"
     "refunded|closed|turned|switched|set|changed|updated|assigned|renewed|ordered|placed|scheduled|moved|filed|borrowed"
 )
 _CLAIM = re.compile(
     rf"已经?(?:成功)?(?:(?:[为帮给替将把][^，。]{{1,24}}?)|成功)?(?:{_DEED})|(?:{_DEED})(?:成功|好了)|成功(?:{_DEED})"
+    rf"|(?:我|[为帮给替][您你])(?:[为帮给替将把][^，。]{{1,24}}?)?(?:{_DEED})好?了"
     rf"|\b(?:I|I've|I have|has been|have been|successfully|is now|are now) (?:just |now |successfully )?(?:{_DEEDS})\b",
     re.IGNORECASE,
 )
@@ -46,7 +46,7 @@ class Gate:
             self._let_through(sentence[0])
 
     def close(self) -> None:
-        self._let_through(self._held)
+        self._let_through(self._held.rstrip())
 
     def _let_through(self, sentence: str) -> None:
         if _PROMISE.search(sentence):

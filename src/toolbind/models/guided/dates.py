@@ -21,6 +21,7 @@ _OFFSETS = {
     "后天|day after tomorrow": 2,
     "明[天日早晚]|tomorrow": 1,
 }
+_NEIGHBOURS = {"前一天|the day before|the previous day": -1, "后一天|第二天|the day after|the next day": 1}
 _STEPS = {"上上": -2, "上": -1, "last": -1, "这": 0, "本": 0, "this": 0, "下": 1, "next": 1, "下下": 2}
 _COUNT = rf"(\d{{1,3}}|{CHINESE_NUMBER}|\b(?:one|two|three|four|five|six|seven|eight|nine|ten)\b)"
 _MONTH = rf"\b({'|'.join(_MONTHS)})[a-z]*\.?"
@@ -52,8 +53,8 @@ def dates_in(text: str) -> list[date]:
     return found
 
 
-def relative_days(text: str, today: date) -> dict[str, date]:
-    """Each phrase such as 明天, next Friday or 3月5号, with its day."""
+def relative_days(text: str, today: date, last_named: date | None = None) -> dict[str, date]:
+    """Each phrase such as 明天, next Friday or 3月5号, with its day. "The day after" counts from `last_named`."""
     found = {}
     for pattern in _FULL_DATES:
         text = pattern.sub(" ", text)
@@ -62,6 +63,9 @@ def relative_days(text: str, today: date) -> dict[str, date]:
             with suppress(ValueError, OverflowError):
                 found[match[0].strip()] = day_of(*match.groups())
         text = re.sub(phrase, " ", text, flags=re.IGNORECASE)  # 大后天 is not also 后天.
+    if last_named and not found:
+        for phrase, offset in _NEIGHBOURS.items():
+            found |= dict.fromkeys(re.findall(phrase, text, re.IGNORECASE), last_named + timedelta(offset))
     return found
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.models.guided.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.kinds import only_reads, tells_the_date
-from toolbind.models.guided.numbers import numbers_in
+from toolbind.models.guided.kinds import Effect, effect_of, only_reads, takes_an_identifier, tells_the_date
+from toolbind.models.guided.numbers import numbers_in, sum_asked_for
 from toolbind.models.guided.writer import Spec
 from toolbind.models.prompted import system_text
 from toolbind.models.transcript import Call
@@ -23,6 +23,9 @@ _EXAMPLE = re.compile(
 _STATES_TODAY = re.compile(r"(?:today|current (?:date|time)|\bnow\b|\bdate\b|今天|今日|当前|现在|日期).{0,40}", re.I)
 _ASKS = re.compile(r"[?？]|请.{0,3}(?:提供|告|确认)|please (?:provide|tell|specify|confirm)", re.IGNORECASE)
 _OFFERS_MORE = re.compile(r"还有|其他|别的|anything else|any other|further", re.IGNORECASE)
+_CONDITION = re.compile(r"如果|要是|若|假如|的话|否则|不然|就|\b(?:if|unless|otherwise|in case)\b", re.IGNORECASE)
+_CODE = re.compile(r"[a-z][-_]?\d")
+_WHOLE_CODE = re.compile(r"(?<![A-Za-z\d])[A-Z]{1,4}-?\d{2,}(?![A-Za-z\d])")
 _DATE_OR_CODE = re.compile(r"\d{4}-\d\d(?:-\d\d)?|\d\d?:\d\d(?::\d\d)?|[a-z]+[-_]?\d+")
 
 
@@ -40,23 +43,72 @@ class Evidence:
         self.questions = [message.text for message in messages if message.type == "human"]
         self.question = self.questions[-1] if self.questions else ""
         self.instructions = system_text(messages)
-        self.clocks = [tool["name"] for tool in tools if tells_the_date(tool)]
         turn = max((index for index, message in enumerate(messages) if message.type == "human"), default=0)
         self.earlier, self.done = _calls_done(messages[:turn]), _calls_done(messages[turn:])
         """The calls of earlier turns, and those of this one."""
-        self.today = self._stated_today()
-        """None while a tool could tell it, and has not."""
-        self.remarks = self._follow_the_calendar(messages)
-        """The meaning of each 明天, by the `id()` of the first message after which it is known."""
-        self.said = plain("\n".join(self.questions))
-        results = [done.result.text for done in (*self.earlier, *self.done) if not _only_echoes(done)]
-        self.found = plain("\n".join([_EXAMPLE.sub("", self.instructions), *results]))
-        self.has_failed = any(done.failed for done in self.done)
-        readers = {tool["name"] for tool in tools if only_reads(tool)} - set(self.clocks)
-        self.can_look_up = bool(readers - {done.call.name for done in self.done})
-        """Whether some tool that finds things out has not been used in this turn."""
         self.was_asked_back = turn > 0 and _asks_for_a_detail(messages[:turn])
         """Whether the latest message replies to a question of the model's."""
+        self.request = self.questions[-2:] if self.was_asked_back else [self.question]
+        self.clocks = [tool["name"] for tool in tools if tells_the_date(tool)]
+        self.writes = frozenset(tool["name"] for tool in tools if not only_reads(tool))
+        self.today = self._stated_today()
+        """None while a tool could tell it, and has not."""
+        self.remarks = self._work_out(messages)
+        """The meaning of each 明天 and each sum, by the `id()` of the first message after which it is known."""
+        self.said = plain("\n".join(self.questions))
+        results = [done.result.text for done in (*self.earlier, *self.done) if not _only_echoes(done)]
+        self.found = plain("\n".join([without_examples(self.instructions), *results]))
+        self._tools = tools
+        used = {done.call.name for done in self.done} | self.writes | set(self.clocks)
+        self.unused_readers = [tool for tool in tools if tool["name"] not in used]
+
+    @property
+    def has_a_condition(self) -> bool:
+        return any(map(_CONDITION.search, self.request))
+
+    @property
+    def has_failed(self) -> bool:
+        return any(done.failed for done in self.done)
+
+    @property
+    def has_acted(self) -> bool:
+        return self.acts_in(self.done)
+
+    @property
+    def may_act(self) -> bool:
+        """Whether a tool could change something, and none that surely does has succeeded in this turn."""
+        changing = {tool["name"] for tool in self._tools if effect_of(tool) is Effect.CHANGES}
+        return bool(self.writes) and not any(done.call.name in changing and not done.failed for done in self.done)
+
+    @property
+    def has_read_a_clock(self) -> bool:
+        return any(done.call.name in self.clocks for done in self.done)
+
+    @property
+    def needs_a_clock(self) -> bool:
+        return not (self.today or self.has_read_a_clock) and bool(relative_days(self.question, date.today()))
+
+    @property
+    def has_found_codes(self) -> bool:
+        return any(_CODE.search(plain(done.result.text)) for done in self.done if not done.failed)
+
+    @property
+    def can_follow_up(self) -> bool:
+        """Whether the results so far look like the input of another lookup."""
+        if self.has_acted:
+            return False
+        if all(done.call.name in self.clocks for done in self.done):
+            return bool(self.unused_readers)
+        was_a_list = self.has_found_codes or not self.done[-1].call.args
+        return was_a_list and any(map(takes_an_identifier, self.unused_readers))
+
+    def unused_code(self, proposed: Sequence[Call]) -> str | None:
+        """A code in the question, such as E17, that no call has used and no result holds."""
+        used = plain(f"{self.found} {[done.call for done in self.done]} {proposed}")
+        return next((code for code in _WHOLE_CODE.findall(self.question) if not stands_in(code, used)), None)
+
+    def acts_in(self, calls: Sequence[Done]) -> bool:
+        return any(done.call.name in self.writes and not done.failed for done in calls)
 
     def has(self, value: str) -> bool:
         return stands_in(value, self.said) or stands_in(value, self.found)
@@ -75,17 +127,22 @@ class Evidence:
                 return stated[0]
         return None if self.clocks else date.today()
 
-    def _follow_the_calendar(self, messages: Sequence[BaseMessage]) -> dict[int, str]:
-        remarks, question = {}, ""
+    def _work_out(self, messages: Sequence[BaseMessage]) -> dict[int, str]:
+        remarks: dict[int, str] = {}
+        question, last_day = "", None
         for message in messages:
             if message.type == "human":
                 question += message.text
             elif isinstance(message, ToolMessage) and message.name in self.clocks:
                 self.today = next(iter(dates_in(message.text)), self.today)
             if self.today and question:
-                meanings = {**relative_days(question, self.today), **relative_months(question, self.today)}
+                days = relative_days(question, self.today, last_day)
+                last_day = [last_day, *dates_in(question), *days.values()][-1]
+                meanings = {**days, **relative_months(question, self.today)}
                 remarks[id(message)] = ", ".join(f"{phrase} = {meaning}" for phrase, meaning in meanings.items())
                 question = ""
+            if message.type == "human" and (total := sum_asked_for(message.text)):
+                remarks[id(message)] = f"{remarks.get(id(message), '')} {total}".strip()
         return remarks
 
 
@@ -106,6 +163,10 @@ def _calls_done(messages: Sequence[BaseMessage]) -> list[Done]:
     results = {message.tool_call_id: message for message in messages if isinstance(message, ToolMessage)}
     calls = [call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls]
     return [Done(Call(call["name"], call["args"]), results[call["id"]]) for call in calls if call["id"] in results]
+
+
+def without_examples(text: str) -> str:
+    return _EXAMPLE.sub("", text)
 
 
 def _only_echoes(done: Done) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from toolbind.models.guided.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
-from toolbind.models.guided.kinds import is_free_text, is_identifier, only_reads, shows_a_code
+from toolbind.models.guided.kinds import date_parameters, is_free_text, is_identifier, only_reads, shows_a_code
 from toolbind.models.guided.numbers import follows_from
 from toolbind.models.guided.writer import Spec
 from toolbind.schema.nodes import Schema, choices_of, options_of
@@ -85,7 +85,7 @@ class Grounding:
         if not text.isascii() or " " in text:
             return self._reads and evidence.has(text)
         # A bare word from the user may be a name, so a lookup gets the chance to give its id.
-        has_looked = self._reads or not evidence.can_look_up
+        has_looked = self._reads or not evidence.unused_readers
         return stands_in(text, evidence.found) or (has_looked and stands_in(text, evidence.said))
 
     def _has_prefix(self, prefix: str) -> bool:
@@ -152,8 +152,7 @@ class Grounding:
         return Lack.RIGHT_DATE if named_now else Lack.DETAIL
 
     def _has_one_date(self) -> bool:
-        names = self._tool["parameters"].get("properties", {})
-        return sum(bool(re.search(r"date|day|check|from|to$|until|日期", name)) for name in names) < 2
+        return len(date_parameters(self._tool)) < 2
 
     def _time_lack(self, text: str) -> Lack | None:
         evidence = self._evidence

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 
 _DIGITS = dict(zip("零〇一二两俩三仨四五六七八九", (0, 0, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9), strict=True))
 _PLACES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
@@ -37,6 +38,12 @@ CHINESE_NUMBER = f"[{''.join(_DIGITS)}{''.join(_PLACES)}]+"
 _IN_DIGITS = re.compile(
     r"(\d{1,30}(?:\.\d+)?(?:e[+-]?\d{1,2})?|(?<!\d)\.\d+)(?: ?([百千万亿]|(?:[kwm]|thousand|million|billion)\b))?", re.I
 )
+_AMOUNT = r"(?<![\d,.])(\d{1,12}(?:\.\d{1,4})?)(?!,?\d)"
+_MONEY = re.compile(rf"[$€£¥￥]{_AMOUNT}|{_AMOUNT} ?(?:[块元]|yuan|dollars|euros)")
+_TOGETHER = re.compile(
+    r"合[成计并在]|[一总]共|加起来|一起|一笔|\b(?:together|total|combined|sum|as one)\b", re.IGNORECASE
+)
+_EACH = re.compile(r"每|各|单价|\b(?:each|per|apiece)\b", re.IGNORECASE)
 _IN_CHINESE = re.compile(rf"({CHINESE_NUMBER})(?:[点块元]([{''.join(_DIGITS)}]+))?")
 _IN_ENGLISH = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b(?:[ -](?:and )?(?:{'|'.join(_WORDS)})\b)*", re.IGNORECASE)
 
@@ -56,6 +63,14 @@ def numbers_in(text: str) -> set[float]:
     if "半" in text:
         found |= {0.5, 30}
     return found
+
+
+def sum_asked_for(text: str) -> str:
+    """Such as "6 + 38 = 44", where amounts of money are to be put together. A small model takes only the first."""
+    amounts = [before or after for before, after in _MONEY.findall(text)]
+    if len(amounts) < 2 or not _TOGETHER.search(text) or _EACH.search(text):
+        return ""
+    return f"{' + '.join(amounts)} = {sum(map(Decimal, amounts))}"
 
 
 def number_of(text: str) -> int:

@@ -7,6 +7,7 @@ from functools import cache
 
 from toolbind.messages import AIMessage, BaseMessage
 from toolbind.models.guided.language import language_label
+from toolbind.models.guided.leads import FOLLOW_UP, IS_IT_DONE
 from toolbind.models.guided.writer import Decision, Spec
 from toolbind.models.prompted import neutralise, paragraphs, system_text
 from toolbind.models.transcript import Call, Notation, PlainTurn, calls_in, joined, passage_of, spoken, tool_list
@@ -33,68 +34,76 @@ _EXAMPLE_TOOLS = (
 
 # Each step is a thought with calls and their results, or a thought with an answer. All of it is made up.
 _Step = tuple[str, Sequence[tuple[Call, str]] | str]
+_WATERING = 'The user said "给那棵白玉兰浇点水" and "九升，要是太多就按上限浇".'
+_BEDS = "How moist are the north and south beds? If north is below 20, give P86 2 litres."
+_TWO_PARTS = "紫玉兰的编号是多少，再把它交给老秦照看"
 _EXAMPLES: Sequence[tuple[str, Sequence[_Step]]] = (
     (
         "给那棵白玉兰浇点水",
-        [
-            (
-                'The user wants "白玉兰" watered. water_plant needs litres, which only the user can tell me.',
-                "请问要浇多少升水？",
-            )
-        ],
+        [('The user wants "白玉兰" watered. Only the user can tell me the litres.', "请问要浇多少升水？")],
     ),
     (
         "九升，要是太多就按上限浇",
         [
             (
-                'Now I know the litres. water_plant needs the plant_id of "白玉兰", which I can look up.',
+                f"{_WATERING} Still to do: look up the plant_id, then water it.",
                 [(Call("find_plants", {"keyword": "白玉兰"}), '{"P71": "紫玉兰", "P86": "白玉兰"}')],
             ),
             (
-                '"白玉兰" is P86. Still to do: water it.',
+                f'{_WATERING} I have called find_plants. {IS_IT_DONE} No, I must still water "白玉兰", P86.',
                 [(Call("water_plant", {"plant_id": "P86", "litres": 9}), "Error: at most 6 litres")],
             ),
             (
-                "That failed. For this case the user said to use the limit, which is 6.",
+                f"{_WATERING} water_plant failed, because 9 is too much. For that case the user wants the limit, 6.",
                 [(Call("water_plant", {"plant_id": "P86", "litres": 6}), "done")],
             ),
-            ("It worked. Nothing is left to do.", "一次最多浇 6 升，已给白玉兰浇了 6 升。"),
+            (
+                f"{_WATERING} I have called find_plants, water_plant. {IS_IT_DONE} Yes.",
+                "一次最多浇 6 升，已给白玉兰浇了 6 升。",
+            ),
         ],
     ),
-    ("好嘞，它今年长得真好", [("The user is only chatting, and asks for nothing.", "是啊，祝它越长越好！")]),
+    ("好嘞，它今年长得真好", [("The user is only chatting.", "是啊，祝它越长越好！")]),
     (
-        "How moist are the north and south beds? If north is below 20, give P86 2 litres.",
+        _BEDS,
         [
             (
-                'The user asks about two beds, "north" and "south". The watering depends on the result.',
+                "The user asks about two beds. The watering depends on the result.",
                 [(Call("soil_moisture", {"bed": "north"}), "34%"), (Call("soil_moisture", {"bed": "south"}), "41%")],
             ),
             (
-                "North is 34, which is not below 20, so I must not water. Nothing is left to do.",
+                f'The user said "{_BEDS}". The result shows that north is 34, not below 20, so I must not water.',
                 "North is at 34% and south at 41%, so I did not water.",
             ),
         ],
     ),
     (
-        "东边的呢？再把紫玉兰交给老秦照看",
+        "东边的呢？",
+        [
+            (f"{FOLLOW_UP} the moisture of the east bed.", [(Call("soil_moisture", {"bed": "east"}), "27%")]),
+            (f'The user said "东边的呢？". I have called soil_moisture. {IS_IT_DONE} Yes.', "东边的湿度是 27%。"),
+        ],
+    ),
+    (
+        _TWO_PARTS,
         [
             (
-                'Two requests: the moisture of "东边", and a task for "老秦", whose gardener_id I must look up.',
-                [(Call("soil_moisture", {"bed": "east"}), "27%"), (Call("list_gardeners", {}), '{"qinb": "老秦"}')],
+                'The user wants the id of "紫玉兰", and a task for "老秦", whose gardener_id I can look up.',
+                [(Call("list_gardeners", {}), '{"qinb": "老秦"}')],
             ),
             (
-                '"紫玉兰" is P71 and "老秦" is qinb. Still to do: give the task.',
+                f'The user said "{_TWO_PARTS}". I have called list_gardeners. {IS_IT_DONE} No, the task is left.',
                 [(Call("give_task", {"plant_id": "P71", "gardener_id": "qinb"}), "Error: qinb is on leave")],
             ),
             (
-                "That failed, and the user gave no other choice. I report both parts.",
-                "东边的湿度是 27%。老秦正在休假，所以紫玉兰没能交给他。",
+                f'The user said "{_TWO_PARTS}". give_task failed, because he is away. The user gave no other choice.',
+                "紫玉兰的编号是 P71。老秦正在休假，所以没能交给他。",
             ),
         ],
     ),
     (
         "What does a new spade cost?",
-        [("None of my tools gives prices.", "Sorry, I have no way to look up prices.")],
+        [("The user wants a price, which none of my tools gives.", "Sorry, I have no way to look up prices.")],
     ),
 )
 

@@ -10,7 +10,7 @@ from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessag
 from toolbind.models.codec import decoded_object
 from toolbind.models.guided.guide import guided_reply
 from toolbind.models.guided.prompt import NEXT_TURN, answer_label, heading
-from toolbind.models.guided.writer import LONGEST_ASIDE, LONGEST_THOUGHT, MOST_CALLS, Choices, CutOff, Decision, Spec
+from toolbind.models.guided.writer import LONGEST_THOUGHT, MOST_CALLS, Choices, CutOff, Decision, Spec
 from toolbind.models.request import OnDelta, Reply, Request, token_usage
 from toolbind.models.transcript import Call, Notation, PlainTurn, as_json, joined
 from toolbind.schema.digits import keep_digits
@@ -87,10 +87,9 @@ class _ServedWriter:
         stop = [*self._options.get("stop", ()), *NEXT_TURN]
         return self._reply([*self._step, note], {"stop": stop}, without_label).finish_reason != "length"
 
-    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
+    def aside(self, passages: Sequence[PlainTurn], pattern: str) -> str:
         shown = [PlainTurn(role, as_json({"reply": text}) if role == "assistant" else text) for role, text in passages]
-        limit: Schema = {"enum": list(options)} if options else {"maxLength": LONGEST_ASIDE}
-        return str(self._deliberate(shown, _object(reply={"type": "string", **limit}))["reply"])
+        return str(self._deliberate(shown, _object(reply={"type": "string", "pattern": f"^{pattern}$"}))["reply"])
 
     def _deliberate(self, passages: Sequence[PlainTurn], schema: Schema) -> dict[str, Any]:
         return _read(self._reply(passages, {**_held_to(schema), "max_tokens": _DECISION_TOKENS}), schema["required"])

@@ -9,8 +9,7 @@ from toolbind.models.transcript import Call, Notation, PlainTurn
 
 Spec = Mapping[str, Any]
 
-LONGEST_THOUGHT = 400  # In characters.
-LONGEST_ASIDE = 60
+LONGEST_THOUGHT = 240  # In characters.
 MOST_CALLS = 12  # Of one step.
 
 
@@ -21,7 +20,11 @@ class Choices(NamedTuple):
     may_answer: bool = True
     several: bool = True
     lead: str = ""
-    """The words that the thought begins with."""
+    """The words that the thought begins with. If they end a sentence, they are all of it."""
+
+    @property
+    def is_thought_out(self) -> bool:
+        return self.lead.endswith(".")
 
 
 class Decision(NamedTuple):
@@ -49,5 +52,5 @@ class Writer(Protocol):
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         """Write the answer to `on_text`, whose exception stops it. Returns whether it is whole."""
 
-    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
-        """The model's short reply to a question on the side: one of `options`, if there are any."""
+    def aside(self, passages: Sequence[PlainTurn], pattern: str) -> str:
+        """The model's short reply to a question on the side, held to a regular expression."""

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 
 from toolbind.models.guided.prompt import ANSWER
-from toolbind.models.guided.writer import LONGEST_ASIDE, LONGEST_THOUGHT, MOST_CALLS, Choices
+from toolbind.models.guided.writer import LONGEST_THOUGHT, MOST_CALLS, Choices
 from toolbind.schema.nodes import Schema
 from toolbind.schema.strict import grammar_schema
 
@@ -22,11 +21,15 @@ def decision_grammar(choices: Choices) -> str:
     options = [f"({name}){more}"] if choices.tools else []
     if choices.may_answer:
         options.append(json.dumps(ANSWER))
-    return _grammar(rf'/[^\n<]{{0,{LONGEST_THOUGHT}}}\n/ "Next: " NEXT "\n"', f"NEXT: {' | '.join(options)}")
+    listed = " | ".join(options)
+    names = rf'NAMES: " " ({listed}) "\n"'
+    if choices.is_thought_out:
+        return _grammar("NAMES", names)
+    return _grammar("thought NAMES", rf"thought[lazy]: /[^\n<{{]{{0,{LONGEST_THOUGHT}}}[\n ]Next:/", names)
 
 
-def aside_grammar(options: Sequence[str]) -> str:
-    return _grammar(" | ".join(map(json.dumps, options)) or rf"/[^\n<]{{1,{LONGEST_ASIDE}}}/")
+def aside_grammar(pattern: str) -> str:
+    return _grammar(f"/{pattern}/")
 
 
 def arguments_grammar(parameters: Schema) -> str:

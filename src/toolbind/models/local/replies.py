@@ -44,8 +44,12 @@ class LocalWriter:
 
     def decide(self, passages: Sequence[PlainTurn], choices: Choices) -> Decision:
         self._passages, self._prompt = passages, self._session.begin(passages)
-        written = self._session.deliberate(f"{self._prompt}Thought: {choices.lead}".rstrip(), decision_grammar(choices))
-        thought, _, names = written.partition("\nNext: ")
+        begun = f"{self._prompt}Thought: {choices.lead}"
+        if choices.is_thought_out:
+            written = "Next:" + self._session.deliberate(f"{begun}\nNext:", decision_grammar(choices))
+        else:
+            written = self._session.deliberate(begun, decision_grammar(choices))
+        thought, _, names = written.rpartition("Next: ")
         tools = [name for name in names.strip().split(", ") if name != ANSWER or name in choices.tools]
         decision = Decision((choices.lead + thought).strip(), tools)
         self._heading = heading(decision)
@@ -62,14 +66,14 @@ class LocalWriter:
     def answer(self, language: str, on_text: Callable[[str], None]) -> bool:
         return not self._session.write(self._step() + answer_label(language), on_text=on_text, stop=NEXT_TURN).cut_off
 
-    def aside(self, passages: Sequence[PlainTurn], options: Sequence[str]) -> str:
+    def aside(self, passages: Sequence[PlainTurn], pattern: str) -> str:
         known, key = self._session.engine.asides, digest(passages)
         if key not in known:
             self._prompt = ""
-            known[key] = self._session.deliberate(self._session.begin(passages, is_aside=True), aside_grammar(options))
+            known[key] = self._session.deliberate(self._session.begin(passages, is_aside=True), aside_grammar(pattern))
             if len(known) > _ASIDES_KEPT:
                 del known[next(iter(known))]
-        return known[key]
+        return known[key].strip()
 
     def _step(self) -> str:
         self._prompt = self._prompt or self._session.begin(self._passages)  # An aside has displaced it.
