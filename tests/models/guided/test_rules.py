@@ -143,6 +143,30 @@ def test_the_model_is_asked_what_is_left_while_parts_outnumber_calls(question, e
     assert choices.lead.endswith(ending)
 
 
+def test_a_wish_that_asks_nothing_is_an_action():
+    cancelling = ("cancel_order", {"order_id": "SO7342"})
+    assert calls_of(["我想取消 SO7342"], cancelling, wants="question") == [cancelling]
+
+
+def test_the_users_second_choice_is_tried_before_giving_up():
+    first, second = (("book_table", {"date": f"2026-03-{day}"}) for day in (12, 13))
+    history = [WEDNESDAY, "订明天的位子，满了就订后天", *called(*first, "Error: full", "error")]
+    assert calls_of(history, "明天满了。", second) == [second]
+
+
+@pytest.mark.parametrize(
+    ("question", "found"),
+    [
+        ("台灯不要了，取消", '{"SO71": {"item": "水壶"}, "SO72": {"item": "台灯"}}'),
+        ("Cancel my desk lamp", '{"orders": [{"id": "SO71", "item": "kettle"}, {"id": "SO72", "item": "Lamp"}]}'),
+        ("取消那个护眼台灯", "SO71 电水壶\nSO72 护眼台灯"),
+    ],
+)
+def test_the_id_of_another_entry_than_the_one_described_does_not_run(question, found):
+    wrong, right = (("cancel_order", {"order_id": order}) for order in ("SO71", "SO72"))
+    assert calls_of([question, *called("find_orders", {"keyword": ""}, found)], wrong, right) == [right]
+
+
 def test_a_call_is_not_repeated():
     assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
 

@@ -5,12 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from toolbind.models.guided.kinds import names_a_change
 from toolbind.models.guided.language import HAN
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import PlainTurn
 
 _LONGEST = 600  # Characters of the user's words.
+_INQUIRES = re.compile(
+    r"[?？吗呢么哪几谁啥查看问]|多[少久]|如何|怎|是否|能不能|有没有|知道|了解|告诉|介绍|列|记录|情况|状态|规则|政策"
+    r"|\b(?:what|which|who|when|where|why|how|whether|check|show|list|tell|find|know|see|look|explain|status)\b",
+    re.IGNORECASE,
+)
 
 _SOURCE = "Translate the value into the language of the message, in its author's words if they name it."
 _SOURCE_EXAMPLES = (
@@ -53,7 +59,10 @@ def wish_in(writer: Writer, questions: Sequence[str]) -> str:
     """What the last message wants: "action", "question" or "chat"."""
     before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
     question = f"{before}Last: {questions[-1][-_LONGEST:]}"
-    return _ask(writer, _WANTS, _WANTS_EXAMPLES, question, "(action|question|chat)")
+    wish = _ask(writer, _WANTS, _WANTS_EXAMPLES, question, "(action|question|chat)")
+    if wish == "question" and names_a_change(questions[-1]) and not _INQUIRES.search(questions[-1]):
+        return "action"  # 我想借这本书 asks nothing.
+    return wish
 
 
 def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, pattern: str) -> str:

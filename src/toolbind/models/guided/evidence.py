@@ -24,6 +24,10 @@ _STATES_TODAY = re.compile(r"(?:today|current (?:date|time)|\bnow\b|\bdate\b|今
 _ASKS = re.compile(r"[?？]|请.{0,3}(?:提供|告|确认)|please (?:provide|tell|specify|confirm)", re.IGNORECASE)
 _OFFERS_MORE = re.compile(r"还有|其他|别的|anything else|any other|further", re.IGNORECASE)
 _CONDITION = re.compile(r"如果|要是|若|假如|的话|否则|不然|就|\b(?:if|unless|otherwise|in case)\b", re.IGNORECASE)
+_FALLBACK = re.compile(
+    r"不[到了行]|没有?[票货位]|被占|满了|否则|不然|也行|\b(?:otherwise|instead|if not|or else|failing that)\b",
+    re.IGNORECASE,
+)
 _CODE = re.compile(r"[a-z][-_]?\d")
 _WHOLE_CODE = re.compile(r"(?<![A-Za-z\d])[A-Z]{1,4}-?\d{2,}(?![A-Za-z\d])")
 _DATE_OR_CODE = re.compile(r"\d{4}-\d\d(?:-\d\d)?|\d\d?:\d\d(?::\d\d)?|[a-z]+[-_]?\d+")
@@ -65,6 +69,11 @@ class Evidence:
     @property
     def has_a_condition(self) -> bool:
         return any(map(_CONDITION.search, self.request))
+
+    @property
+    def has_a_fallback(self) -> bool:
+        """Whether the request says what to do if its first wish cannot be met."""
+        return self.has_a_condition and any(map(_FALLBACK.search, self.request))
 
     @property
     def has_failed(self) -> bool:

@@ -10,10 +10,20 @@ from toolbind.models.guided.claims import FalseClaim, Gate
 from toolbind.models.guided.dates import relative_days
 from toolbind.models.guided.evidence import Evidence, stands_in, without_examples
 from toolbind.models.guided.grounding import Grounding, Lack, is_a_name
-from toolbind.models.guided.kinds import Effect, date_parameters, effect_of, is_an_answer, searches
+from toolbind.models.guided.kinds import (
+    Effect,
+    date_parameters,
+    effect_of,
+    is_an_answer,
+    is_free_text,
+    is_identifier,
+    searches,
+    shows_a_code,
+)
 from toolbind.models.guided.language import CHINESE, UNKNOWN, language_label, names_a_language
 from toolbind.models.guided.leads import STILL_TO_DO, lead_for
 from toolbind.models.guided.prompt import guided_passages
+from toolbind.models.guided.records import better_match
 from toolbind.models.guided.writer import Choices, CutOff, Decision, Writer
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.transcript import Call, as_json
@@ -122,6 +132,10 @@ class _Guide:
             elif name in tool["parameters"].get("required", ()) or lack in (Lack.TODAY, Lack.RIGHT_DATE):
                 search = None if is_write else self._to_a_search([call])
                 return search or self._objection_to(call.name, name, value, lack)
+        for name, value in args.items():
+            is_a_code = is_identifier(name) or (shows_a_code(str(value)) and not is_free_text(name))
+            if is_a_code and (words := better_match(self._evidence, str(value))):
+                return self._once_more(call.name, f'{value} is not the one with "{words}". {STILL_TO_DO}')
         call = Call(call.name, args)
         if any(call == done.call for done in self._evidence.done):
             return self._once_more(call.name, f"I have already called {call.name} like that. {STILL_TO_DO}")
@@ -189,6 +203,9 @@ class _Guide:
         evidence = self._evidence
         if evidence.done and (search := self._to_a_search([])):
             return search
+        is_giving_up = evidence.done and evidence.may_act and not self._objections
+        if is_giving_up and evidence.has_a_fallback and self._wants_an_action():
+            return Objection(f"{self._thought} The user gave another choice for this case. {STILL_TO_DO}")
         held: list[str] = []
         is_doubtful = bool(self._objections) or evidence.has_failed  # Then none of it is shown before all has passed.
         has_acted = evidence.acts_in(evidence.done or evidence.earlier)

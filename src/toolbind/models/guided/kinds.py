@@ -77,6 +77,10 @@ def effect_of(tool: Spec) -> Effect:
     return Effect.UNKNOWN
 
 
+def names_a_change(text: str) -> bool:
+    return bool(re.search(CHANGING_IN_CHINESE, text) or _CHANGING.intersection(words_of(text).split()))
+
+
 def tells_the_date(tool: Spec) -> bool:
     name = words_of(tool["name"])
     is_about_time = re.search(r"\b(?:date|datetime|time|today|now|clock|month)\b|日期|时间", name)
