@@ -282,6 +282,12 @@ def test_an_id_that_cannot_be_stored_harms_no_other_run(url, name, advice):
             assert_busy(outsider, other)
 
 
+def test_a_connection_that_a_pooler_shares_is_refused(url):
+    marked_by_another = url.replace("options=", "options=-ctoolbind.session%3Danother%20")
+    with pytest.raises(StoreError, match="session mode"):
+        payer(PostgresSaver(marked_by_another), lambda: pytest.fail("ran unlocked")).invoke("付款", THREAD)
+
+
 def test_a_wrong_password_is_named_and_not_shown(url):
     with pytest.raises(StoreError, match="password authentication failed") as failure:
         PostgresSaver(url.replace(PASSWORD, "hunter2")).setup()

@@ -57,7 +57,14 @@ _END_PREDECESSOR = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = %s AND pid <> pg_backend_pid()
 """
 # Advisory locks are the whole database's, and another schema may have a thread of the same name.
-_LOCK_KEY = "%s::bigint # 'toolbind_threads'::regclass::oid::bigint"
+_LOCK_KEY = "%(key)s::bigint # 'toolbind_threads'::regclass::oid::bigint"
+# A connection may take its own lock twice, so one that a pooler lends to several sessions would exclude nobody.
+_LOCK = f"""
+SELECT CASE WHEN coalesce(current_setting('toolbind.session', true), '') IN ('', %(session)s)
+THEN set_config('toolbind.session', %(session)s, false) <> '' AND pg_try_advisory_lock({_LOCK_KEY}) END
+"""
+_UNLOCK = f"SELECT pg_advisory_unlock({_LOCK_KEY})"
+_SHARED_CONNECTION = "A pooler shares its connection with others. Connect directly, or set the pooler to session mode."
 
 _ADVICE: dict[type[psycopg.Error], str] = {
     errors.DiskFull: "Free some disk space on the server and try again; what was stored before is intact.",
@@ -118,6 +125,12 @@ class PostgresSession:
         finally:
             self.users -= 1
 
+    def try_lock(self, connection: PostgresConnection, key: int) -> bool:
+        [(is_taken,)] = connection.execute(_LOCK, {"key": key, "session": self._name}).fetchall()
+        if is_taken is None:
+            raise StoreError(f"{self._target.failure}. {_SHARED_CONNECTION}")
+        return bool(is_taken)
+
     def keep(self, thread_id: str, hold: Hold) -> None:
         """From inside `use`, put on record a lock that was just taken."""
         self.holds[thread_id] = hold
@@ -130,12 +143,8 @@ class PostgresSession:
 
         def unlock(connection: PostgresConnection) -> None:
             hold = self.holds.pop(thread_id, None)
-            if hold and not hold.is_lost and not _ask(connection, "pg_advisory_unlock", hold.key):
-                logger.warning(
-                    "The lock on the thread %r is not on this connection, and may stay taken. Connect to PostgreSQL "
-                    "directly, or through a pooler in session mode.",
-                    thread_id,
-                )
+            if hold and not hold.is_lost and connection.execute(_UNLOCK, {"key": hold.key}).fetchone() != (True,):
+                logger.warning("The thread %r may stay locked. %s", thread_id, _SHARED_CONNECTION)
 
         def is_held() -> bool:
             return getattr(self.holds.get(thread_id), "owner", None) is owner
@@ -230,7 +239,7 @@ class PostgresSession:
             self._prepare(connection)
             self._end_predecessor(connection)
             for hold in self.holds.values():
-                hold.is_lost = hold.is_lost or not try_lock(connection, hold.key)
+                hold.is_lost = hold.is_lost or not self.try_lock(connection, hold.key)
         except BaseException:
             connection.close()
             raise
@@ -250,11 +259,3 @@ class PostgresSession:
         if connection:
             with suppress(psycopg.Error):
                 connection.close()
-
-
-def try_lock(connection: PostgresConnection, key: int) -> bool:
-    return _ask(connection, "pg_try_advisory_lock", key)
-
-
-def _ask(connection: PostgresConnection, function: str, key: int) -> bool:
-    return connection.execute(f"SELECT {function}({_LOCK_KEY})", (key,)).fetchall() == [(True,)]

@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 
 from toolbind.errors import StoreError
 from toolbind.store.postgres.server import PostgresDatabase
-from toolbind.store.postgres.session import Hold, PostgresConnection, try_lock
+from toolbind.store.postgres.session import Hold, PostgresConnection
 from toolbind.store.threads.locks import ThreadHold, busy
 
 # The server needs a moment to see that a holder has died.
@@ -38,7 +38,7 @@ class ThreadLog:
         def lock(connection: PostgresConnection) -> bool:
             self._server.check_version(connection)
             if thread_id not in session.holds:
-                if not try_lock(connection, key):
+                if not session.try_lock(connection, key):
                     return False
                 session.keep(thread_id, Hold(owner, key))
             hold = session.holds[thread_id]
