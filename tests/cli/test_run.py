@@ -4,6 +4,7 @@ from tests.support.chat_server import refusal
 from tests.support.cli import start_toolbind, toolbind
 from tests.support.cli_project import ESCAPES, assert_inert, paid
 from tests.support.runs import call
+from toolbind.store.threads.choice import saver_at
 
 
 def test_the_default_tools_answer_and_progress_stays_off_stdout(model):
@@ -129,3 +130,12 @@ def test_a_tools_question_is_asked_on_the_terminal_or_ends_the_run(model, projec
     assert model.requests[-1].body["messages"][-1]["content"] == "周五 True"
     status, _, err = toolbind("run", "Book", *options)
     assert (status, "no terminal to answer on: 哪天？" in err) == (1, True)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.real)])
+def test_a_thread_goes_on_from_the_database_that_is_named(model, request, tmp_path, kind):
+    database = tmp_path / "mine.db" if kind == "sqlite" else request.getfixturevalue("postgres").new_schema()
+    for question in ("我叫小明", "我叫什么"):
+        assert toolbind("run", question, *model.says("小明"), "--thread", "t", "--database", database).status == 0
+    with saver_at(str(database)) as saver:
+        assert len(saver.get({"configurable": {"thread_id": "t"}})["channel_values"]["messages"]) == 4

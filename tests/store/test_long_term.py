@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
+from tests.support.knowledge import EmbeddingServer
 from toolbind import (
     AsyncSqliteStore,
     BaseStore,
@@ -313,6 +314,25 @@ def test_what_another_index_stored_is_embedded_again_once(tmp_path):
             with SqliteStore(tmp_path / "m.db", index={"embed": model, "fields": ["text"]}) as store:
                 assert store.search(ANN, query="茶")[0].score == 1
         assert model.texts == ["茶"]
+
+
+def test_a_providers_model_by_its_name(monkeypatch):
+    with EmbeddingServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "test")
+        store = InMemoryStore(index={"embed": "openai:text-embedding-3-small", "fields": ["text"]})
+        store.batch([PutOp(ANN, text, {"text": text}) for text in ("滤网", "电池", "水箱")])
+        assert keys(store.search(ANN, query="power", limit=1)) == ["电池"]
+
+
+def test_a_sweeper_deletes_what_has_expired_with_no_write(tmp_path, clock):
+    with SqliteStore(tmp_path / "m.db") as store, closing(sqlite3.connect(store.path)) as connection:
+        store.put(ANN, "k", {}, ttl=1)
+        clock(2)
+        store.start_ttl_sweeper(0.0001)
+        while connection.execute("SELECT * FROM toolbind_items").fetchall():
+            time.sleep(0.005)
+        assert store.stop_ttl_sweeper() and store.sweep_ttl() == 0
 
 
 def test_a_store_of_ones_own_needs_only_batch():
