@@ -187,6 +187,12 @@ def test_an_action_that_did_not_happen_is_not_claimed(claim, before):
     assert claim[4:] not in shown
 
 
+def test_an_earlier_action_does_not_excuse_a_claim_about_a_new_one():
+    history = ["取消 SO71", *called("cancel_order", {"order_id": "SO71"}, "ok"), AIMessage("已取消。"), "72 也是"]
+    cancelling = ("cancel_order", {"order_id": "SO72"})
+    assert calls_of(history, "也已取消。", cancelling) == [cancelling]
+
+
 def test_an_action_that_happened_is_reported():
     history = ["取消 SO7342", *called("cancel_order", {"order_id": "SO7342"}, "ok")]
     assert guide(SHOP, history, "已为您取消该订单。")[1] == "已为您取消该订单。"

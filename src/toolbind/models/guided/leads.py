@@ -14,7 +14,9 @@ FOLLOW_UP = "This is the last request again, with one change. In full, the user 
 
 _LONGEST_QUOTE = 200
 _BETWEEN_PARTS = re.compile(r"[，；？。、和再;?]|[,.] |并且?|然后|顺便|以及|\b(?:and|also|then)\b", re.IGNORECASE)
-_IS_A_FOLLOW_UP = re.compile(r".{1,14}呢[?？]?|(?:and|what about|how about) .{1,30}\?", re.IGNORECASE)
+_IS_A_FOLLOW_UP = re.compile(
+    r".{1,14}(?:呢|也是|也一样)\W?|(?:and|what about|how about|same for) .{1,30}|.{1,20} (?:too|as well)\W?", re.I
+)
 
 
 def lead_for(evidence: Evidence, wants_an_action: Callable[[], bool]) -> str:
