@@ -80,6 +80,18 @@ def test_an_approval_does_not_fit_a_call_that_was_changed_since(deploy):
     assert list(paid.values()) == [5000]
 
 
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_hook_that_asks_is_not_skipped_by_a_changed_call(deploy, answered):
+    paid, thread = {}, new_thread()
+    agent = deploy(payer("hook", paid))
+    shown = agent.invoke("Pay", thread)
+    if answered:
+        agent.invoke(approval(shown), thread, interrupt_before=["tools"])
+    changed = AIMessage(id=shown["messages"][-1].id, tool_calls=[{**call("pay", amount=5000), "id": "call_0"}])
+    agent.update_state(thread, {"messages": [changed]})
+    assert (len(agent.invoke(None, thread)["__interrupt__"]), paid) == (1, {})
+
+
 def test_a_new_reply_closes_the_calls_that_wait(deploy):
     agent, thread = deploy(payer("approval", {})), new_thread()
     agent.invoke("Pay", thread)

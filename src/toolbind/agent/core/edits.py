@@ -7,7 +7,7 @@ from typing import Any, cast
 from toolbind.agent.core.inputs import Input, StateEdit
 from toolbind.agent.core.journal import NOT_RUN, ThreadJournal
 from toolbind.agent.core.points import START, find_point, points_of
-from toolbind.agent.core.state import HookPhase, Record, State
+from toolbind.agent.core.state import HookPhase, Phase, Record, State
 from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.updates import record_update
 from toolbind.errors import InvalidUpdateError, RunStateError
@@ -46,25 +46,27 @@ def apply_edit(journal: ThreadJournal, edit: StateEdit, turn_id: str) -> None:
     if not state.run.id:
         record = {**journal.record_input(edit.messages, edit.values, turn_id), "source": "update"}
         if edit.as_node not in (None, START):
-            record["run"] = _next_step(plan, _after(state, cast("Record", record)), edit.as_node)
+            record["run"] = _next_step(plan, _after(state, cast("Record", record)), edit.as_node, "after_model")
         journal.record(cast("Record", record))
         return
     journal.merged(edit.messages)  # Bad messages are refused before anything changes.
     before = state.open_calls()
     is_new_reply = [isinstance(message, AIMessage) and message.id not in state.message_ids for message in edit.messages]
     split = is_new_reply.index(True) if before and any(is_new_reply) else len(edit.messages)
-    moved = _change_round(journal, edit.messages[:split], edit.values)
+    # A hook may be what asks for approval, so changed calls skip the hooks only if those let the old ones through.
+    calls_go_to: Phase = "review" if state.passed_hooks_unasked() else "after_model"
+    moved = _change_round(journal, edit.messages[:split], edit.values, calls_go_to)
     last: Record = {"source": "update"}
     if edit.messages[split:] or edit.as_node in ("tools", START):  # The round is over.
         moved = journal.abandon_calls(NOT_RUN) or moved
         journal.settle()
         last.update(journal.merged(edit.messages[split:]))
     if moved or edit.as_node:
-        last["run"] = _next_step(plan, _after(state, last), edit.as_node)
+        last["run"] = _next_step(plan, _after(state, last), edit.as_node, calls_go_to)
     journal.record(last)
 
 
-def _change_round(journal: ThreadJournal, messages: list[BaseMessage], values: dict[str, Any]) -> bool:
+def _change_round(journal: ThreadJournal, messages: list[BaseMessage], values: dict[str, Any], phase: Phase) -> bool:
     """Returns whether the open calls are others now."""
     state = journal.state
     record = record_update(journal.plan, state, values)
@@ -72,13 +74,13 @@ def _change_round(journal: ThreadJournal, messages: list[BaseMessage], values: d
     before, after = state.open_calls(), _after(state, record).open_calls()
     if before != after:
         record["forget"] = [call_id for call_id, call in before.items() if after.get(call_id) != call]
-        record["run"] = {"phase": "review", "pauses": [], "suspended": {}}
+        record["run"] = {"phase": phase, "hook": 0, "pauses": [], "suspended": {}}
         record["close_round"] = not after
     journal.record(record)
     return before != after
 
 
-def _next_step(plan: Plan, state: State, as_node: str | None) -> dict[str, Any]:
+def _next_step(plan: Plan, state: State, as_node: str | None, calls_go_to: Phase) -> dict[str, Any]:
     """Where the run goes on, as if that step had made the update."""
     run: dict[str, Any] = {"hook": 0, "pauses": [], "suspended": {}, "reason": "answer"}
     for phase, names in plan.hooks.items():
@@ -88,7 +90,7 @@ def _next_step(plan: Plan, state: State, as_node: str | None) -> dict[str, Any]:
     if as_node == START:
         return {**run, "phase": "before_agent"}
     if state.open_calls():
-        return {**run, "phase": "after_model" if as_node == plan.model_node else "review"}
+        return {**run, "phase": "after_model" if as_node == plan.model_node else calls_go_to}
     ends_with_result = bool(state.messages) and state.messages[-1].type == "tool"
     if as_node == "tools" or ends_with_result:
         return {**run, "phase": "before_model"}

@@ -191,7 +191,8 @@ class State:
             old = self.values[key]  # It is not changed in place, since callers hold it.
             self.values[key] = old | update if isinstance(old, dict) else old + update
         self.pending = record.get("pending", self.pending)
-        self._forget(record.get("forget", ()))
+        if "forget" in record:
+            self._forget(record["forget"])
         for call_id, verdict in record.get("verdicts", {}).items():
             self.verdicts[call_id] = {**self.verdicts.get(call_id, {}), **verdict}
         self.started.update(record.get("started", ()))
@@ -220,6 +221,11 @@ class State:
         answered = {message.tool_call_id for message in later if isinstance(message, ToolMessage)}
         calls: list[ToolCall | InvalidToolCall] = [*reply.tool_calls, *reply.invalid_tool_calls]
         return {call["id"]: call for call in calls if call["id"] not in answered}
+
+    def passed_hooks_unasked(self) -> bool:
+        """Whether the open calls are past the `after_model` hooks, none of which asked a person about them."""
+        phase = self.run.resume_at if self.run.phase == "paused" else self.run.phase
+        return phase in ("review", "tools") and self._asking_hook is None
 
     def finished_before(self, call_id: str) -> list[str]:
         """The calls that come before this one in their reply, and have their results."""
