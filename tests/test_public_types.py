@@ -67,6 +67,12 @@ def test_every_class_in_a_public_signature_is_public():
     assert hidden == {}
 
 
+def test_the_docs_show_every_public_name():
+    pages = [*ROOT.glob("README*.md"), *(page for page in ROOT.glob("docs/*.md") if page.name != "api.md")]
+    shown = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in pages), re.ASCII))
+    assert sorted(PUBLIC.keys() - shown) == []
+
+
 @pytest.mark.real
 def test_mypy_passes_right_code_and_refuses_each_mistake():
     """In strict mode a `type: ignore` that is not needed is an error, so each marked line must fail as it says."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -32,7 +31,7 @@ class RepeatWatch:
     def watch(self, call: Mapping[str, Any], result: ToolMessage) -> ToolMessage:
         """Note a result, and add a warning to it from the second stale round on."""
         content = result.content  # Two screenshots have the same text, and differ all the same.
-        shown = content if isinstance(content, str) else hashlib.sha256(ascii(content).encode()).hexdigest()
+        shown = content if isinstance(content, str) else str(hash(ascii(content)))
         key = (call["name"], json.dumps(call["args"], sort_keys=True, default=repr), shown)
         self._this_round.add(key)
         if self.stale_rounds and key in self._seen and isinstance(result.content, str):
