@@ -287,7 +287,7 @@ def test_the_input_is_never_changed(local):
         (lambda m: create_agent(m).invoke({"messages": []}), "no messages"),
         (lambda m: create_agent(m).invoke(None), "checkpointer"),
         (lambda m: create_agent(m).stream("hi", stream_mode="tokens"), "values, updates, messages"),
-        (lambda m: create_agent(m, [add, add]), "add"),
+        (lambda m: create_agent(m, [add, tool(add)]), "add"),
         (lambda m: create_agent(m, add), "lists"),
         (lambda m: create_agent(m, max_steps=0), "max_steps"),
         (lambda m: create_agent(m, middleware=[print]), "not middleware"),
