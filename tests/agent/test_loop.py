@@ -380,7 +380,6 @@ def test_what_is_not_offered_names_what_to_use(capsys):
         (lambda: create_react_agent(ScriptedModel(), state_modifier="Be brief."), "prompt="),
         (lambda: create_agent(ScriptedModel(), interrupt_before=["pay"]), "needs_approval"),
         (lambda: agent.invoke("?", thread_id="t"), "configurable"),
-        (lambda: agent.stream("?", stream_mode="debug"), "astream_events"),
         (lambda: agent.stream_events("?"), "astream_events"),
         (lambda: agent.get_graph().draw_mermaid_png(), r"draw_mermaid\(\)"),
     ):

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from tests.support.chat_server import ChatServer
 from toolbind import ChatOpenAI, ToolRuntime, tool
-from toolbind.integrations.langchain import ConvertedModel
+from toolbind.integrations.langchain.outbound.model import ConvertedModel
 from toolbind.toolkit import calculate
 
 

@@ -179,7 +179,7 @@ def test_names(every_key, name, options, expected):
     assert (type(model), model.provider, model.model_name) == expected
 
 
-@pytest.mark.parametrize("name", ["", None, "nobody:m", "mystery", "ollama:"])
+@pytest.mark.parametrize("name", ["", "nobody:m", "mystery", "ollama:"])
 def test_a_bad_name(name):
     with pytest.raises(ConfigurationError, match=r"provider|Name a model"):
         init_chat_model(name)

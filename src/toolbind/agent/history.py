@@ -127,9 +127,7 @@ def _metadata(point: Point) -> dict[str, Any]:
 def _next_node(plan: Plan, state: State) -> str | None:
     run = state.run
     phase, hook = run.resume_at if run.phase == "paused" else run.phase, run.hook
-    if phase == "done":
-        return None
-    while True:
+    while phase != "done":
         if phase in AFTER_HOOKS:
             if hook < len(plan.hooks[phase]):
                 return plan.hook_node(phase, hook)
@@ -138,3 +136,4 @@ def _next_node(plan: Plan, state: State) -> str | None:
             phase = "after_agent"
         else:
             return "tools" if state.open_calls() else plan.model_node
+    return None

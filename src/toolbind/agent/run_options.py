@@ -27,7 +27,7 @@ class InvokeOptions(RunOptions, total=False):
 
 
 _ADVICE = {
-    "debug": 'Use stream(..., stream_mode="updates"), or create_agent(trace=True).',
+    "debug": 'Use stream(..., stream_mode="debug"), or create_agent(trace=True).',
     "print_mode": "Use stream(...) and print its items.",
     "output_keys": "Take the keys that you need from the result.",
     "callbacks": 'Put them in the config: {"callbacks": [...]}.',

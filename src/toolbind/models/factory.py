@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import warnings
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from toolbind.errors import ConfigurationError
@@ -36,13 +38,32 @@ _CLASSES = {
 }
 
 
-def init_chat_model(model: str | None = None, *, model_provider: str | None = None, **options: Any) -> ChatModel:
-    """Make a model from "provider:model", "local" or "local:<repository or GGUF path>". `options` go to its class."""
-    if options.keys() & {"configurable_fields", "config_prefix"}:
-        raise ConfigurationError(
-            "A model is not changed by its config. Use model.bind(temperature=...), or request.override(model=...) "
-            "in a @wrap_model_call."
-        )
+def init_chat_model(
+    model: str | None = None,
+    *,
+    model_provider: str | None = None,
+    configurable_fields: str | Collection[str] | None = None,
+    config_prefix: str | None = None,
+    **options: Any,
+) -> ChatModel:
+    """Make a model from "provider:model", "local" or "local:<repository or GGUF path>". `options` go to its class.
+
+    A call's `config["configurable"]` may set the `configurable_fields`: a list of names, or "any". With no model, they
+    are "model" and "model_provider". With `config_prefix="judge"`, the config's keys are "judge_model" and so on.
+    """
+    if model is None and not (configurable_fields or options.get("model_name")):
+        configurable_fields = ("model", "model_provider")
+    if configurable_fields:
+        from toolbind.models.configurable import ConfigurableModel
+
+        defaults = {"model": model, "model_provider": model_provider, **options}
+        return ConfigurableModel(defaults, configurable_fields, config_prefix or "")
+    if config_prefix:
+        warnings.warn("config_prefix has no effect without configurable_fields.", stacklevel=2)
+    return named_model(model, model_provider=model_provider, **options)
+
+
+def named_model(model: str | None, *, model_provider: str | None = None, **options: Any) -> ChatModel:
     model = model or options.pop("model_name", None)
     if not isinstance(model, str) or not model.strip():
         raise ConfigurationError(f'Name a model, such as "deepseek:deepseek-flash" or "local", not {model!r}.')
@@ -58,6 +79,15 @@ def init_chat_model(model: str | None = None, *, model_provider: str | None = No
     provider = provider and get_provider(provider).name
     chat_class: type[classes.RemoteModel] = getattr(classes, _CLASSES.get(provider, "ChatOpenAI"))
     return chat_class(name, **{"provider": provider or None, **options})
+
+
+def provider_and_name(settings: dict[str, Any]) -> tuple[str, str]:
+    """Of the model that `named_model(**settings)` would make. Either is "" where the settings do not tell."""
+    provider, name = str(settings.get("model_provider", "")), ""
+    if "model" in settings:
+        provider, name = _split(str(settings["model"]).strip(), provider, settings)
+    row = find_provider(settings.get("provider", provider)) if provider != "local" else None
+    return row.name if row else provider, name
 
 
 def _split(model: str, provider: str | None, options: dict[str, Any]) -> tuple[str, str]:

@@ -74,7 +74,7 @@ _OTHER_NAMES = {
     "timeout": "request_timeout default_request_timeout",
     "extra_headers": "default_headers",
 }
-_USUAL_NAME = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
+USUAL_NAME = {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("temperature", "top_p", "frequency_penalty", "presence_penalty", "timeout"), float),
     **dict.fromkeys(("top_k", "max_tokens", "seed", "max_retries"), int),
@@ -86,7 +86,7 @@ def usual_names(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options under their usual names. One that is None, as from `os.getenv`, never hides one that is set."""
     renamed: dict[str, Any] = {}
     for given, value in options.items():
-        name = _USUAL_NAME.get(given, given)
+        name = USUAL_NAME.get(given, given)
         if renamed.get(name) is None:
             renamed[name] = value
         elif value is not None and value != renamed[name]:

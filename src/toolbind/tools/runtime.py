@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, cast
@@ -115,6 +116,9 @@ class InjectedStore:
 class RunnableConfig(dict[str, Any]):
     """A parameter of this type is hidden from the model, and gets the `config` that the caller passed."""
 
+
+current_config: ContextVar[Mapping[str, Any] | None] = ContextVar("toolbind_config", default=None)
+"""That of the agent's run, inside its steps."""
 
 _CONFIG_KEYS = (
     "configurable",

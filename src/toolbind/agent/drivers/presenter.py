@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolbind.agent.core.loop import Loop
 from toolbind.agent.core.pauses import Interrupt, interrupts_of
@@ -13,7 +13,11 @@ from toolbind.agent.handle import StepHandle, Streamed
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, AIMessageChunk, BaseMessage
 
-MODES = ("values", "updates", "messages", "custom")
+if TYPE_CHECKING:
+    from toolbind.agent.drivers.task_stream import TaskStream
+
+TASK_MODES = ("tasks", "checkpoints", "debug")
+MODES = ("values", "updates", "messages", "custom", *TASK_MODES)
 Present = Callable[[dict[str, Any]], dict[str, Any]]
 """Turns stored values into the ones that callers get."""
 
@@ -42,10 +46,7 @@ class Presenter:
         self._tagged = not isinstance(mode, str)
         self._own_modes = [mode] if isinstance(mode, str) else list(mode)
         if unknown := [each for each in self._own_modes if each not in MODES]:
-            raise ConfigurationError(
-                f"There is no stream_mode {unknown[0]!r}. The modes are: {', '.join(MODES)}. "
-                "For more detail use astream_events, get_state_history or trace=True."
-            )
+            raise ConfigurationError(f"There is no stream_mode {unknown[0]!r}. The modes are: {', '.join(MODES)}.")
         if version not in ("v1", "v2"):
             raise ConfigurationError(f'version is "v1" or "v2", not {version!r}.')
         self.modes = list(self._own_modes)
@@ -55,6 +56,7 @@ class Presenter:
         """Sent with every message."""
         self.printed = False
         """Whether updates also go to the standard output, for `debug=True`."""
+        self.tasks: TaskStream | None = None
         self._subgraphs = subgraphs
         self._version = version
         self._present = present
@@ -79,8 +81,8 @@ class Presenter:
         if "messages" in self.modes:
             self._known = set(loop.state.used_ids)
         if "values" not in self.modes or loop.over or loop.state.pending:
-            return []
-        return self._items("values", self.values(loop))
+            return self._checkpoints(loop)
+        return self._items("values", self.values(loop)) + self._checkpoints(loop)
 
     def message(self, loop: Loop, message: BaseMessage, node: str) -> list[Any]:
         run = loop.state.run
@@ -111,10 +113,12 @@ class Presenter:
                 print(f"[updates] { {node: update}!r}", flush=True)
             if "updates" in self.modes and node:
                 items += self._items("updates", {node: update})
+            for ended in self.tasks.ended(node, update) if self.tasks else ():
+                items += self.live(loop, ended)
             changed = changed or not node or (node != "tools" and update not in (None, ()))
         if changed and "values" in self.modes and not loop.state.pending:
             items += self._items("values", self.values(loop))
-        return items
+        return items + self._checkpoints(loop)
 
     def values(self, loop: Loop) -> dict[str, Any]:
         state = loop.state
@@ -122,6 +126,9 @@ class Presenter:
         if interrupts := interrupts_of(state.run):
             values["__interrupt__"] = list(interrupts)
         return values
+
+    def _checkpoints(self, loop: Loop) -> list[Any]:
+        return [item for each in self.tasks.checkpoints() for item in self.live(loop, each)] if self.tasks else []
 
     def _new_messages(self, loop: Loop, node: str, messages: Sequence[BaseMessage]) -> list[Any]:
         items = []

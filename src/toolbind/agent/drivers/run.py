@@ -17,7 +17,8 @@ from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import CallStep, ModelStep, Outcome, Plan, Step
 from toolbind.agent.definition import Definition
 from toolbind.agent.drivers.nested import NestedRun, inherited_config
-from toolbind.agent.drivers.presenter import Presenter
+from toolbind.agent.drivers.presenter import TASK_MODES, Presenter
+from toolbind.agent.drivers.task_stream import TaskStream
 from toolbind.agent.execute import work_for
 from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import DirectCall, RunHandle, StepHandle, Streamed, current_step
@@ -99,7 +100,10 @@ class Run:
         """Have the steps send what the stream wants of them while they work."""
         if "messages" in self.presenter.modes:
             self.handle.on_chunk = inbox
-        if "custom" in self.presenter.modes or self.presenter.inner_modes:
+        if any(mode in TASK_MODES for mode in self.presenter.modes):
+            thread_id = self._thread_id if self._thread and not self._nested else None
+            self.presenter.tasks = TaskStream(self.loop, self.presenter.modes, self._definition.present, thread_id)
+        if "custom" in self.presenter.modes or self.presenter.inner_modes or self.presenter.tasks:
             self.handle.on_streamed = inbox
 
     def streams_during(self, step: Step) -> bool:
@@ -143,6 +147,9 @@ class Run:
     def work(self, step: Step) -> Work:
         if not isinstance(step, CallStep):
             self.handle.allowance = None
+        if self.presenter.tasks and self.handle.on_streamed:
+            for item in self.presenter.tasks.starting(step):
+                self.handle.on_streamed(item)
         return work_for(step, self._definition, self.handle)
 
     def store(self) -> None:

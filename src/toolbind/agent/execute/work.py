@@ -12,6 +12,7 @@ from toolbind.agent.definition import Definition
 from toolbind.agent.handle import CallSuspended, RunHandle, StepHandle, Suspension, current_step
 from toolbind.agent.protocol import Runtime
 from toolbind.events import Span, current_step_span
+from toolbind.tools.runtime import current_config
 
 
 class Work(ABC):
@@ -53,6 +54,7 @@ class Work(ABC):
     def _enter(self) -> None:
         self.handle.check_not_stopped()
         current_step.set(self.step)
+        current_config.set(self.handle.config)
         for watch in self.definition.step_watchers:
             watch(self)
         if self.handle.is_watched and (input := self._input()) is not None:

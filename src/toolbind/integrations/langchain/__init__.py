@@ -13,7 +13,7 @@ try:
     from toolbind.integrations.langchain.inbound.tool import from_langchain
     from toolbind.integrations.langchain.messages import langchain_message
     from toolbind.integrations.langchain.outbound.agent import ConvertedAgent
-    from toolbind.integrations.langchain.outbound.model import ConvertedModel, converted_structured
+    from toolbind.integrations.langchain.outbound.model import converted_model, converted_structured
     from toolbind.integrations.langchain.outbound.tool import converted_tool
 except ModuleNotFoundError as error:
     if not str(error.name).startswith("langchain_core"):
@@ -30,7 +30,7 @@ def to_langchain(value: Any) -> Any:
     if isinstance(value, Agent):
         return ConvertedAgent(value)
     if isinstance(value, ChatModel):
-        return ConvertedModel(original=value, name=type(value).__name__)
+        return converted_model(value, name=type(value).__name__)
     if isinstance(value, StructuredModel):
         return converted_structured(value)
     return converted_tool(value)

@@ -16,8 +16,8 @@ from toolbind.agent.core.records import decode
 from toolbind.agent.core.state import State
 from toolbind.agent.core.steps import Plan
 from toolbind.agent.core.stored_context import load_value
-from toolbind.agent.drivers.presenter import Presenter
-from toolbind.errors import RunCancelledError
+from toolbind.agent.drivers.presenter import TASK_MODES, Presenter
+from toolbind.errors import ConfigurationError, RunCancelledError
 from toolbind.events import logger
 from toolbind.integrations.temporal.connection import ThreadHandle, read_feed
 from toolbind.integrations.temporal.history import CLOSING, events, final_feed, turn_ended, turn_sent
@@ -35,6 +35,8 @@ def _warn_of_no_worker() -> None:
 
 class Follower:
     def __init__(self, turn_id: str, presenter: Presenter) -> None:
+        for mode in {*presenter.modes} & {*TASK_MODES}:
+            raise ConfigurationError(f'A run on Temporal has no stream_mode {mode!r}. Use "updates", or its history.')
         self.turn_id = turn_id
         self.ended = False
         self.loop: Loop | None = None

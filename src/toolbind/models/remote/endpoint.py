@@ -45,7 +45,7 @@ class Endpoint:
         else:
             variables = list(chosen.key_variables)
         self.key_variables: Sequence[str] = list(dict.fromkeys(variables))
-        self._key = _read_key(api_key) or _read_key(_first_set(variables))
+        self._key = read_key(api_key) or read_key(_first_set(variables))
         if not self._key and (hosted or (chosen.needs_key and chosen.name != "openai")):
             raise AuthenticationError(f"No API key for {name}. {self.key_advice()}", provider=name)
 
@@ -145,7 +145,7 @@ def read_url(text: str) -> SplitResult:
     return url._replace(path=re.sub(r"(/chat/completions|/responses|/messages)?/*$", "", url.path), fragment="")
 
 
-def _read_key(value: object) -> str:
+def read_key(value: object) -> str:
     if hasattr(value, "get_secret_value"):
         value = value.get_secret_value()
     if value is not None and not isinstance(value, str):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, closing
 from copy import copy
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from langchain_core.language_models import BaseChatModel, LangSmithParams
 from langchain_core.messages import BaseMessage as LangChainMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 from langchain_core.utils.function_calling import convert_to_json_schema
 from langchain_core.utils.function_calling import convert_to_openai_tool as langchain_spec
 from pydantic import Field, SkipValidation, v1
@@ -18,6 +18,7 @@ from pydantic import Field, SkipValidation, v1
 from toolbind.integrations.langchain.messages import langchain_message, with_langchain_messages
 from toolbind.messages import AIMessage, BaseMessage, as_message
 from toolbind.models.base import ChatModel
+from toolbind.models.configurable import ConfigurableModel
 from toolbind.models.structured import StructuredModel
 from toolbind.tools import Tool
 from toolbind.tools.specs import convert_to_openai_tool
@@ -84,6 +85,31 @@ class ConvertedModel(BaseChatModel):
         return self.original._with({**options, "stop": stop} if stop else options)
 
 
+class _ConvertedConfigurable(ConvertedModel):
+    """`_generate` is given no config, and LangChain's cache must know the model, so that is chosen first."""
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        return self._chosen(config).invoke(input, config, **options)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        return await self._chosen(config).ainvoke(input, config, **options)
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
+        return self._chosen(config).stream(input, config, **options)
+
+    def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
+        return self._chosen(config).astream(input, config, **options)
+
+    def _chosen(self, config: RunnableConfig | None) -> ConvertedModel:
+        model = self.original.with_config(configurable=ensure_config(config).get("configurable", {}))
+        return ConvertedModel(**{**dict(self), "original": cast("ConfigurableModel", model)._chosen()})
+
+
+def converted_model(model: ChatModel, **fields: Any) -> ConvertedModel:
+    converted = _ConvertedConfigurable if isinstance(model, ConfigurableModel) else ConvertedModel
+    return converted(original=model, **fields)
+
+
 def _result(reply: AIMessage) -> ChatResult:
     usage = reply.usage_metadata or {}
     names = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens", "total_tokens": "total_tokens"}
@@ -113,7 +139,7 @@ class _ThroughLangChain:
 
     def __init__(self, model: ChatModel, schema: Any) -> None:
         self.provider = model.provider
-        self._model: Runnable[Any, Any] = ConvertedModel(original=model)
+        self._model: Runnable[Any, Any] = converted_model(model)
         if schema is not None:
             described = {"kwargs": {}, "schema": convert_to_json_schema(schema)}
             self._model = self._model.bind(ls_structured_output_format=described)
