@@ -282,3 +282,29 @@ def test_each_of_langchains_names_is_here_or_says_what_to_use():
     for name in set(langchain.agents.middleware.__all__) - set(middleware.__all__):
         with pytest.raises(ImportError, match=rf"does not offer {name}\. \w"):
             exec(f"from toolbind.middleware import {name}")
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_a_tools_own_retries_never_repeat_an_agent_that_has_acted(local, retries):
+    fetch, runs = failing(tool)
+    inner = ScriptedModel(lambda messages: ModelError("down") if results(messages) else call("fetch"))
+    delegate = create_agent(inner, [fetch]).as_tool("delegate", "Fetches.", retries=retries)
+    agent = create_agent(ScriptedModel([call("delegate", task="go"), "done"]), [delegate])
+    [result] = results(local(agent).invoke("go"))
+    assert "may have taken effect" in result.text
+    assert (result.response_metadata["outcome"], len(runs)) == ("unknown", 1)
+
+
+def test_an_error_that_the_program_is_handling_does_not_stop_retries(local):
+    fetch, runs = failing(tool(retries=1), OSError("reset"))
+    try:
+        raise OutcomeUnknownError("of an earlier run")
+    except OutcomeUnknownError:
+        [result] = results(local(create_agent(ScriptedModel([call("fetch"), "done"]), [fetch])).invoke("go"))
+    assert (result.status, len(runs)) == ("success", 2)
+
+
+def test_an_unknown_outcome_stays_one_under_handle_tool_error(local):
+    fetch, _ = failing(tool(handle_tool_error=True), OutcomeUnknownError("No answer came."))
+    [result] = results(local(create_agent(ScriptedModel([call("fetch"), "done"]), [fetch])).invoke("go"))
+    assert result.response_metadata["outcome"] == "unknown"

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from toolbind._internal.redaction import redact_error
 from toolbind._internal.threads import run_blocking
 from toolbind.agent.protocol import ToolCallRequest
-from toolbind.errors import ApprovalRequiredError, ConfigurationError, OutcomeUnknownError
+from toolbind.errors import ApprovalRequiredError, ConfigurationError
 from toolbind.events import emit
 from toolbind.messages import Content, ToolMessage
 from toolbind.middleware.failures.policy import (
@@ -23,11 +23,9 @@ from toolbind.middleware.failures.policy import (
     read_on_failure,
 )
 from toolbind.middleware.stepwise import AroundTool, Inner, Wait, Waits, sleeping
-from toolbind.tools.run.results import ToolResult, UnusableResultError
+from toolbind.tools.run.results import MAY_HAVE_RUN, ToolResult, may_have_run
 
 OnToolError = Callable[[Exception, ToolCallRequest], Any]
-
-_MAY_HAVE_RUN = "The call may have taken effect. Check before you repeat it."
 
 
 class ToolRetryMiddleware(AroundTool):
@@ -68,7 +66,7 @@ class ToolRetryMiddleware(AroundTool):
             except Exception as error:
                 if not self._retries_on(error):
                     raise
-                is_safe = not _may_have_run(error) or (request.tool and request.tool.idempotent)
+                is_safe = not may_have_run(error) or (request.tool and request.tool.idempotent)
                 if attempts > self._backoff.max_retries or not is_safe:
                     return self._give_up(request, error, attempts)
                 emit("tool_retry", attempt=attempts, error=error)
@@ -121,26 +119,6 @@ class ToolErrorMiddleware(AroundTool):
         return await content if isawaitable(content) else content
 
 
-def _may_have_run(error: BaseException) -> bool:
-    """Also where a tool or a wrapper has raised an error of its own from such a one."""
-    seen: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in seen:
-        seen.append(cause)
-        cause = cause.__cause__ or cause.__context__
-    return any(isinstance(each, OutcomeUnknownError | UnusableResultError) or _ran_tools(each) for each in seen)
-
-
-def _ran_tools(error: BaseException) -> bool:
-    """An agent inside the tool failed after calls of its own, which a retry would make again."""
-    messages = getattr(error, "messages", None)
-    return isinstance(messages, list) and any(
-        isinstance(message, ToolMessage)
-        and (message.status == "success" or message.response_metadata.get("outcome") == "unknown")
-        for message in messages
-    )
-
-
 def _end_run(request: ToolCallRequest, error: Exception) -> NoReturn:
     """Outer middleware still gets the error as it is, and may handle it."""
     request.runtime._fatal = error
@@ -149,10 +127,10 @@ def _end_run(request: ToolCallRequest, error: Exception) -> NoReturn:
 
 def _error_result(request: ToolCallRequest, error: Exception, said: Any) -> ToolMessage:
     content: Content = said if isinstance(said, list) else redact_error(str(said))
-    if not _may_have_run(error):
+    if not may_have_run(error):
         return ToolResult(content, "error").message(request.tool_call)
     if isinstance(content, str):
-        content = f"{content}\n{_MAY_HAVE_RUN}"
+        content = f"{content}\n{MAY_HAVE_RUN}"
     else:
-        content = [*content, {"type": "text", "text": _MAY_HAVE_RUN}]
+        content = [*content, {"type": "text", "text": MAY_HAVE_RUN}]
     return ToolResult(content, "unknown").message(request.tool_call)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -16,6 +17,7 @@ from toolbind._internal.threads import await_within, call_within, in_thread, run
 from toolbind.errors import (
     ApprovalRequiredError,
     ConfigurationError,
+    OutcomeUnknownError,
     ToolArgumentError,
     ToolDefinitionError,
     ToolException,
@@ -34,6 +36,7 @@ from toolbind.tools.run.results import (
     UnusableResultError,
     describe_error,
     failure,
+    may_have_run,
     media_blocks,
     result_text,
 )
@@ -99,7 +102,7 @@ class Execution:
 
     def run(self, limits: Limits | None) -> ToolResult:
         """With no `limits`, the function is called once and is waited for, as a plain call of it would be."""
-        attempts = 0
+        attempts, earlier = 0, sys.exception()
         while True:
             try:
                 if limits is None and not self._tool.is_async:
@@ -107,19 +110,19 @@ class Execution:
                 return self._attempt_in_time(limits)
             except (Exception, SystemExit) as error:
                 attempts += 1
-                delay = self._retry_delay(error, attempts, limits)
+                delay = self._retry_delay(error, earlier, attempts, limits)
                 if delay is None:
                     raise
             time.sleep(delay)
 
     async def arun(self, limits: Limits | None) -> ToolResult:
-        attempts = 0
+        attempts, earlier = 0, sys.exception()
         while True:
             try:
                 return await self._aattempt_in_time(limits)
             except (Exception, SystemExit) as error:
                 attempts += 1
-                delay = self._retry_delay(error, attempts, limits)
+                delay = self._retry_delay(error, earlier, attempts, limits)
                 if delay is None:
                     raise
             await in_thread(partial(time.sleep, delay))
@@ -159,14 +162,15 @@ class Execution:
             f"{self._tool.name} timed out after {seconds:g} s. Its outcome is unknown: it may still take effect."
         )
 
-    def _retry_delay(self, error: BaseException, attempts: int, limits: Limits | None) -> float | None:
+    def _retry_delay(
+        self, error: BaseException, earlier: BaseException | None, attempts: int, limits: Limits | None
+    ) -> float | None:
         scrub(error)
         if limits is None or attempts > self._tool.retries:
             return None
-        if isinstance(error, ToolTimeoutError):
-            if not self._tool.idempotent:  # It may still be running.
-                return None
-        elif isinstance(error, ToolException | ConfigurationError):  # A considered answer, or a fault that stays.
+        if isinstance(error, ToolException | ConfigurationError) and not isinstance(error, ToolTimeoutError):
+            return None  # A considered answer, or a fault that stays.
+        if may_have_run(error, earlier) and not self._tool.idempotent:
             return None
         emit("tool_retry", attempt=attempts, error=error)
         return float(min(_FIRST_RETRY_SECONDS * 2 ** (attempts - 1), _LONGEST_RETRY_SECONDS))
@@ -253,7 +257,7 @@ class Execution:
         scrub(error)
         text = handler if isinstance(handler, str) else str(error)
         value = (handler(error) if callable(handler) else text) or "The tool failed."
-        status: CallStatus = "unknown" if isinstance(error, ToolTimeoutError) else "error"
+        status: CallStatus = "unknown" if isinstance(error, OutcomeUnknownError) else "error"
         return self._with_text(ToolResult("", status, None, value, error, self._tool.max_result_chars))
 
     def _with_text(self, result: ToolResult) -> ToolResult:

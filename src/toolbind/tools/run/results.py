@@ -18,6 +18,7 @@ from toolbind.tools.command import Command
 
 CallStatus = Literal["success", "error", "rejected", "not_run", "unknown"]
 
+MAY_HAVE_RUN = "The call may have taken effect. Check before you repeat it."
 _BLANK = "(the tool returned no text)"
 
 
@@ -61,8 +62,33 @@ def failure(error: BaseException | str, status: CallStatus = "error") -> ToolRes
         status = "rejected"
     elif isinstance(error, OutcomeUnknownError):
         status = "unknown"
+    elif not isinstance(error, str | ToolException) and _ran_tools(error):
+        text, status = f"{text}\n{MAY_HAVE_RUN}", "unknown"
     content = result_text(redact_error(f"Error: {text}"))
     return ToolResult(content, status, error=None if isinstance(error, str) else error)
+
+
+def may_have_run(error: BaseException, earlier: BaseException | None = None) -> bool:
+    """Also where a tool or a wrapper has raised an error of its own from such a one.
+
+    `earlier` is what the program was handling when the call began, which Python chains to every later error.
+    """
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause is not earlier and cause not in seen:
+        seen.append(cause)
+        cause = cause.__cause__ or cause.__context__
+    return any(isinstance(each, OutcomeUnknownError | UnusableResultError) or _ran_tools(each) for each in seen)
+
+
+def _ran_tools(error: BaseException) -> bool:
+    """An agent inside the tool failed after calls of its own, which a retry would make again."""
+    messages = getattr(error, "messages", None)
+    return isinstance(messages, list) and any(
+        isinstance(message, ToolMessage)
+        and (message.status == "success" or message.response_metadata.get("outcome") == "unknown")
+        for message in messages
+    )
 
 
 def error_message(call: Mapping[str, Any], error: BaseException | str) -> ToolMessage:
