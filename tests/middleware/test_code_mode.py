@@ -313,3 +313,13 @@ def test_an_apis_replies_are_typed():
     agent = coding("1", load_openapi({"openapi": "3.1.0", "paths": {"/pets": {"get": operation}}}))
     agent.invoke("go")
     assert "def list_pets() -> list[{'id': int}]:" in agent.model.requests[0].tools[0]["description"]
+
+
+def test_the_model_is_told_of_an_image_that_code_cannot_take():
+    @tool
+    def chart() -> list:
+        """Draw the sales."""
+        return [{"type": "text", "text": "Sales"}, {"type": "image", "url": "https://example.com/sales.png"}]
+
+    printed, note = output("chart()", [chart]).splitlines()
+    assert "Sales" in printed and note.startswith("[chart(): An image") and "left out" in note

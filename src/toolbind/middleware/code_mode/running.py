@@ -11,6 +11,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, NamedTuple, cast
 
+from toolbind._internal.media import media_in
 from toolbind._internal.sandbox import read_code
 from toolbind._internal.threads import in_thread
 from toolbind.agent.core.records import decode, encode
@@ -137,6 +138,8 @@ class CodeRun:
         written = f"{name}({', '.join(f'{key}={value!r:.80}' for key, value in args.items())})"[:_NOTE_CHARS]
         if "edited" in facts:
             self._notes.append(f"The user changed a call on purpose, to {written}.")
+        for media in filter(None, map(media_in, result.content_blocks)):
+            self._notes.append(f"{written}: {media.in_words('code gets only text and data').strip('[]')}")
         if result.status == "error":
             self._notes.append(f"{written} failed: {result.text.removeprefix('Error: '):.{_NOTE_CHARS}}")
         elif not function.tool.idempotent:
@@ -154,7 +157,7 @@ class CodeRun:
     def _report(self, *endings: str) -> str:
         notes = [f"[{note}]" for note in self._notes[:_MOST_LISTED]]
         if more := self._notes[_MOST_LISTED:]:
-            notes.append(f"[{len(more)} more calls failed or were changed.]")
+            notes.append(f"[{len(more)} more calls failed, were changed or gave media.]")
         return "\n".join(filter(None, (self._program.output, *notes, *endings)))
 
 
