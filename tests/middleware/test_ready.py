@@ -159,3 +159,10 @@ def test_trimming_reads_messages_that_a_wrapper_gave_as_dicts(local):
 def test_interrupt_on_must_be_a_dict():
     with pytest.raises(ConfigurationError, match="interrupt_on is a dict"):
         HumanInTheLoopMiddleware(["add"])
+
+
+def test_a_remark_on_a_bad_answer_is_not_taken_for_the_question():
+    total = {"title": "Total", "type": "object", "properties": {"value": {"type": "integer"}}}
+    model = ScriptedModel(["Five.", "It is five.", call("Total", value=5)])
+    create_agent(model, response_format=total, middleware=[TrimHistoryMiddleware(max_messages=2)]).invoke("2 + 3?")
+    assert [request.messages[0].text for request in model.requests] == ["2 + 3?"] * 3

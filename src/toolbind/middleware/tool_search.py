@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Never
 from toolbind._internal.threads import in_thread
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
-from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from toolbind.messages import AIMessage, BaseMessage, ToolMessage
+from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.stepwise import tool_names
 from toolbind.tools import Tool, tool
 
@@ -68,7 +69,7 @@ class ToolSearchMiddleware(AgentMiddleware):
             return request.override(tools=[*by_name.values(), *schemas])
         search = self._searcher(pool)
         messages = request.messages
-        asked = [index for index, message in enumerate(messages) if isinstance(message, HumanMessage)]
+        asked = question_places(messages)
         # A follow-up such as "and tomorrow?" names no tool: it needs the previous turn's.
         recent = messages[asked[-2:][0] if asked else 0 :]
         calls = [call for message in recent if isinstance(message, AIMessage) for call in message.tool_calls]

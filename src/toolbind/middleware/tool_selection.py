@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from toolbind.agent.answers import REMARK
 from toolbind.agent.definition import as_model
 from toolbind.agent.protocol import ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError, StructuredOutputError
 from toolbind.events import logger
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.stepwise import AroundModel, Inner, Waits, asking, tool_names
 from toolbind.models.base import ChatModel
 from toolbind.models.structured import json_object
@@ -101,11 +101,7 @@ class LLMToolSelectorMiddleware(AroundModel):
 
 def _question_in(messages: list[BaseMessage]) -> list[BaseMessage]:
     """The latest question, after the gist of the turn before it: "and tomorrow?" names no tool by itself."""
-    asked = [
-        index
-        for index, message in enumerate(messages)
-        if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK)
-    ]
+    asked = question_places(messages)
     if len(asked) < 2:
         return [messages[index] for index in asked]
     earlier, latest = asked[-2:]

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.tokens import estimate_tokens
 
 
@@ -34,7 +35,7 @@ class TrimHistoryMiddleware(AgentMiddleware):
         return await handler(request.override(messages=self._trim(request.messages)))
 
     def _trim(self, messages: list[BaseMessage]) -> list[BaseMessage]:
-        questions = [index for index, message in enumerate(messages) if isinstance(message, HumanMessage)]
+        questions = question_places(messages)
         question = questions[-1] if questions else -1
         pinned = {i for i, message in enumerate(messages) if i == question or isinstance(message, SystemMessage)}
         count, tokens = len(pinned), sum(estimate_tokens(messages[index]) for index in pinned)
