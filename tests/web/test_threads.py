@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from toolbind import InMemorySaver, ModelError, ToolRuntime, create_agent, interrupt, tool
 from toolbind.agent.checkpoint import load_state
 from toolbind.agent.core.inputs import ONE_OFF
+from toolbind.middleware import SummarizationMiddleware
 from toolbind.store.paths import data_dir
 from toolbind.store.traces import TraceStore
 from toolbind.testing import ScriptedModel
@@ -341,3 +342,16 @@ def test_runs_come_in_pages_and_bad_filters_are_refused(serve):
     assert served.http.get(f"/api/runs?before={first['next']}", headers=BO).status_code == 404
     for query in ("limit=-1", "limit=1000", "since=nan", "until=today", "outcome=good"):
         assert served.http.get(f"/api/runs?{query}").status_code == 400, query
+
+
+def test_a_summary_is_neither_the_title_nor_shown_as_the_users_words(serve):
+    summaries = SummarizationMiddleware(
+        ScriptedModel(["用户问过天气。"]), trigger=("messages", 3), keep=("messages", 1)
+    )
+    served = serve(create_agent(ScriptedModel(["晴。", "有雨。"]), middleware=[summaries]))
+    served.turn("a", message="北京天气？")
+    served.turn("a", message="上海呢？")
+    assert served.get("/api/threads")["threads"][0]["title"] == "北京天气？"
+    update = json.loads(served.http.get("/api/page/threads/a").text.splitlines()[0].removeprefix("data: "))
+    shown = [(entry["kind"], entry.get("notice")) for entry in update["entries"]]
+    assert shown == [("reply", "summary"), ("question", None), ("reply", None)]

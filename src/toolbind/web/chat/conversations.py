@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,7 +12,7 @@ from toolbind.agent.checkpoint import load_state
 from toolbind.agent.core.state import State
 from toolbind.errors import RunCancelledError, ThreadBusyError
 from toolbind.events import listen
-from toolbind.messages import HumanMessage
+from toolbind.middleware.history.questions import is_question, is_summary
 from toolbind.store.traces import forget_thread
 from toolbind.web.callers import thread_config
 from toolbind.web.chat.notes import SUFFIX, Ending, GivenAnswer, Notes, add_note, read_notes
@@ -67,9 +68,7 @@ class Conversations:
         """Cached until the thread changes, since finding it reads the whole thread."""
         known_at, title = self._titles.pop(thread_id, (None, ""))
         if known_at != updated or not title:
-            messages = (await self.state(thread_id)).messages
-            question = next((message.text for message in messages if isinstance(message, HumanMessage)), "")
-            title = " ".join(question[:_TITLE_CHARACTERS].split())
+            title = " ".join(_first_question(await self.state(thread_id))[:_TITLE_CHARACTERS].split())
         if len(self._titles) >= _MAX_CACHED_TITLES:
             del self._titles[next(iter(self._titles))]
         self._titles[thread_id] = updated, title
@@ -130,3 +129,10 @@ class Conversations:
             turn.error = shutting_down()
         del self.turns[thread_id]
         turn.finish()
+
+
+def _first_question(state: State) -> str:
+    """Also once a summary has replaced it."""
+    if any(map(is_summary, state.messages)):
+        state = State(takewhile(lambda record: "remove" not in record, state.log))
+    return next((message.text for message in state.messages if is_question(message)), "")

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any
 
-from toolbind.agent.answers import REMARK
 from toolbind.agent.core.state import ApprovalRequest
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from toolbind.middleware.history.questions import is_question, is_summary
 from toolbind.tools.approval import DESCRIPTION_PREFIX
 from toolbind.web.chat.activity import InnerCall, joined
 from toolbind.web.chat.content import content_of, media_view, status_of
@@ -61,7 +61,10 @@ class Transcript:
 
     def _entries(self) -> Iterator[TranscriptEntry]:
         for index, message in enumerate(self._messages):
-            if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK):
+            if is_summary(message):
+                facts = {"reasoning": "", "notice": "summary", "is_answer": False}
+                yield {"kind": "reply", "key": message.id, **_content(message), **facts}
+            elif is_question(message):
                 yield {"kind": "question", "key": message.id, **_content(message)}
             elif isinstance(message, AIMessage):
                 yield from self._reply(message)

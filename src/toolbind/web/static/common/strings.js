@@ -102,6 +102,7 @@ export const STRINGS = {
   "notice.broken": ["The reply broke off here.", "回答在此处中断。"],
   "notice.cut_off": ["The reply was cut off at the model's length limit.", "回答达到模型的长度上限，已被截断。"],
   "notice.filtered": ["The provider's content filter blocked this reply.", "回答被模型服务的内容审核拦截。"],
+  "notice.summary": ["This summary has replaced the earlier messages.", "较早的消息已由这段摘要代替。"],
   "notice.empty": ["The model's reply was empty.", "模型返回了空回答。"],
   "ending.stopped": ["Stopped.", "已停止。"],
   "ending.paused": ["Paused.", "已暂停。"],
