@@ -136,14 +136,17 @@ def test_replies_of_other_kinds(server):
         (200, {"Content-Type": "image/png"}, b"\x89PNG\r\n"),
         (429, {"Retry-After": "7"}, b"slow down"),
         None,
+        (504, {}, b"upstream"),
     ]
     assert [read.invoke({}) for _ in range(3)] == [
         "绿茶",
         b"\x89PNG\r\n",
         "HTTP 429 Too Many Requests (Retry-After: 7): slow down",
     ]
-    unanswered = write.invoke({"name": "op", "args": {}, "id": "1"}, approved=True)
-    assert unanswered.response_metadata["outcome"] == "unknown"
+    for _ in range(2):
+        unanswered = write.invoke({"name": "op", "args": {}, "id": "1"}, approved=True)
+        assert unanswered.response_metadata["outcome"] == "unknown"
+    assert "HTTP 504" in unanswered.text
 
 
 def test_the_schemas_of_openapi_3_0(server):

@@ -31,6 +31,9 @@ _SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig|pass|cred|session", re.IGNORECASE)
 _USUAL_HEADERS = {"User-Agent": "toolbind", "Accept": "application/json, */*;q=0.8", "Accept-Encoding": "gzip"}
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_READS = ("GET", "HEAD", "OPTIONS")
+_FROM_A_GATEWAY = (502, 504)  # The server behind it may have done the work.
+_UNKNOWN = "The outcome is unknown: check before you repeat the call."
 
 
 class HttpError(ToolException):
@@ -103,7 +106,10 @@ class ApiClient:
             if not is_same_server(first, following):
                 headers, body = httpx2.Headers(), None
             url = following
-        raise self._refusal(response, content, first)
+        refusal = self._refusal(response, content, first)
+        if response.status_code in _FROM_A_GATEWAY and method not in _READS:
+            raise ToolTimeoutError(f"{refusal}\n{_UNKNOWN}")
+        raise refusal
 
     def _may_follow(self, method: str, status: int, first: httpx2.URL, following: httpx2.URL) -> bool:
         """A write that became a GET would seem to have worked, and its body is for no other server."""
@@ -195,9 +201,9 @@ def _send(
         raise ToolException(f"{url.netloc.decode()} cannot be reached ({type(error).__name__}).") from None
     except httpx2.HTTPError as error:
         failed = f"{url.netloc.decode()} gave no whole reply ({type(error).__name__})."
-        if method in ("GET", "HEAD", "OPTIONS"):
+        if method in _READS:
             raise ToolException(failed) from None
-        raise ToolTimeoutError(f"{failed} The outcome is unknown: check before you repeat the call.") from None
+        raise ToolTimeoutError(f"{failed} {_UNKNOWN}") from None
     return response, bytes(content)
 
 
