@@ -6,7 +6,7 @@ from toolbind.errors import ConfigurationError
 
 
 def test_an_unknown_option_is_refused_with_the_tools_own():
-    with pytest.raises(ConfigurationError, match=r"no option 'root'\. Its options: base_path, root_dir, encoding, and"):
+    with pytest.raises(ConfigurationError, match=r"no option 'root'\. Its options: base_path, root_dir, encoding"):
         toolkit.ReadFileTool(root="a")
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Never
 
 from toolbind._internal.threads import in_thread
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.questions import question_places
 from toolbind.errors import ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
-from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.stepwise import tool_names
 from toolbind.tools import Tool, tool
 

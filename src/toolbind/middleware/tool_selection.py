@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from toolbind.agent.definition import as_model
 from toolbind.agent.protocol import ModelRequest, ModelResponse
+from toolbind.agent.questions import question_places
 from toolbind.errors import ConfigurationError, StructuredOutputError
 from toolbind.events import logger
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.stepwise import AroundModel, Inner, Waits, asking, tool_names
 from toolbind.models.base import ChatModel
 from toolbind.models.structured import json_object

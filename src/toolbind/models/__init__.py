@@ -6,7 +6,7 @@ from toolbind._internal.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from toolbind.models.base import ChatModel
-    from toolbind.models.factory import init_chat_model
+    from toolbind.models.choosing.factory import init_chat_model
     from toolbind.models.remote.model import (
         AzureChatOpenAI,
         ChatAnthropic,
@@ -31,7 +31,7 @@ __all__ = [
 
 _HOMES = {
     "base": "ChatModel",
-    "factory": "init_chat_model",
+    "choosing.factory": "init_chat_model",
     "remote.registration": "register_provider",
     "remote.model": "AzureChatOpenAI ChatOllama ChatAnthropic ChatDeepSeek ChatOpenAI ChatTongyi",
 }

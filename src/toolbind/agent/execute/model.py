@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import is_not
 
 from toolbind.agent.allowance import TOKENS
-from toolbind.agent.answers import REMARK, answer_format
+from toolbind.agent.answers import answer_format
 from toolbind.agent.core.state import StateChange
 from toolbind.agent.core.steps import MODEL_CALLS, Outcome
 from toolbind.agent.definition import Definition
@@ -14,13 +14,13 @@ from toolbind.agent.execute.work import Work
 from toolbind.agent.handle import RunHandle
 from toolbind.agent.hooks import Hook, Wrappers
 from toolbind.agent.protocol import ExtendedModelResponse, ModelRequest, ModelResponse
+from toolbind.agent.questions import question_places
 from toolbind.errors import ConfigurationError, ContextLengthError
 from toolbind.events import logger
 from toolbind.messages import (
     AIMessage,
     AIMessageChunk,
     BaseMessage,
-    HumanMessage,
     SystemMessage,
     ToolMessage,
     as_messages,
@@ -95,7 +95,7 @@ class ModelWork(Work):
 
     def _keep_fewer_turns(self) -> bool:
         """A thread only grows, so its caller cannot shorten it. One who sent the whole history gets the error."""
-        earlier_turns = len(_turn_starts(self._sent)) - 1
+        earlier_turns = len(question_places(self._sent)) - 1
         if earlier_turns < 1 or not self.handle.plan.can_pause or self.runtime._streamed:
             return False
         self._turns_kept = earlier_turns // 2
@@ -234,16 +234,8 @@ class ModelWork(Work):
             outcome["values"] = {"structured_response": answer}
 
 
-def _turn_starts(messages: list[BaseMessage]) -> list[int]:
-    return [
-        index
-        for index, message in enumerate(messages)
-        if isinstance(message, HumanMessage) and not message.response_metadata.get(REMARK)
-    ]
-
-
 def _last_turns(messages: list[BaseMessage], count: int) -> list[BaseMessage]:
-    start = min(_turn_starts(messages)[-count:], default=0)
+    start = min(question_places(messages)[-count:], default=0)
     return [message for message in messages[:start] if isinstance(message, SystemMessage)] + messages[start:]
 
 

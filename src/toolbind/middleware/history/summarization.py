@@ -14,6 +14,7 @@ from toolbind._internal.threads import in_thread, run_blocking
 from toolbind.agent.core.state import last_reply
 from toolbind.agent.definition import as_model
 from toolbind.agent.protocol import AgentMiddleware, Runtime, Update
+from toolbind.agent.questions import SUMMARY_MARK, is_summary
 from toolbind.errors import ConfigurationError, ContextLengthError
 from toolbind.events import logger
 from toolbind.messages import (
@@ -25,7 +26,6 @@ from toolbind.messages import (
     SystemMessage,
     ToolMessage,
 )
-from toolbind.middleware.history.questions import SUMMARY_MARK, is_summary
 from toolbind.middleware.history.sizes import ContextSize, TriggerClause, read_size, read_trigger
 from toolbind.middleware.stepwise import Wait, Waits, adrive, asking, drive
 from toolbind.middleware.tokens import TokenCounter, count_tokens_approximately

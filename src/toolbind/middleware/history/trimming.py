@@ -6,9 +6,9 @@ import math
 from collections.abc import Awaitable, Callable
 
 from toolbind.agent.protocol import AgentMiddleware, ModelRequest, ModelResponse
+from toolbind.agent.questions import question_places
 from toolbind.errors import ConfigurationError
 from toolbind.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from toolbind.middleware.history.questions import question_places
 from toolbind.middleware.tokens import estimate_tokens
 
 

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 from toolbind._internal.threads import in_thread
 from toolbind.agent.checkpoint import load_state
 from toolbind.agent.core.state import State
+from toolbind.agent.questions import is_question, is_summary
 from toolbind.errors import RunCancelledError, ThreadBusyError
 from toolbind.events import listen
-from toolbind.middleware.history.questions import is_question, is_summary
 from toolbind.store.traces import forget_thread
 from toolbind.web.callers import thread_config
 from toolbind.web.chat.notes import SUFFIX, Ending, GivenAnswer, Notes, add_note, read_notes

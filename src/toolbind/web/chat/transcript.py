@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import Any
 
 from toolbind.agent.core.state import ApprovalRequest
+from toolbind.agent.questions import is_question, is_summary
 from toolbind.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from toolbind.middleware.history.questions import is_question, is_summary
 from toolbind.tools.approval import DESCRIPTION_PREFIX
 from toolbind.web.chat.activity import InnerCall, joined
 from toolbind.web.chat.content import content_of, media_view, status_of

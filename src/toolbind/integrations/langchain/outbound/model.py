@@ -18,7 +18,7 @@ from pydantic import Field, SkipValidation, v1
 from toolbind.integrations.langchain.messages import langchain_message, with_langchain_messages
 from toolbind.messages import AIMessage, BaseMessage, as_message
 from toolbind.models.base import ChatModel
-from toolbind.models.configurable import ConfigurableModel
+from toolbind.models.choosing.configurable import ConfigurableModel
 from toolbind.models.structured import StructuredModel
 from toolbind.tools import Tool
 from toolbind.tools.specs import convert_to_openai_tool

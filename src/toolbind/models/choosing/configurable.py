@@ -10,7 +10,7 @@ from typing import Any, Self
 from toolbind.errors import AuthenticationError, ConfigurationError
 from toolbind.messages import AIMessage, BaseMessage
 from toolbind.models.base import ChatModel
-from toolbind.models.factory import named_model, provider_and_name
+from toolbind.models.choosing.naming import named_model, provider_and_name
 from toolbind.models.options import REQUEST_OPTIONS, USUAL_NAME, usual_names
 from toolbind.models.remote.endpoint import read_key
 from toolbind.models.request import OnDelta, Reply, Request

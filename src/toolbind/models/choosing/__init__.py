@@ -1,0 +1,1 @@
+"""Making a model from its name, or from the config of each call."""
