@@ -22,6 +22,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     """A page's blocks share a namespace. A `no-run` block needs a key or a server, so only its imports run."""
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("page")
+    del module.__spec__  # Python 3.15 warns of an empty one when it writes a traceback.
     monkeypatch.setitem(sys.modules, "page", module)
     for no_run, source in BLOCK.findall(page.read_text(encoding="utf-8")):
         tree = ast.parse(source)

@@ -118,7 +118,8 @@ def test_ctrl_c_at_any_point_leaves_a_thread_that_goes_on():
         returns, thread = itertools.count(), new_thread()
 
         def interrupt(frame, event, argument, returns=returns, point=point):
-            if event == "c_return" and next(returns) == point:
+            # Python 3.14 and later also report a lock's `__enter__`. What happens inside `with` itself is Python's.
+            if event == "c_return" and argument.__name__ != "__enter__" and next(returns) == point:
                 signal.raise_signal(signal.SIGINT)
 
         with suppress(KeyboardInterrupt):

@@ -22,8 +22,11 @@ def thread(name):
 
 
 @contextmanager
-def at_return(number, action, counts=lambda function: True):
-    """Do `action` as the nth call of a C function returns. Gives a list that is filled if there was one."""
+def at_return(number, action, counts=lambda function: function.__name__ != "__enter__"):
+    """Do `action` as the nth call of a C function returns. Gives a list that is filled if there was one.
+
+    Python 3.14 and later also report a lock's `__enter__`. What happens inside `with` itself is Python's.
+    """
     happened, calls = [], itertools.count()
 
     def watch(frame, event, function):

@@ -177,7 +177,14 @@ def test_a_change_that_depends_on_a_result_waits_for_it():
 
 
 @pytest.mark.parametrize(
-    "claim", ["好的。已为您取消该订单。", "Fine. I have cancelled it.", "请稍等，我来查询。", "好的，我取消了它。"]
+    "claim",
+    [
+        "好的。已为您取消该订单。",
+        "Fine. I have cancelled it.",
+        "请稍等，我来查询。",
+        "好的，我取消了它。",
+        "好的，已撤回该单。",
+    ],
 )
 @pytest.mark.parametrize("before", [[], called("cancel_order", {"order_id": "SO7342"}, "Error: shipped", "error")])
 def test_an_action_that_did_not_happen_is_not_claimed(claim, before):

@@ -11,10 +11,12 @@ _SENTENCE = re.compile(r"\s*\S.*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
 _DEED = f"{CHANGING_IN_CHINESE}|生成|完成"
 _DEEDS = (
     "booked|reserved|cancell?ed|deleted|removed|added|created|recorded|logged|saved|sent|submitted|paid|transferred|"
-    "refunded|closed|turned|switched|set|changed|updated|assigned|renewed|ordered|placed|scheduled|moved|filed|borrowed"
+    "refunded|closed|turned|switched|set|changed|updated|assigned|renewed|ordered|placed|scheduled|moved|filed|borrowed|"
+    "noted|remembered|stored"
 )
 _CLAIM = re.compile(
     rf"已经?(?:成功)?(?:(?:[为帮给替将把][^，。]{{1,24}}?)|成功)?(?:{_DEED})|(?:{_DEED})(?:成功|好了)|成功(?:{_DEED})"
+    r"|(?:^|[，！\s我])已(?!经?(?:[为帮给][您你])?(?:成功)?[查找搜获了收知有是被过达经超])"
     rf"|(?:我|[为帮给替][您你])(?:[为帮给替将把][^，。]{{1,24}}?)?(?:{_DEED})好?了"
     rf"|\b(?:I|I've|I have|has been|have been|successfully|is now|are now) (?:just |now |successfully )?(?:{_DEEDS})\b",
     re.IGNORECASE,

@@ -21,12 +21,12 @@ _CHANGING = _set_of(
     "add append apply approve archive assign book borrow buy cancel change charge checkout clear close confirm copy "
     "create delete deposit disable drop edit enable enroll execute file freeze insert invite issue kill lock log mark "
     "modify move notify order pay place post publish purchase put record redeem refund register reject remove rename "
-    "renew reply reschedule reserve reset restart run save schedule sell send set ship start stop submit subscribe "
+    "remember renew reply reschedule reserve reset restart run save schedule sell send set ship start stop submit subscribe "
     "switch toggle transfer turn unlock unsubscribe update upload withdraw write"
 )
 _READING_IN_CHINESE = re.compile(r"查|搜|检索|获取|得到|列出|读取|计算|返回|显示|换算|翻译|统计")
 CHANGING_IN_CHINESE = (
-    "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
+    "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
     "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理"
 )
 _ARITHMETIC = re.compile(r"\b(?:numbers|integers|sum)\b|相加|之和|求和", re.IGNORECASE)
@@ -37,6 +37,7 @@ _QUERY = re.compile(r"\b(?:query|q|keywords?|question|search|find)$|问题|关�
 _FREE_TEXT = re.compile(
     r"\b(?:query|queries|q|keywords?|terms?|question|search|find|title|subject|topic|notes?|remarks?|memo|comment|reason|"
     r"text|content|body|message|description|summary|prompt|task|input|expression|formula|equation|function|sql|"
+    r"facts?|memory|info|information|details|request|instructions?|feedback|todo|answer|reply|"
     r"script|command|pattern|regex|code)$|内容|问题|关键|标题|备注"
 )
 _EXAMPLE_OF_A_CODE = re.compile(r"(?<![A-Za-z\d])[A-Za-z]+[-_]?\d{2,}")
