@@ -167,6 +167,17 @@ def test_the_id_of_another_entry_than_the_one_described_does_not_run(question, f
     assert calls_of([question, *called("find_orders", {"keyword": ""}, found)], wrong, right) == [right]
 
 
+def test_a_request_to_act_gets_a_call_a_question_or_a_refusal():
+    cancelling = ("cancel_order", {"order_id": "SO7342"})
+    assert calls_of(["取消 SO7342"], "好的，取消 SO7342。", cancelling) == [cancelling]
+    assert guide(SHOP, ["取消订单"], "哪一个？")[1] == "哪一个？"
+
+
+def test_a_change_names_a_person_as_the_user_did():
+    calls = calls_of(["给李四转 50"], ("pay", {"payee": "Li Si", "amount": 50}), **{"Li Si": "李四"})
+    assert calls == [("pay", {"payee": "李四", "amount": 50})]
+
+
 def test_a_call_is_not_repeated():
     assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
 

@@ -30,6 +30,10 @@ _PROMISE = re.compile(
 _DENIAL = re.compile(r"不能|无法|没能|未能|失败|抱歉|n't\b|\b(?:not|cannot|unable|already|sorry)\b", re.IGNORECASE)
 
 
+def asks_or_declines(answer: str) -> bool:
+    return bool(_DENIAL.search(answer) or re.search(r"[?？请]|没有|\b(?:please|need|no)\b", answer, re.IGNORECASE))
+
+
 class FalseClaim(Exception):
     """The answer says that something was done, or is under way, and it is not."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from toolbind.models.guided.kinds import (
     is_an_answer,
     is_free_text,
     is_identifier,
+    names_a_change,
     searches,
     shows_a_code,
 )
@@ -26,6 +28,8 @@ from toolbind.models.guided.writer import Spec, Writer
 from toolbind.models.transcript import Call, as_json
 
 _LONGEST_MEANING = 60
+_FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
+_WANTS_ENGLISH = re.compile(r"english|pinyin|英文|拼音", re.IGNORECASE)
 
 
 class Objection(NamedTuple):
@@ -42,6 +46,7 @@ class Critic:
         self._writer, self._evidence, self._tools, self._is_forced = writer, evidence, tools, is_forced
         self._writes = evidence.writes
         self._question = ""  # For the user, about the first detail that was missing.
+        self._sources: dict[str, str] = {}
         self.objections: list[Objection] = []
 
     def against_tool(self, name: str) -> Objection | None:
@@ -68,7 +73,7 @@ class Critic:
             schema = tool["parameters"].get("properties", {}).get(name)
             lack = next(grounding.lacks(name, value, schema if isinstance(schema, dict) else {}), None)
             if lack is None:
-                args[name] = value
+                args[name] = self._as_the_user_wrote(value, schema) if is_write else value
             elif name in tool["parameters"].get("required", ()) or lack in (Lack.TODAY, Lack.RIGHT_DATE):
                 search = None if is_write else self._to_a_search([call])
                 return search or self._objection_to(call.name, name, value, lack)
@@ -88,6 +93,12 @@ class Critic:
         if evidence.may_act and evidence.has_a_fallback and self.wants_an_action():
             return Objection(f"{thought} The user gave another choice for this case. {STILL_TO_DO}")
         return self._to_a_search([])
+
+    def expects_a_call(self) -> bool:
+        """Whether an answer at this point, unless it asks or declines, would only pretend."""
+        evidence = self._evidence
+        is_first_try = not (evidence.done or self.objections)
+        return is_first_try and evidence.may_act and names_a_change(evidence.question) and self.wants_an_action()
 
     def may_claim_an_action(self) -> bool:
         """An earlier turn's action may be mentioned, but not in reply to a request for a new one."""
@@ -142,7 +153,14 @@ class Critic:
 
     def _is_meant(self, value: str) -> bool:
         source = asides.source_of(self._writer, " ".join(self._evidence.questions), value)
+        self._sources[value] = source
         return is_a_name(source) and stands_in(source, self._evidence.said)
+
+    def _as_the_user_wrote(self, value: object, schema: object) -> object:
+        """A payment to 李四 is not one to "Li Si", unless the parameter asks for English."""
+        if isinstance(value, str) and _FULL_NAME.fullmatch(value) and not _WANTS_ENGLISH.search(str(schema)):
+            return self._sources.get(value, value)
+        return value
 
     def _wish(self) -> str:
         evidence = self._evidence

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toolbind.models.guided.claims import FalseClaim, Gate
+from toolbind.models.guided.claims import FalseClaim, Gate, asks_or_declines
 from toolbind.models.guided.critic import Critic, Objection
 from toolbind.models.guided.evidence import Evidence
 from toolbind.models.guided.kinds import (
@@ -19,6 +19,7 @@ from toolbind.models.transcript import Call
 from toolbind.recovery import RawCall
 
 _TRIES = 5
+_NOT_YET = Objection(f"I have not done it yet, and must not say that I have. {STILL_TO_DO}")
 _NOT_DONE = {CHINESE: "抱歉，这件事我没能完成。"}
 
 
@@ -99,14 +100,17 @@ class _Guide:
             return objection
         held: list[str] = []
         # After any trouble, none of the answer is shown before all of it has passed.
-        is_doubtful = bool(self._critic.objections) or evidence.has_failed
+        expects_a_call = self._critic.expects_a_call()
+        is_doubtful = bool(self._critic.objections) or evidence.has_failed or expects_a_call
         has_acted = self._critic.may_claim_an_action()
         gate = Gate(held.append if is_doubtful else self._show, evidence.found, has_acted=has_acted)
         try:
             is_whole = self._writer.answer(self._language, gate.take)
             gate.close()
         except FalseClaim:
-            return Objection(f"I have not done it yet, and must not say that I have. {STILL_TO_DO}")
+            return _NOT_YET
+        if expects_a_call and not asks_or_declines("".join(held)):
+            return _NOT_YET
         self._show("".join(held))
         return self.finished("stop" if is_whole else "length", [])
 

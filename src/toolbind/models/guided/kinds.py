@@ -21,8 +21,8 @@ _CHANGING = _set_of(
     "add append apply approve archive assign book borrow buy cancel change charge checkout clear close confirm copy "
     "create delete deposit disable drop edit enable enroll execute file freeze insert invite issue kill lock log mark "
     "modify move notify order pay place post publish purchase put record redeem refund register reject remove rename "
-    "remember renew reply reschedule reserve reset restart run save schedule sell send set ship start stop submit subscribe "
-    "switch toggle transfer turn unlock unsubscribe update upload withdraw write"
+    "remember renew reply reschedule reserve reset restart run save schedule sell send set ship start stop "
+    "submit subscribe switch toggle transfer turn unlock unsubscribe update upload withdraw write"
 )
 _READING_IN_CHINESE = re.compile(r"查|搜|检索|获取|得到|列出|读取|计算|返回|显示|换算|翻译|统计")
 CHANGING_IN_CHINESE = (

@@ -27,6 +27,8 @@ def lead_for(evidence: Evidence, wants_an_action: Callable[[], bool]) -> str:
         is_a_follow_up = evidence.earlier and _IS_A_FOLLOW_UP.fullmatch(evidence.question.strip())
         return FOLLOW_UP if is_a_follow_up else "The user"
     latest = evidence.done[-1]
+    if latest.result.response_metadata.get("outcome") == "rejected":
+        return f"{said} They then did not approve {latest.call.name}, so I tell them that it was not done."
     if latest.failed:
         return f"{said} {latest.call.name} failed, because"
     if evidence.has_a_condition and not evidence.has_acted:
