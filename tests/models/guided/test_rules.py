@@ -146,6 +146,8 @@ def test_the_model_is_asked_what_is_left_while_parts_outnumber_calls(question, e
 def test_a_wish_that_asks_nothing_is_an_action():
     cancelling = ("cancel_order", {"order_id": "SO7342"})
     assert calls_of(["我想取消 SO7342"], cancelling, wants="question") == [cancelling]
+    assert calls_of(["请取消 SO7342"], cancelling, wants="chat") == [cancelling]
+    assert calls_of(["取消了 SO7342 就好"], cancelling, wants="chat") == []
 
 
 def test_the_users_second_choice_is_tried_before_giving_up():

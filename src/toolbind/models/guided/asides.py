@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from toolbind.models.guided.kinds import names_a_change
+from toolbind.models.guided.kinds import is_a_command, names_a_change
 from toolbind.models.guided.language import HAN
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
@@ -57,6 +57,8 @@ def source_of(writer: Writer, said: str, value: str) -> str:
 
 def wish_in(writer: Writer, questions: Sequence[str]) -> str:
     """What the last message wants: "action", "question" or "chat"."""
+    if is_a_command(questions[-1]) and not _INQUIRES.search(questions[-1]):
+        return "action"
     before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
     question = f"{before}Last: {questions[-1][-_LONGEST:]}"
     wish = _ask(writer, _WANTS, _WANTS_EXAMPLES, question, "(action|question|chat)")

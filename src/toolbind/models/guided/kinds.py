@@ -29,6 +29,10 @@ CHANGING_IN_CHINESE = (
     "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
     "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理"
 )
+_OPENS_WITH_A_CHANGE = re.compile(
+    r"(?:记[住下]|取消|删除|添加|创建|新建|保存|发送|提交|打开|关闭|修改)(?![了好得成])"
+    r"|(?:remember|cancel|delete|remove|add|create|save|send|submit) "
+)
 _ARITHMETIC = re.compile(r"\b(?:numbers|integers|sum)\b|相加|之和|求和", re.IGNORECASE)
 _CLOCK = re.compile(r"\b(?:today|now|clock|current (?:date|time|month|day))\b|今天|(?:当前|现在)的?(?:日期|时间|月份)")
 _DATE = re.compile(r"\b(?:date|day|check ?in|check ?out|since|until)\b|日期")
@@ -80,6 +84,12 @@ def effect_of(tool: Spec) -> Effect:
 
 def names_a_change(text: str) -> bool:
     return bool(re.search(CHANGING_IN_CHINESE, text) or _CHANGING.intersection(words_of(text).split()))
+
+
+def is_a_command(text: str) -> bool:
+    """Whether it opens with a verb of change, as 记住我的地址 does and 取消了就好 does not."""
+    text = re.sub(r"^(?:请|帮我|麻烦|please )+", "", text.strip().lower())
+    return bool(_OPENS_WITH_A_CHANGE.match(text))
 
 
 def tells_the_date(tool: Spec) -> bool:
