@@ -180,6 +180,13 @@ def test_a_change_names_a_person_as_the_user_did():
     assert calls == [("pay", {"payee": "李四", "amount": 50})]
 
 
+def test_one_word_of_the_users_accounts_for_one_value():
+    history = ["北京和上海的天气", *called("get_weather", {"city": "Beijing"}, "晴")]
+    call = ("get_weather", {"city": "Shanghai"})
+    assert calls_of(history, call, Beijing="北京", Shanghai="上海") == [call]
+    assert calls_of(history, call, Beijing="北京", Shanghai="北京") == []
+
+
 def test_a_call_is_not_repeated():
     assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
 

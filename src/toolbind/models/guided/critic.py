@@ -28,6 +28,7 @@ from toolbind.models.guided.writer import Spec, Writer
 from toolbind.models.transcript import Call, as_json
 
 _LONGEST_MEANING = 60
+_WORD = re.compile("[A-Z][a-z]+")
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
 _WANTS_ENGLISH = re.compile(r"english|pinyin|英文|拼音", re.IGNORECASE)
 
@@ -152,9 +153,18 @@ class Critic:
         return Objection(thought, frozenset([tool] if self.objections else []))
 
     def _is_meant(self, value: str) -> bool:
-        source = asides.source_of(self._writer, " ".join(self._evidence.questions), value)
-        self._sources[value] = source
-        return is_a_name(source) and stands_in(source, self._evidence.said)
+        """A word of the user's accounts for one value: after 北京 gave Beijing, it does not give Shanghai."""
+        evidence, source = self._evidence, self._source_of(value)
+        if not (is_a_name(source) and stands_in(source, evidence.said)):
+            return False
+        used = (each for done in evidence.done if not done.failed for each in done.call.args.values())
+        rivals = (each for each in used if isinstance(each, str) and _WORD.fullmatch(each) and each != value)
+        return not (_WORD.fullmatch(value) and any(self._source_of(each) == source for each in rivals))
+
+    def _source_of(self, value: str) -> str:
+        if value not in self._sources:
+            self._sources[value] = asides.source_of(self._writer, " ".join(self._evidence.questions), value)
+        return self._sources[value]
 
     def _as_the_user_wrote(self, value: object, schema: object) -> object:
         """A payment to 李四 is not one to "Li Si", unless the parameter asks for English."""

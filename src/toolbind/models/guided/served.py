@@ -60,7 +60,8 @@ class _ServedWriter:
         schema = _object(thought={"type": "string", "maxLength": LONGEST_THOUGHT}, next=calls)
         written = self._deliberate([*passages, note], schema)
         names = [name for name in written["next"] if name in choices.tools]
-        decision = Decision(" ".join(f"{choices.lead} {written['thought']}".split()), names)
+        thought = f"{choices.lead} {written['thought'].removeprefix(choices.lead)}"
+        decision = Decision(" ".join(thought.split()), names)
         self._step = [*passages, PlainTurn("assistant", heading(decision))]
         return decision
 
