@@ -38,6 +38,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.real
 def test_the_api_reference_can_be_written():
     """Not that the page is current: `.ci/quick` writes it anew."""
     text = api_reference.page()

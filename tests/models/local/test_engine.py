@@ -160,6 +160,7 @@ def test_bad_input_gets_a_clear_error(model, tmp_path):
         ChatLocal(tmp_path / "broken.gguf").invoke("hi")
 
 
+@pytest.mark.real
 def test_the_process_can_exit_in_the_middle_of_a_reply(checkpoint):
     program = "import sys, toolbind; reply = toolbind.ChatLocal(sys.argv[1], threads=1).stream('a'); next(reply)"
     done = subprocess.run([sys.executable, "-c", program, checkpoint], capture_output=True, text=True, timeout=60)
