@@ -23,6 +23,7 @@ def held_back(first, release, rest=""):
     return Raw(pieces=pieces())
 
 
+@pytest.mark.real
 def test_a_chat_streams_asks_for_approval_and_outlives_ctrl_c(model, project):
     release = threading.Event()
     replies = [held_back("第一句。", release, ESCAPES), call("pay", amount=5), "Paid."]
@@ -58,6 +59,7 @@ def test_a_chat_streams_asks_for_approval_and_outlives_ctrl_c(model, project):
 
 
 @pytest.mark.parametrize(("reply", "sign"), [(call("hang"), "hanging"), (call("pay", amount=5), "Run it?")])
+@pytest.mark.real
 def test_ctrl_c_ends_a_run(model, project, reply, sign):
     with Terminal("run", "?", *model.says(reply)) as terminal:
         terminal.wait_for(sign)
@@ -81,6 +83,7 @@ threading.Thread(target=interrupt, daemon=True).start()
 
 
 @pytest.mark.parametrize(("command", "prompt"), [(["run", "?"], "Run it?"), (["chat"], "> ")])
+@pytest.mark.real
 def test_a_ctrl_c_that_misses_the_read_does_not_wait_for_enter(model, project, command, prompt):
     (project / "shop.py").write_text(TOOLS + _UNSEEN_CTRL_C, encoding="utf-8")
     with Terminal(*command, *model.says(call("pay", amount=5))) as terminal:
@@ -90,6 +93,7 @@ def test_a_ctrl_c_that_misses_the_read_does_not_wait_for_enter(model, project, c
     assert paid(project) == ""
 
 
+@pytest.mark.real
 def test_a_line_typed_slowly_arrives_whole(model, project):
     with Terminal("run", "?", *model.says(call("pay", amount=5), "Done.")) as terminal:
         terminal.wait_for("Run it?")

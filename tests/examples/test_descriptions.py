@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support.chat_server import ChatServer
 from tests.support.examples import run_example
 
@@ -20,6 +22,7 @@ def reader(body):
     return {"name": fitting[0]["name"], "args": {"text": text}} if fitting else "好的。"
 
 
+@pytest.mark.real
 def test_the_three_kinds_of_description_are_scored_on_the_same_cases():
     with ChatServer(reader) as server:
         result = run_example("descriptions", "--model", "mock", "--base-url", server.url)

@@ -86,6 +86,7 @@ def modelscope(hubs, monkeypatch):
     return hubs
 
 
+@pytest.mark.real
 def test_with_a_mirror_the_weights_come_from_it_and_not_through_xet(hubs):
     assert model_file("some/model").read_bytes() == WEIGHTS
     assert Path(download_embeddings("some/model", ["onnx/model.onnx"]), "onnx/model.onnx").read_bytes() == b"o"

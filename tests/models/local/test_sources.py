@@ -78,6 +78,7 @@ def hub(tmp_path, cache):
         server.shutdown()
 
 
+@pytest.mark.real
 def test_local_falls_back_with_a_notice_and_then_needs_no_network(hub, checkpoint):
     hub.repos[FALLBACK] = {file.name: file.read_bytes() for file in checkpoint.iterdir()}
     path, notice = hub.resolve("local")
@@ -88,6 +89,7 @@ def test_local_falls_back_with_a_notice_and_then_needs_no_network(hub, checkpoin
     assert hub.asked == []
 
 
+@pytest.mark.real
 def test_a_refusal_is_forgotten_and_the_second_download_is_announced(hub, checkpoint, cache):
     hub.repos[FALLBACK] = {file.name: file.read_bytes() for file in checkpoint.iterdir()}
     assert f"To try it again, name it once: local:{DEFAULT}" in hub.resolve("local")[1]
@@ -100,6 +102,7 @@ def test_a_refusal_is_forgotten_and_the_second_download_is_announced(hub, checkp
     assert "Trying to download Qwen3-4B (2.5 GB)" in notice
 
 
+@pytest.mark.real
 def test_a_killed_download_is_not_taken_for_the_model(hub):
     hub.repos["some/model"] = {"m-Q8_0.gguf": b"8", "m-Q4_K_M.gguf": b"4" * 100_000, "mmproj-Q4_K_M.gguf": b"p"}
     hub.on_download = lambda: hub.process.kill()
@@ -108,6 +111,7 @@ def test_a_killed_download_is_not_taken_for_the_model(hub):
     assert Path(hub.resolve("some/model")[0].strip()).read_bytes() == b"4" * 100_000
 
 
+@pytest.mark.real
 def test_a_hub_that_cannot_be_reached_names_hf_endpoint(hub):
     hub.shutdown()
     hub.server_close()
