@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from toolbind.cli.display.terminal import one_line, say
@@ -41,7 +40,9 @@ def decide(name: str, args: Mapping[str, Any], allowed: Sequence[str] = ("approv
 
 
 def answer_question(question: Any) -> Any:
-    """The answer to a tool's `interrupt`. `true`, `false`, and a JSON object or list are read as those."""
+    """The answer to a tool's `interrupt`."""
+    from toolbind.agent.core.pauses import typed_answer
+
     text = question if isinstance(question, str) else json.dumps(question, ensure_ascii=False, default=str)
     if not has_person():
         raise ApprovalRequiredError(f"A tool asks something, and there is no terminal to answer on: {one_line(text)}")
@@ -49,10 +50,7 @@ def answer_question(question: Any) -> Any:
     answer = ask("Your answer: ")
     if answer is None:
         raise ApprovalRequiredError("The question got no answer, so the run stopped.")
-    if answer in ("true", "false") or answer.startswith(("{", "[")):
-        with suppress(ValueError):
-            return json.loads(answer)
-    return answer
+    return typed_answer(answer)
 
 
 def _ask_changes() -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -187,3 +188,11 @@ def note_edit(result: ToolMessage, edited: dict[str, Any], notice: str | None) -
             result.content = line + result.content
         else:
             result.content = [{"type": "text", "text": line}, *result.content]
+
+
+def typed_answer(text: str) -> Any:
+    """What a person typed to an `interrupt`. `true`, `false`, and a JSON object or list are read as those."""
+    if text in ("true", "false") or text.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from mcp import types
 
 from toolbind._internal.as_text import as_text
 from toolbind.agent.core.context import copy_context
+from toolbind.agent.core.pauses import typed_answer
 from toolbind.agent.core.state import Question
 from toolbind.agent.core.stored_context import dump_value, load_value
 from toolbind.agent.handle import Suspension
@@ -116,8 +115,4 @@ def _answer(question: Question, content: dict[str, Any]) -> Any:
     value = load_value(question.get("value"))
     if _own_form(value):
         return {"action": "accept", "content": content} if value.get("type") == PAUSE_TYPE else content
-    text = str(content.get("answer", ""))
-    if text in ("true", "false") or text.startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return text
+    return typed_answer(str(content.get("answer", "")))

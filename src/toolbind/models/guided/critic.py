@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 from toolbind.models.guided import asides
@@ -55,7 +56,7 @@ class Critic:
         if self._is_forced:
             return None
         effect = effect_of(self._tools[name])
-        wish = "action" if effect is Effect.READS else self._wish()
+        wish = "action" if effect is Effect.READS else self._wish
         if wish == "chat" or (wish == "question" and effect is Effect.CHANGES):
             return Objection("The user has not asked me to change anything.", self._writes)
         if self._evidence.needs_a_clock and date_parameters(self._tools[name]):
@@ -109,7 +110,7 @@ class Critic:
         return evidence.acts_in(evidence.earlier) and not self.wants_an_action()
 
     def wants_an_action(self) -> bool:
-        return self._wish() == "action"
+        return self._wish == "action"
 
     def _objection_to(self, tool: str, parameter: str, value: object, lack: Lack) -> Objection:
         evidence = self._evidence
@@ -172,6 +173,7 @@ class Critic:
             return self._sources.get(value, value)
         return value
 
+    @cached_property
     def _wish(self) -> str:
         evidence = self._evidence
         return "action" if evidence.was_asked_back else asides.wish_in(self._writer, evidence.questions or [""])

@@ -7,9 +7,7 @@ from typing import Any
 from toolbind.models.guided.claims import FalseClaim, Gate, asks_or_declines
 from toolbind.models.guided.critic import Critic, Objection
 from toolbind.models.guided.evidence import Evidence
-from toolbind.models.guided.kinds import (
-    is_an_answer,
-)
+from toolbind.models.guided.kinds import is_an_answer
 from toolbind.models.guided.language import CHINESE, UNKNOWN, language_label, names_a_language
 from toolbind.models.guided.leads import STILL_TO_DO, lead_for
 from toolbind.models.guided.prompt import guided_passages
@@ -99,8 +97,8 @@ class _Guide:
         if objection := self._critic.against_answering(self._thought):
             return objection
         held: list[str] = []
-        # After any trouble, none of the answer is shown before all of it has passed.
         expects_a_call = self._critic.expects_a_call()
+        # After any trouble, none of the answer is shown before all of it has passed.
         is_doubtful = bool(self._critic.objections) or evidence.has_failed or expects_a_call
         has_acted = self._critic.may_claim_an_action()
         gate = Gate(held.append if is_doubtful else self._show, evidence.found, has_acted=has_acted)
