@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from toolbind.models.guided.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.kinds import only_reads
-from toolbind.models.guided.numbers import numbers_in, sum_asked_for
+from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.kinds import only_reads
+from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 
 WEDNESDAY = date(2026, 12, 30)
 

@@ -5,18 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from toolbind.models.guided.kinds import is_a_command, names_a_change
-from toolbind.models.guided.language import HAN
+from toolbind.models.guided.reading.kinds import names_a_change
+from toolbind.models.guided.reading.language import HAN
+from toolbind.models.guided.reading.requests import has_a_command, inquires, is_a_follow_up, only_inquires
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import PlainTurn
 
 _LONGEST = 600  # Characters of the user's words.
-_INQUIRES = re.compile(
-    r"[?？吗呢么哪几谁啥查看问]|多[少久]|如何|怎|是否|能不能|有没有|知道|了解|告诉|介绍|列|记录|情况|状态|规则|政策"
-    r"|\b(?:what|which|who|when|where|why|how|whether|check|show|list|tell|find|know|see|look|explain|status)\b",
-    re.IGNORECASE,
-)
+_LONGEST_TRANSLATED = 200
 
 _SOURCE = "Translate the value into the language of the message, in its author's words if they name it."
 _SOURCE_EXAMPLES = (
@@ -28,6 +25,9 @@ _SOURCE_EXAMPLES = (
     ("Message: Hotels in Hangzhou?\nValue: 杭州", "Hangzhou"),
     ("Message: How is Microsoft doing?\nValue: MSFT", "Microsoft"),
 )
+
+_TRANSLATION = "Translate each message into English, with every detail."
+_TRANSLATION_EXAMPLES = (("把楼下那盆绿萝的浇水量减半", "Halve the watering of the pothos downstairs"),)
 
 _WANTS = (
     "Does the user's last message ask for something to be changed or done (action), only for information (question), "
@@ -55,14 +55,22 @@ def source_of(writer: Writer, said: str, value: str) -> str:
     return _ask(writer, _SOURCE, _SOURCE_EXAMPLES, f"Message: {said[-_LONGEST:]}\nValue: {value}", pattern)
 
 
+def in_english(writer: Writer, text: str) -> str:
+    return _ask(writer, _TRANSLATION, _TRANSLATION_EXAMPLES, text[-_LONGEST_TRANSLATED:], "[ -.0-;=?-~]{1,400}")
+
+
 def wish_in(writer: Writer, questions: Sequence[str]) -> str:
-    """What the last message wants: "action", "question" or "chat"."""
-    if is_a_command(questions[-1]) and not _INQUIRES.search(questions[-1]):
+    """What the last message wants: "action", "question" or "chat". The model is asked unless the wording shows it."""
+    last = questions[-1]
+    if has_a_command(last):
         return "action"
+    if only_inquires(last):
+        return "question"
+    if len(questions) > 1 and is_a_follow_up(last) and not inquires(last):
+        return wish_in(writer, questions[:-1])
     before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
-    question = f"{before}Last: {questions[-1][-_LONGEST:]}"
-    wish = _ask(writer, _WANTS, _WANTS_EXAMPLES, question, "(action|question|chat)")
-    if wish == "question" and names_a_change(questions[-1]) and not _INQUIRES.search(questions[-1]):
+    wish = _ask(writer, _WANTS, _WANTS_EXAMPLES, f"{before}Last: {last[-_LONGEST:]}", "(action|question|chat)")
+    if wish == "question" and names_a_change(last) and not inquires(last):
         return "action"  # 我想借这本书 asks nothing.
     return wish
 

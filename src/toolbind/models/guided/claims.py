@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from toolbind.models.guided.kinds import CHANGING_IN_CHINESE
+from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE
 
 _SENTENCE = re.compile(r"\s*\S.*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
 _DEED = f"{CHANGING_IN_CHINESE}|生成|完成"
@@ -28,10 +28,14 @@ _PROMISE = re.compile(
     re.IGNORECASE,
 )
 _DENIAL = re.compile(r"不能|无法|没能|未能|失败|抱歉|n't\b|\b(?:not|cannot|unable|already|sorry)\b", re.IGNORECASE)
+_ASKS_OR_EXPLAINS = re.compile(
+    r"[?？请没不未无]|只[能剩有]|已被|已满|售[罄完]|\b(?:please|need|no|only|fail\w*|unavailable|taken|full|out)\b",
+    re.I,
+)
 
 
 def asks_or_declines(answer: str) -> bool:
-    return bool(_DENIAL.search(answer) or re.search(r"[?？请]|没有|\b(?:please|need|no)\b", answer, re.IGNORECASE))
+    return bool(_DENIAL.search(answer) or _ASKS_OR_EXPLAINS.search(answer))
 
 
 class FalseClaim(Exception):

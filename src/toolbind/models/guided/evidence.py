@@ -10,26 +10,26 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
-from toolbind.models.guided.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.kinds import Effect, effect_of, only_reads, takes_an_identifier, tells_the_date
-from toolbind.models.guided.numbers import numbers_in, sum_asked_for
+from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.kinds import Effect, effect_of, only_reads, takes_an_identifier, tells_the_date
+from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
+from toolbind.models.guided.reading.plan import Part, left_after, plan_in
+from toolbind.models.guided.reading.requests import CONDITION, FALLBACK, is_a_follow_up
+from toolbind.models.guided.reading.results import is_empty
 from toolbind.models.guided.writer import Spec
 from toolbind.models.prompted import system_text
 from toolbind.models.transcript import Call
+from toolbind.tools.search.words import words
 
 _EXAMPLE = re.compile(
     r"(?:\be\.g\.|\bfor example|\bsuch as|\blooks like|例如|比如|形如)[^\n。;；)）]{0,40}", re.IGNORECASE
 )
 _STATES_TODAY = re.compile(r"(?:today|current (?:date|time)|\bnow\b|\bdate\b|今天|今日|当前|现在|日期).{0,40}", re.I)
-_ASKS = re.compile(r"[?？]|请.{0,3}(?:提供|告|确认)|please (?:provide|tell|specify|confirm)", re.IGNORECASE)
+_ASKS = re.compile(r"[?？]|(?:请|需要).{0,3}(?:提供|告|确认)|please (?:provide|tell|specify|confirm)|\bI need\b", re.I)
 _OFFERS_MORE = re.compile(r"还有|其他|别的|anything else|any other|further", re.IGNORECASE)
-_CONDITION = re.compile(r"如果|要是|若|假如|的话|否则|不然|就|\b(?:if|unless|otherwise|in case)\b", re.IGNORECASE)
-_FALLBACK = re.compile(
-    r"不[到了行]|没有?[票货位]|被占|满了|否则|不然|也行|\b(?:otherwise|instead|if not|or else|failing that)\b",
-    re.IGNORECASE,
-)
 _CODE = re.compile(r"[a-z][-_]?\d")
 _WHOLE_CODE = re.compile(r"(?<![A-Za-z\d])[A-Z]{1,4}-?\d{2,}(?![A-Za-z\d])")
+_PREFIX_AND_DIGITS = re.compile(r"([a-z]*[-_#]?)(\d+)")
 _DATE_OR_CODE = re.compile(r"\d{4}-\d\d(?:-\d\d)?|\d\d?:\d\d(?::\d\d)?|[a-z]+[-_]?\d+")
 
 
@@ -41,6 +41,10 @@ class Done(NamedTuple):
     def failed(self) -> bool:
         return self.result.status != "success"
 
+    @property
+    def found_nothing(self) -> bool:
+        return is_empty(self.result.text)
+
 
 class Evidence:
     def __init__(self, messages: Sequence[BaseMessage], tools: Sequence[Spec]) -> None:
@@ -50,13 +54,21 @@ class Evidence:
         turn = max((index for index, message in enumerate(messages) if message.type == "human"), default=0)
         self.earlier, self.done = _calls_done(messages[:turn]), _calls_done(messages[turn:])
         """The calls of earlier turns, and those of this one."""
-        self.was_asked_back = turn > 0 and _asks_for_a_detail(messages[:turn])
+        self.was_asked_back = (
+            turn > 0 and messages[turn - 1].type == "ai" and asks_for_a_detail(messages[turn - 1].text)
+        )
         """Whether the latest message replies to a question of the model's."""
         self.request = self.questions[-2:] if self.was_asked_back else [self.question]
+        thoughts = (each.response_metadata.get("thought", "") for each in messages[turn:] if each.type == "ai")
+        self._first_thought = str(next(thoughts, ""))
         self.clocks = [tool["name"] for tool in tools if tells_the_date(tool)]
         self.writes = frozenset(tool["name"] for tool in tools if not only_reads(tool))
+        self.changers = frozenset(tool["name"] for tool in tools if effect_of(tool) is Effect.CHANGES)
+        """The `writes` that surely change something."""
         self.today = self._stated_today()
         """None while a tool could tell it, and has not."""
+        self.days_named: dict[str, date] = {}
+        """By the request, in words such as 明天."""
         self.remarks = self._work_out(messages)
         """The meaning of each 明天 and each sum, by the `id()` of the first message after which it is known."""
         self.said = plain("\n".join(self.questions))
@@ -66,14 +78,43 @@ class Evidence:
         used = {done.call.name for done in self.done} | self.writes | set(self.clocks)
         self.unused_readers = [tool for tool in tools if tool["name"] not in used]
 
+    @cached_property
+    def plan(self) -> list[Part]:
+        return plan_in(self._first_thought, [tool["name"] for tool in self._tools])
+
+    @cached_property
+    def tool_words(self) -> set[str]:
+        """Those in the names of the tools and their parameters."""
+        names = (f"{tool['name']} {list(tool['parameters'].get('properties', ()))}" for tool in self._tools)
+        return set(words(" ".join([*names, "current latest id"])))
+
+    @property
+    def failed_change(self) -> str | None:
+        """The tool of a change that was tried in this turn, if none has succeeded."""
+        failed = (done.call.name for done in self.done if done.failed and done.call.name in self.writes)
+        return None if self.has_acted else next(failed, None)
+
+    @property
+    def listers(self) -> list[str]:
+        """The unused tools that can look something up without being told what."""
+        return [tool["name"] for tool in self.unused_readers if not tool["parameters"].get("required")]
+
+    @property
+    def is_a_follow_up(self) -> bool:
+        return bool(self.earlier and is_a_follow_up(self.question))
+
+    @property
+    def parts_left(self) -> list[Part]:
+        return left_after(self.plan, (done.call.name for done in self.done if not done.failed))
+
     @property
     def has_a_condition(self) -> bool:
-        return any(map(_CONDITION.search, self.request))
+        return any(map(CONDITION.search, self.request))
 
     @property
     def has_a_fallback(self) -> bool:
         """Whether the request says what to do if its first wish cannot be met."""
-        return self.has_a_condition and any(map(_FALLBACK.search, self.request))
+        return self.has_a_condition and any(map(FALLBACK.search, self.request))
 
     @property
     def has_failed(self) -> bool:
@@ -86,8 +127,7 @@ class Evidence:
     @property
     def may_act(self) -> bool:
         """Whether a tool could change something, and none that surely does has succeeded in this turn."""
-        changing = {tool["name"] for tool in self._tools if effect_of(tool) is Effect.CHANGES}
-        return bool(self.writes) and not any(done.call.name in changing and not done.failed for done in self.done)
+        return bool(self.writes) and not any(done.call.name in self.changers and not done.failed for done in self.done)
 
     @property
     def has_read_a_clock(self) -> bool:
@@ -115,6 +155,19 @@ class Evidence:
         """A code in the question, such as E17, that no call has used and no result holds."""
         used = plain(f"{self.found} {[done.call for done in self.done]} {proposed}")
         return next((code for code in _WHOLE_CODE.findall(self.question) if not stands_in(code, used)), None)
+
+    def made_up_codes(self, text: str) -> list[str]:
+        return [code for code in _WHOLE_CODE.findall(text) if not self.has_code(code)]
+
+    def has_code(self, code: str) -> bool:
+        """After APP-231, "267" means APP-267."""
+        parts = _PREFIX_AND_DIGITS.fullmatch(plain(code))
+        if self.has(code) or not (parts and stands_in(parts[2], self.said)):
+            return self.has(code)
+        return bool(re.search(rf"(?<![a-z]){re.escape(parts[1])}\d", f"{self.said} {self.found}"))
+
+    def takes_an_identifier(self, name: str) -> bool:
+        return any(tool["name"] == name and takes_an_identifier(tool) for tool in self._tools)
 
     def acts_in(self, calls: Sequence[Done]) -> bool:
         return any(done.call.name in self.writes and not done.failed for done in calls)
@@ -146,6 +199,7 @@ class Evidence:
                 self.today = next(iter(dates_in(message.text)), self.today)
             if self.today and question:
                 days = relative_days(question, self.today, last_day)
+                self.days_named = days or (self.days_named if self.was_asked_back else {})
                 last_day = [last_day, *dates_in(question), *days.values()][-1]
                 meanings = {**days, **relative_months(question, self.today)}
                 remarks[id(message)] = ", ".join(f"{phrase} = {meaning}" for phrase, meaning in meanings.items())
@@ -183,6 +237,5 @@ def _only_echoes(done: Done) -> bool:
     return done.failed and bool(_EXAMPLE.search(done.result.text))
 
 
-def _asks_for_a_detail(messages: Sequence[BaseMessage]) -> bool:
-    last = messages[-1]
-    return last.type == "ai" and bool(_ASKS.search(last.text)) and not _OFFERS_MORE.search(last.text)
+def asks_for_a_detail(answer: str) -> bool:
+    return bool(_ASKS.search(answer)) and not _OFFERS_MORE.search(answer)

@@ -8,22 +8,39 @@ from datetime import date
 from enum import Enum, auto
 from typing import Any
 
-from toolbind.models.guided.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
-from toolbind.models.guided.kinds import date_parameters, is_free_text, is_identifier, only_reads, shows_a_code
-from toolbind.models.guided.numbers import follows_from
+from toolbind.models.guided.reading.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.kinds import (
+    date_parameters,
+    is_a_measure,
+    is_a_query,
+    is_free_text,
+    only_reads,
+    required_numbers,
+    shows_a_code,
+    wants_a_code,
+)
+from toolbind.models.guided.reading.numbers import follows_from
+from toolbind.models.guided.reading.requests import RELATIVE
+from toolbind.models.guided.records import is_related
 from toolbind.models.guided.writer import Spec
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _CLOCK_TIME = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?(?: ?[ap]m)?")
 _MONTH = re.compile(r"\d{4}[-/年]\d\d?月?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_CODE = re.compile(r"([a-z]*[-_#]?)(\d+)")
 _HAS_CODE = re.compile(r"\S*(?:\d{3}|[a-z][-_]?\d|@)\S*")
 _PLACEHOLDER = re.compile(
     r"[<\[{].*[>\]}]|unknown|none|null|n/a|tbd|user|me|name|string|\?+|未知|待定|用户|我|.*your .*"
 )
 _SHIFTS = re.compile(r"[推延提顺]|第二天|[前后]一?天|晚|\b(?:after|before|later|earlier|postpone|next day|nights?)\b")
+_ZERO_OR_ONE = (
+    re.compile(r"(?<![\d.:-])0(?:\.0+)?(?![\d.:])|[零〇]|免费|清空|静音|\b(?:zero|free|none|mute|rest)\b"),
+    re.compile(
+        r"(?<![\d.:-])1(?:\.0+)?(?![\d.:])|一个?(?:[块元天晚夜周月年人位斤]|[美欧]元|小时|公斤)|[今明后昨]天|[周期][一二三四五六日]"
+        r"|\b(?:one|an? (?:dollar|euro|pound|yuan|hour|day|night|week|month|year|kilo\w*)|overnight|tonight)\b"
+    ),
+)
 
 
 class Lack(Enum):
@@ -31,6 +48,7 @@ class Lack(Enum):
 
     IDENTIFIER = auto()
     DETAIL = auto()
+    QUERY = auto()
     TODAY = auto()
     RIGHT_DATE = auto()
 
@@ -38,9 +56,11 @@ class Lack(Enum):
 class Grounding:
     """Judges the arguments of one tool. `is_meant` asks the model whether the user said a value in other words."""
 
-    def __init__(self, evidence: Evidence, tool: Spec, is_meant: Callable[[str], bool]) -> None:
+    def __init__(
+        self, evidence: Evidence, tool: Spec, is_meant: Callable[[str], bool], *, leads_to_a_change: bool = False
+    ) -> None:
         self._evidence, self._tool, self._is_meant = evidence, tool, is_meant
-        self._reads = only_reads(tool)
+        self._reads, self._leads_to_a_change = only_reads(tool), leads_to_a_change
 
     def lacks(self, name: str, value: object, schema: Schema) -> Iterator[Lack]:
         branches = options_of(schema, self._tool["parameters"])
@@ -61,17 +81,24 @@ class Grounding:
 
     def _lack(self, name: str, value: object, description: str) -> Lack | None:
         text = plain(str(value)).strip()
-        if is_identifier(name) or (shows_a_code(description) and not is_free_text(name)):
+        if wants_a_code(name, description):
             return None if self._is_known_identifier(text, description) else Lack.IDENTIFIER
         if isinstance(value, int | float):
-            return None if self._is_known_number(value) else Lack.DETAIL
+            return None if self._is_known_number(name, value) else Lack.DETAIL
         if is_free_text(name):
-            return None
+            return Lack.QUERY if is_a_query(name) and self._is_a_made_up_query(str(value)) else None
         if _MONTH.fullmatch(text) or dates_in(text) or _CLOCK_TIME.fullmatch(text):
             return self._date_lack(text) or self._time_lack(text)
         if _NUMBER.fullmatch(text):
-            return None if self._evidence.has(text) or self._is_known_number(float(text)) else Lack.DETAIL
+            return None if self._evidence.has(text) or self._is_known_number(name, float(text)) else Lack.DETAIL
         return None if self._is_known_text(str(value), text) else Lack.DETAIL
+
+    def _is_a_made_up_query(self, query: str) -> bool:
+        """A search may be in the model's own words, unless what it finds would then be changed."""
+        evidence = self._evidence
+        if evidence.made_up_codes(query) == [query.strip()]:
+            return True
+        return self._leads_to_a_change and not is_related(evidence, query)
 
     def _is_known_identifier(self, text: str, description: str) -> bool:
         evidence = self._evidence
@@ -79,25 +106,22 @@ class Grounding:
         if not text or (not has_digit and shows_a_code(description or self._tool.get("description", ""))):
             return False  # A name, where a code is wanted.
         if has_digit:
-            code = _CODE.fullmatch(text)  # After APP-231, "267" means APP-267.
-            is_completed = code and stands_in(code[2], evidence.said) and self._has_prefix(code[1])
-            return evidence.has(text) or bool(is_completed)
+            return evidence.has_code(text)
         if not text.isascii() or " " in text:
             return self._reads and evidence.has(text)
         # A bare word from the user may be a name, so a lookup gets the chance to give its id.
         has_looked = self._reads or not evidence.unused_readers
         return stands_in(text, evidence.found) or (has_looked and stands_in(text, evidence.said))
 
-    def _has_prefix(self, prefix: str) -> bool:
-        return bool(re.search(rf"(?<![a-z]){re.escape(prefix)}\d", f"{self._evidence.said} {self._evidence.found}"))
-
-    def _is_known_number(self, value: float) -> bool:
+    def _is_known_number(self, name: str, value: float) -> bool:
         evidence = self._evidence
-        return (
-            value == 1
-            or (self._reads and value == 0)
-            or (follows_from(value, evidence.numbers_said, evidence.numbers_found))
-        )
+        if value in (0, 1) and not self._reads and (value == 0 or is_a_measure(name)):
+            # What a model writes for an amount that it does not know. Arithmetic would give both from any number.
+            return bool(_ZERO_OR_ONE[int(value)].search(evidence.said))
+        if not (evidence.numbers_said or evidence.numbers_found) and len(required_numbers(self._tool)) > 1:
+            return False  # One count may go without saying, but not all the inputs of a formula.
+        may_add = self._reads or bool(RELATIVE.search(" ".join(evidence.request)))
+        return value in (0, 1) or follows_from(value, evidence.numbers_said, evidence.numbers_found, may_add=may_add)
 
     def _is_known_text(self, value: str, text: str) -> bool:
         evidence = self._evidence
@@ -110,7 +134,11 @@ class Grounding:
                 evidence.has(code) or re.sub(r"\W", "", code) in re.sub(r"\W", "", evidence.said) for code in codes
             )
         words = re.findall(r"[a-z]+|[^\W\da-z_]", text)
-        known = [word for word in words if word[: max(4, len(word) - 3)] in evidence.said or evidence.has(word)]
+        known = [
+            word
+            for word in words
+            if evidence.has(word) or (len(word) > 3 and word[: max(4, len(word) - 3)] in evidence.said)
+        ]
         if len(known) == len(words) or (self._reads and 2 * len(known) >= len(words)):
             return True
         return self._is_meant(value)
@@ -133,7 +161,7 @@ class Grounding:
 
     def _day_lack(self, days: list[date], today: date) -> Lack | None:
         evidence = self._evidence
-        named_now = set(relative_days(evidence.question, today).values())
+        named_now = set(evidence.days_named.values())
         named = set(relative_days(evidence.said, today).values())
         known = (set(dates_in(evidence.found)) - {today}) | (named or {today})
         if set(days) & (named_now or known) or (evidence.has_failed and set(days) & known):

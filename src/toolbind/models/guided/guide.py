@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from toolbind.models.guided.claims import FalseClaim, Gate, asks_or_declines
-from toolbind.models.guided.critic import Critic, Objection
+from toolbind.models.guided.coverage import further_reads, planned
+from toolbind.models.guided.critic import UNASKED, Critic
 from toolbind.models.guided.evidence import Evidence
-from toolbind.models.guided.kinds import is_an_answer
-from toolbind.models.guided.language import CHINESE, UNKNOWN, language_label, names_a_language
 from toolbind.models.guided.leads import STILL_TO_DO, lead_for
+from toolbind.models.guided.planning import review
 from toolbind.models.guided.prompt import guided_passages
-from toolbind.models.guided.writer import Choices, CutOff, Decision, Writer
+from toolbind.models.guided.reading.kinds import is_an_answer
+from toolbind.models.guided.reading.language import CHINESE, UNKNOWN, language_label, names_a_language
+from toolbind.models.guided.reading.plan import Part, plan_in
+from toolbind.models.guided.writer import MOST_CALLS, Choices, CutOff, Decision, Objection, Writer
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.transcript import Call
 from toolbind.recovery import RawCall
@@ -42,13 +47,13 @@ class _Guide:
         self._language = language_label(self._evidence.questions)
         if names_a_language(self._evidence.instructions):
             self._language = UNKNOWN
-        self._thought = self._shown = ""
+        self._thought = self._plan = self._shown = ""
 
     def reply(self) -> Reply:
         for tries_left in reversed(range(_TRIES)):
             decision = self._writer.decide(self._passages, self._choices(is_last=not tries_left))
             self._thought = decision.thought
-            outcome = self._calls(decision) if decision.tools else self._answer()
+            outcome = self._against_the_plan(decision) or (self._calls(decision) if decision.tools else self._answer())
             if isinstance(outcome, Reply):
                 return outcome
             self._critic.objections.append(outcome)
@@ -67,30 +72,63 @@ class _Guide:
         names = [name for name in self._tools if name not in barred and (self._is_forced or not is_last)]
         if self._critic.objections:
             lead, _, must_call = self._critic.objections[-1]
+            if not lead.startswith(UNASKED):
+                lead = f"{self._plan} {lead}".lstrip()
         else:
             lead, must_call = lead_for(self._evidence, self._critic.wants_an_action), False
         may_answer = not (names and (self._is_forced or must_call))
         return Choices(names, may_answer, self._several, lead)
 
+    def _parts(self) -> list[Part]:
+        return self._evidence.plan or plan_in(self._plan, self._tools)
+
+    def _against_the_plan(self, decision: Decision) -> Objection | None:
+        if self._critic.objections or self._evidence.done or self._is_forced:
+            return None
+        self._plan, objection = review(self._evidence, self._tools, decision)
+        return objection
+
     def _calls(self, decision: Decision) -> Reply | Objection:
         written: list[Call] = []
         kept: list[Call] = []
         objections = []
-        for name in decision.tools:
-            if kept and name in self._evidence.writes and self._evidence.has_a_condition:
-                break  # Whether it is wanted depends on a result.
+        for name in self._with_planned(decision):
+            if kept and self._must_wait(name, kept):
+                break
             if objection := self._critic.against_tool(name):
                 objections.append(objection)
                 break
             written.append(Call(name, self._writer.arguments(self._tools[name], written)))
-            checked = self._critic.checked(written[-1])
+            checked = self._critic.checked(written[-1], self._parts())
             if isinstance(checked, Objection):
                 objections.append(checked)
             elif checked not in kept:
                 kept.append(checked)
         if not kept:
             return objections[0]
+        if self._several and not (objections or self._evidence.done or self._evidence.has_a_fallback):
+            with suppress(CutOff):
+                kept += further_reads(self._evidence, self._tools, kept, partial(self._one_more, written))
         return self.finished("tool_calls", [RawCall(name, args) for name, args in kept])
+
+    def _must_wait(self, name: str, calls: list[Call]) -> bool:
+        """Whether a change may depend on the result of one of the step's other calls."""
+        evidence = self._evidence
+        follows_a_lookup = "first" in self._thought and any(call.name not in evidence.writes for call in calls)
+        return name in evidence.writes and (evidence.has_a_condition or follows_a_lookup)
+
+    def _with_planned(self, decision: Decision) -> list[str]:
+        if not self._several or self._critic.objections:
+            return list(decision.tools)
+        plan = plan_in(decision.thought, self._tools)
+        return [*decision.tools, *planned(self._evidence, self._tools, plan, decision.tools)][:MOST_CALLS]
+
+    def _one_more(self, written: list[Call], name: str) -> Call | None:
+        if len(written) >= MOST_CALLS or self._critic.against_tool(name):
+            return None
+        written.append(Call(name, self._writer.arguments(self._tools[name], written)))
+        checked = self._critic.checked(written[-1], self._parts())
+        return None if isinstance(checked, Objection) else checked
 
     def _answer(self) -> Reply | Objection:
         evidence = self._evidence
@@ -98,8 +136,9 @@ class _Guide:
             return objection
         held: list[str] = []
         expects_a_call = self._critic.expects_a_call()
+        is_first_step_of_a_plan = bool(self._parts()) and not evidence.done
         # After any trouble, none of the answer is shown before all of it has passed.
-        is_doubtful = bool(self._critic.objections) or evidence.has_failed or expects_a_call
+        is_doubtful = bool(self._critic.objections) or evidence.has_failed or expects_a_call or is_first_step_of_a_plan
         has_acted = self._critic.may_claim_an_action()
         gate = Gate(held.append if is_doubtful else self._show, evidence.found, has_acted=has_acted)
         try:
@@ -109,6 +148,10 @@ class _Guide:
             return _NOT_YET
         if expects_a_call and not asks_or_declines("".join(held)):
             return _NOT_YET
+        if (failed := evidence.failed_change) and not asks_or_declines("".join(held)):
+            return Objection(f"{failed} failed, so I say that I could not do it, and why.", frozenset(self._tools))
+        if is_doubtful and (objection := self._critic.against_no_call("".join(held), self._parts())):
+            return objection
         self._show("".join(held))
         return self.finished("stop" if is_whole else "length", [])
 

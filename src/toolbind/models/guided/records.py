@@ -2,49 +2,115 @@
 
 from __future__ import annotations
 
-import json
 import re
+from collections.abc import Callable
+from functools import cached_property
 
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
-from toolbind.models.guided.kinds import is_identifier
+from toolbind.models.guided.reading.kinds import is_identifier
+from toolbind.models.guided.reading.language import HAN
+from toolbind.models.guided.reading.requests import SEVERAL
+from toolbind.models.guided.reading.results import Entry, entries_in
+from toolbind.tools.search.words import tokens, words
 
-_BY_EXCLUSION = re.compile(r"除了|其[他它余]|别的|所有|全部|都|\b(?:except|other|others|rest|all|every)\b")
-_TERM = re.compile(r"(?=([一-鿿]{3}))|\b([a-z]{4,})\b")
-_SHORT_VALUE = re.compile(r'"([一-鿿]{2})"')
-_COMMON = frozenset(["that", "this", "with", "from", "have", "what", "please", "when", "then", "them", "about"])
+_PICKS_ONE = re.compile(
+    r"\d|[最第早晚午刚上下前后今明昨新旧这那它他她周月]|随便|任意|[^\W\da-z]{2}的|est\b"
+    r"|\b(?:it|that|this|same|any|first|second|last|next|new|old|morning|afternoon|evening|\w*day|tomorrow|tonight)\b"
+)
+_ANY_ONE = re.compile(r"\bone of (?:my|the|our) \w+\W*(?:please\W*)?$|某一?个|其中一")
 
 
-def better_match(evidence: Evidence, identifier: str) -> str | None:
-    """Words of the request that another entry has, beyond all those that the entry of `identifier` has."""
-    request = plain(" ".join(evidence.request))
-    if stands_in(identifier, evidence.said) or _BY_EXCLUSION.search(request):
-        return None
-    changes = [done.call for done in evidence.done if done.call.name in evidence.writes]
-    handled = {str(value) for call in changes for name, value in call.args.items() if is_identifier(name)}
+class Pick:
+    """The entry that the model took from a list, beside those that it passed over."""
+
+    def __init__(self, evidence: Evidence, identifier: str, translate: Callable[[str], str]) -> None:
+        self._evidence, self._translate = evidence, translate
+        self._chosen, self._others = _choice(evidence, identifier)
+
+    def better_match(self) -> Entry | None:
+        """The entry that has all of the request's words that the chosen one has, and more."""
+        if not (self._chosen and self._others):
+            return None
+        has = _shared_terms(self._request, self._chosen)
+        richer = [entry for entry in self._others if _shared_terms(self._request, entry) > has]
+        return max(richer, key=lambda entry: len(_shared_terms(self._request, entry)), default=None)
+
+    def is_a_guess(self) -> bool:
+        """Whether nothing in the request tells the entries apart: "cancel my order", with three orders."""
+        said = plain(" ".join(self._evidence.questions))
+        if not (self._chosen and self._others):
+            return False
+        if _ANY_ONE.search(plain(self._evidence.question)) or _PICKS_ONE.search(said):
+            return bool(_ANY_ONE.search(plain(self._evidence.question)))
+        if HAN.search(self._chosen.text) and not HAN.search(said):
+            return False  # A translation seldom hits the very characters.
+        shared = [_pieces(self._request) & _pieces(entry.text) for entry in (self._chosen, *self._others)]
+        return not shared[0] - set.intersection(*shared)
+
+    @cached_property
+    def _request(self) -> str:
+        """In the user's words, in the plan's, and in English if the entries are."""
+        said = " ".join(self._evidence.request)
+        texts = [said, *(part.text for part in self._evidence.parts_left[:1])]
+        if HAN.search(said) and not any(HAN.search(entry.text) for entry in self._others):
+            texts.append(self._translate(said))
+        return plain(" ".join(texts))
+
+
+def id_named(evidence: Evidence, name: str) -> str | None:
+    """The id of the one entry that has `name`, for a model that wrote the name in its place."""
+    wanted = "".join(tokens(name))
     for done in reversed(evidence.done):
-        entries = _entries(done.result.text)
-        chosen = [entry for entry in entries if stands_in(identifier, entry)]
-        if len(chosen) != 1:
-            continue
-        has = _shared_terms(request, chosen[0])
-        left = (entry for entry in entries if not any(stands_in(value, entry) for value in handled))
-        richer = [terms for entry in left if (terms := _shared_terms(request, entry)) > has]
-        return min(max(richer, key=len) - has, key=request.index) if richer else None
+        ids = [entry.id for entry in entries_in(done.result.text) if wanted in "".join(tokens(entry.text))]
+        if len(wanted) > 1 and len(ids) == 1 and ids[0] and not done.failed:
+            return ids[0]
     return None
 
 
-def _entries(result: str) -> list[str]:
-    try:
-        data = json.loads(result)
-    except (ValueError, RecursionError):
-        return plain(result).splitlines()
-    if isinstance(data, dict) and len(lists := [part for part in data.values() if isinstance(part, list)]) == 1:
-        data = lists[0]
-    if isinstance(data, dict):
-        data = list(data.items())
-    return [plain(json.dumps(entry, ensure_ascii=False)) for entry in data] if isinstance(data, list) else []
+def entry_described(evidence: Evidence) -> Entry | None:
+    """The one entry of the latest result that has most of the request's words."""
+    entries = [entry for entry in entries_in(evidence.done[-1].result.text) if entry.id] if evidence.done else []
+    request = plain(" ".join(evidence.request))
+    scores = [len(_shared_terms(request, entry)) for entry in entries]
+    best = max(scores, default=0)
+    return entries[scores.index(best)] if best and scores.count(best) == 1 else None
 
 
-def _shared_terms(request: str, entry: str) -> set[str]:
-    terms = {han or word for han, word in _TERM.findall(request)} - _COMMON
-    return {term for term in terms if term in entry} | {name for name in _SHORT_VALUE.findall(entry) if name in request}
+def is_related(evidence: Evidence, query: str) -> bool:
+    """Whether a query has some of the conversation's words. One in the other language may be a translation."""
+    if words(query) and evidence.tool_words.issuperset(words(query)):
+        return False  # "order id" finds no order.
+    known = f"{evidence.said} {evidence.found}"
+    is_translated = bool(HAN.search(query)) != bool(HAN.search(evidence.said))
+    return is_translated or not words(query) or plain(query) in known or bool(_pieces(query) & _pieces(known))
+
+
+def _choice(evidence: Evidence, identifier: str) -> tuple[Entry | None, list[Entry]]:
+    """The entry that the model picked from a list, and those that it passed over."""
+    if stands_in(identifier, evidence.said) or SEVERAL.search(" ".join(evidence.request)):
+        return None, []
+    changes = [done.call for done in evidence.done if done.call.name in evidence.writes]
+    handled = {str(value) for call in changes for name, value in call.args.items() if is_identifier(name)}
+    for done in reversed(evidence.done):
+        entries = entries_in(done.result.text)
+        chosen = [entry for entry in entries if entry.id == identifier]
+        if len(chosen) == 1:
+            return chosen[0], [entry for entry in entries if entry.id and entry.id not in {identifier, *handled}]
+    return None, []
+
+
+def _shared_terms(request: str, entry: Entry) -> set[str]:
+    """Two Chinese characters agree by chance too often, unless they are a whole value."""
+    short_values = {token for token in tokens(entry.text) if len(token) == 2 and HAN.match(token)}
+    return (_pieces(request, 3) & _pieces(entry.text, 3)) | {value for value in short_values if value in request}
+
+
+def _pieces(text: str, length: int = 2) -> set[str]:
+    """English words, and each stretch of `length` Chinese characters."""
+    pieces = set()
+    for word in words(text):
+        if HAN.match(word):
+            pieces |= {word[start : start + length] for start in range(len(word) - length + 1)}
+        elif len(word) > 2 and not word.isdecimal():
+            pieces.add(word)
+    return pieces

@@ -9,7 +9,9 @@ from toolbind.models.transcript import Call, Notation, PlainTurn
 
 Spec = Mapping[str, Any]
 
-LONGEST_THOUGHT = 240  # In characters.
+WANTS = "wants:"
+"""What a plan follows, in a thought."""
+LONGEST_THOUGHT = 700  # In characters.
 MOST_CALLS = 12  # Of one step.
 
 
@@ -26,11 +28,22 @@ class Choices(NamedTuple):
     def is_thought_out(self) -> bool:
         return self.lead.endswith(".")
 
+    @property
+    def opens_a_plan(self) -> bool:
+        return self.lead.endswith(WANTS)
+
 
 class Decision(NamedTuple):
     thought: str
     tools: Sequence[str]
     """One name for each call. With none, the model answers."""
+
+
+class Objection(NamedTuple):
+    thought: str
+    """Said in the model's own voice, as the start of its next thought."""
+    barred: frozenset[str] = frozenset()
+    must_call: bool = False
 
 
 class CutOff(Exception):

@@ -12,6 +12,8 @@ from toolbind.schema.strict import grammar_schema
 # The spacing that models have seen in training. `lenient` skips the rules that no grammar can express.
 _STYLE = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
 _LENIENCY = {"lenient": True, "coerce_one_of": True}
+# Written as a call, `some_tool with id=1`, a plan loses what the user said and gains what they did not.
+_IN_WORDS = r" (?:[A-Za-z]+[^A-Za-z_\n<{]|[^A-Za-z\n<{])"
 
 
 def decision_grammar(choices: Choices) -> str:
@@ -25,7 +27,8 @@ def decision_grammar(choices: Choices) -> str:
     names = rf'NAMES: " " ({listed}) "\n"'
     if choices.is_thought_out:
         return _grammar("NAMES", names)
-    return _grammar("thought NAMES", rf"thought[lazy]: /[^\n<{{]{{0,{LONGEST_THOUGHT}}}[\n ]Next:/", names)
+    thought = rf"{_IN_WORDS}[^\n<{{=]" if choices.opens_a_plan else r"[^\n<{]"
+    return _grammar("thought NAMES", rf"thought[lazy]: /{thought}{{0,{LONGEST_THOUGHT}}}[\n ]Next:/", names)
 
 
 def aside_grammar(pattern: str) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
 
 from toolbind.models.guided.writer import Spec
+from toolbind.schema.nodes import Schema
 
 
 def _set_of(words: str) -> frozenset[str]:
@@ -22,17 +24,20 @@ _CHANGING = _set_of(
     "create delete deposit disable drop edit enable enroll execute file freeze insert invite issue kill lock log mark "
     "modify move notify order pay place post publish purchase put record redeem refund register reject remove rename "
     "remember renew reply reschedule reserve reset restart run save schedule sell send set ship start stop "
-    "submit subscribe switch toggle transfer turn unlock unsubscribe update upload withdraw write"
+    "submit subscribe switch toggle transfer turn unlock unsubscribe update upload withdraw write "
+    "activate adjust deactivate extend give leave make pause recharge request restock resume revoke sign suspend top"
 )
 _READING_IN_CHINESE = re.compile(r"查|搜|检索|获取|得到|列出|读取|计算|返回|显示|换算|翻译|统计")
 CHANGING_IN_CHINESE = (
-    "预[订定约]|订|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
-    "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理"
+    "预[订定约]|订(?!单)|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
+    "设[置定为]|调|修改|更[新改]|改|分配|借|续|下单|购买|安排|办理|"
+    "充值|撤[销回]|点餐|留言|报名|挂[号失]|登记|申请|延长|归还|[冻解]结|暂停|恢复|[入出]库"
 )
-_OPENS_WITH_A_CHANGE = re.compile(
-    r"(?:记[住下]|取消|删除|添加|创建|新建|保存|发送|提交|打开|关闭|修改)(?![了好得成])"
-    r"|(?:remember|cancel|delete|remove|add|create|save|send|submit) "
+REMOVES = re.compile(
+    r"\b(?:cancel|delete|remove|withdraw|refund|revoke|drop)|取消|删|撤[销回]|退|不要了", re.IGNORECASE
 )
+CREATES = re.compile(r"^(?:add|book|borrow|buy|create|order|place|reserve)\b|添加|[创新]建|预[订定约]|下单|点餐", re.I)
+_NAMES_DATA = re.compile(r"^(?:my|current) |\b(?:balance|status|info|details|price|rate|menu|history|weather|of)$")
 _ARITHMETIC = re.compile(r"\b(?:numbers|integers|sum)\b|相加|之和|求和", re.IGNORECASE)
 _CLOCK = re.compile(r"\b(?:today|now|clock|current (?:date|time|month|day))\b|今天|(?:当前|现在)的?(?:日期|时间|月份)")
 _DATE = re.compile(r"\b(?:date|day|check ?in|check ?out|since|until)\b|日期")
@@ -44,6 +49,11 @@ _FREE_TEXT = re.compile(
     r"facts?|memory|info|information|details|request|instructions?|feedback|todo|answer|reply|"
     r"script|command|pattern|regex|code)$|内容|问题|关键|标题|备注"
 )
+_MEASURE = re.compile(
+    r"\b(?:amount|price|cost|fee|total|minutes|hours|days|nights|weeks|months|years|duration|guests|people|size|"
+    r"weight|kg)\b|金额|价格|[天人]数|时长"
+)
+_LONGEST_MENTION = 40
 _EXAMPLE_OF_A_CODE = re.compile(r"(?<![A-Za-z\d])[A-Za-z]+[-_]?\d{2,}")
 
 
@@ -72,6 +82,8 @@ def effect_of(tool: Spec) -> Effect:
         return Effect.READS if name[0] == "add" and _ARITHMETIC.search(description) else Effect.CHANGES
     if _READING.intersection(name) or _READING_IN_CHINESE.search(tool["name"] + description[:8]):
         return Effect.READS
+    if _NAMES_DATA.search(" ".join(name)) and re.match(r"The |An? |All |Current |[^A-Za-z]", description + " "):
+        return Effect.CHANGES if re.search(CHANGING_IN_CHINESE, description[:4]) else Effect.READS
     if _CHANGING.intersection(name) or re.search(CHANGING_IN_CHINESE, tool["name"] + description[:12]):
         return Effect.CHANGES
     for word in re.findall("[a-z]+", description.lower())[:12]:
@@ -82,14 +94,20 @@ def effect_of(tool: Spec) -> Effect:
     return Effect.UNKNOWN
 
 
+def opposite_of(name: str, tools: Mapping[str, Spec]) -> str | None:
+    """If the tool `name` creates something, the one tool that removes something."""
+    openings = {
+        each: f"{words_of(each)} {tool.get('description', '')[:8]}"
+        for each, tool in tools.items()
+        if effect_of(tool) is Effect.CHANGES
+    }
+    removers = [each for each, opening in openings.items() if REMOVES.search(opening)]
+    creates = name in openings and name not in removers and CREATES.search(openings[name])
+    return removers[0] if creates and len(removers) == 1 else None
+
+
 def names_a_change(text: str) -> bool:
     return bool(re.search(CHANGING_IN_CHINESE, text) or _CHANGING.intersection(words_of(text).split()))
-
-
-def is_a_command(text: str) -> bool:
-    """Whether it opens with a verb of change, as 记住我的地址 does and 取消了就好 does not."""
-    text = re.sub(r"^(?:请|帮我|麻烦|please )+", "", text.strip().lower())
-    return bool(_OPENS_WITH_A_CHANGE.match(text))
 
 
 def tells_the_date(tool: Spec) -> bool:
@@ -100,15 +118,40 @@ def tells_the_date(tool: Spec) -> bool:
 
 
 def takes_an_identifier(tool: Spec) -> bool:
-    return any(map(is_identifier, tool["parameters"].get("required", ())))
+    required = tool["parameters"].get("required", ())
+    return any(wants_a_code(name, parameter_of(tool, name).get("description", "")) for name in required)
+
+
+def parameter_of(tool: Spec, name: str) -> Schema:
+    """Its schema. If that has no description, it gets what the tool's own says after the parameter's name."""
+    properties = tool["parameters"].get("properties", {})
+    schema = properties[name] if isinstance(properties.get(name), dict) else {}
+    after = re.split(rf"(?a:\b){re.escape(name)}(?a:\b)", tool.get("description", ""), maxsplit=1)[1:]
+    if schema.get("description") or not after:
+        return dict(schema)
+    others = [rf"(?a:\b){re.escape(other)}(?a:\b)" for other in properties if other != name]
+    return {**schema, "description": re.split("|".join(["[\n。;；]", *others]), after[0][:_LONGEST_MENTION])[0].strip()}
+
+
+def wants_a_code(name: str, description: str) -> bool:
+    return is_identifier(name) or (shows_a_code(description) and not is_free_text(name))
 
 
 def searches(tool: Spec) -> bool:
-    return only_reads(tool) and any(_QUERY.search(words_of(name)) for name in tool["parameters"].get("properties", {}))
+    return only_reads(tool) and any(map(is_a_query, tool["parameters"].get("properties", {})))
+
+
+def is_a_query(name: str) -> bool:
+    return bool(_QUERY.search(words_of(name)))
 
 
 def date_parameters(tool: Spec) -> list[str]:
     return [name for name in tool["parameters"].get("properties", {}) if _DATE.search(words_of(name))]
+
+
+def required_numbers(tool: Spec) -> list[str]:
+    required = tool["parameters"].get("required", ())
+    return [name for name in required if parameter_of(tool, name).get("type") in ("integer", "number")]
 
 
 def is_an_answer(tool: Spec) -> bool:
@@ -118,6 +161,11 @@ def is_an_answer(tool: Spec) -> bool:
 
 def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.search(words_of(name)))
+
+
+def is_a_measure(name: str) -> bool:
+    """Money, time or people. Unlike a count of things, it does not go without saying that it is 1."""
+    return bool(_MEASURE.search(words_of(name)))
 
 
 def is_free_text(name: str) -> bool:

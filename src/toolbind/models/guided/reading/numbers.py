@@ -32,6 +32,13 @@ _WORDS: dict[str, float] = {
     "midnight": 0,
 }
 _MULTIPLES = {**_PLACES, "k": 1000, "w": 10**4, "m": 10**6, "thousand": 1000, "million": 10**6, "billion": 10**9}
+_PERIODS = {  # In smaller units.
+    r"\b(?:week|weekly)\b|[一每本这下上]周(?![一二三四五六日天])": {7},
+    r"\b(?:month|monthly)\b|[一每]个?月": {30, 12},
+    r"\b(?:decade)\b": {10},
+    r"\bquarterly\b|每季": {4},
+    r"\ban hour\b": {60},
+}
 _UNIT_CHANGES = (7, 10, 12, 24, 60, 100, 1000, 3600, 10**6)
 
 CHINESE_NUMBER = f"[{''.join(_DIGITS)}{''.join(_PLACES)}]+"
@@ -60,6 +67,9 @@ def numbers_in(text: str) -> set[float]:
     for phrase in _IN_ENGLISH.findall(text):
         values = [_WORDS[word] for word in re.findall("[a-z]+", phrase.lower()) if word != "and"]
         found |= {*values, _english_total(values)}
+    for period, counts in _PERIODS.items():
+        if re.search(period, text, re.IGNORECASE):
+            found |= counts
     if "半" in text:
         found |= {0.5, 30}
     return found
@@ -93,19 +103,21 @@ def number_of(text: str) -> int:
     return total + group + digits
 
 
-def follows_from(value: float, said: Collection[float], found: Collection[float]) -> bool:
+def follows_from(value: float, said: Collection[float], found: Collection[float], *, may_add: bool = True) -> bool:
     """Whether `value` is one of these numbers, or one step of arithmetic away from one that the user `said`."""
-    return any(math.isclose(abs(value), abs(each), rel_tol=1e-6) for each in _derived(said, found))
+    return any(math.isclose(abs(value), abs(each), rel_tol=1e-6) for each in _derived(said, found, may_add))
 
 
-def _derived(said: Collection[float], found: Collection[float]) -> Iterator[float]:
+def _derived(said: Collection[float], found: Collection[float], may_add: bool) -> Iterator[float]:
     yield from (*said, *found, sum(said), sum(found))
     for number in said:
         if number != 1:  # Mostly an article, as in 记一笔.
             for factor in _UNIT_CHANGES:
                 yield from (number * factor, number / factor)
         for other in (*said, *found):
-            yield from (other + number, other - number, other * number, other * number / 10, other * number / 100)
+            if may_add or other in said:
+                yield from (other + number, other - number)
+            yield from (other * number, other * number / 10, other * number / 100)
             if number:
                 yield other / number
 

@@ -1,0 +1,89 @@
+"""What the wording of a user's message shows: a command, a question, a condition or a second choice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE, names_a_change
+from toolbind.models.guided.reading.numbers import numbers_in
+
+CONDITION = re.compile(r"如果|要是|若|假如|的话|否则|不然|就|\b(?:if|unless|otherwise|in case)\b", re.IGNORECASE)
+FALLBACK = re.compile(
+    r"不[到了行够]|没有?[票货位]|被占|满了|否则|不然|也行|\b(?:otherwise|instead|if not|or else|failing that)\b",
+    re.IGNORECASE,
+)
+SEVERAL = re.compile(r"除了|其[他它余]|别的|所有|全部|都|每|\b(?:except|other|others|rest|all|every|each|both)\b", re.I)
+"""Words that pick entries without describing them."""
+COMPARES = re.compile(r"最(?![近后新])|\b(?:\w{3,}(?<!lat)(?<!requ)(?<!inter)(?<!sugg)est|most|least)\b", re.IGNORECASE)
+RELATIVE = re.compile(
+    r"[多少再加减增高低升降到至满剩补差延长缩]|一[共起笔]|合"
+    r"|\b(?:more|less|fewer|up|down|by|to|extra|another|add|extend|plus|minus|\w+er|\w+crease|raise|reduce|total)\b",
+    re.IGNORECASE,
+)
+"""Words that make a number a difference, or a total to be reached."""
+
+_ALTERNATIVE = re.compile(
+    r"或|也可|都行|尽[量可]|最[多少高低大小早晚]|多少.*多少|\b(?:or|as \w+ as|whatever|any)\b", re.I
+)
+_INQUIRY = re.compile(r"[么哪几谁啥]|多[少久]|如何|怎|\b(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
+_WANTS_TO_KNOW = re.compile(
+    r"[?？吗呢查看问]|是否|能不能|有没有|知道|了解|告诉|介绍|列|记录|情况|状态|规则|政策"
+    r"|\b(?:whether|check|show|list|tell|find|know|see|look|explain|status)\b",
+    re.IGNORECASE,
+)
+_FOLLOW_UP = re.compile(
+    r".{1,14}(?:呢|也是|也一样)\W?|(?:and|what about|how about|same for) .{1,30}|.{1,20} (?:too|as well)\W?", re.I
+)
+_CLAUSE = re.compile(r"(?:[^，。；！？,.;!?]|(?<=\d)[.,](?=\d))+[?？]?")
+_OPENING = re.compile(r"[a-z]+|.?")
+_BETWEEN_WISHES = re.compile(
+    r"[。；？;?]|\. |[，,] ?(?:再|还有|并且?|然后|顺便|另外|以及|and|also|then)", re.IGNORECASE
+)
+_TOTAL = re.compile(r"[一总]共|合计|加起来|总[价额数计]|平均|差多少|\b(?:total|altogether|average|difference)\b", re.I)
+_HOW_MUCH = re.compile(r"多少[钱元]|呢\W?$|\b(?:cost|how much)\b", re.IGNORECASE)
+_COURTESY = re.compile(r"^(?:请|麻烦你?|再|然后|顺便|please |and |then |also )+")
+_COMMAND = re.compile(
+    r"(?:帮我)?(?:记[住下]|取消|删除|添加|创建|新建|保存|发送|提交|打开|关闭|修改)(?![了好得成的])"
+    rf"|(?:[把将]|[帮给替](?!了)).*(?:{CHANGING_IN_CHINESE})(?!的|.*的$)"
+    r"|(?:remember|cancel|delete|remove|add|create|save|send|submit|assign|renew|reserve|turn|set|move) "
+)
+
+
+def clauses_of(text: str) -> list[str]:
+    return [clause.strip() for clause in _CLAUSE.findall(text) if clause.strip()]
+
+
+def inquires(text: str) -> bool:
+    return bool(_INQUIRY.search(text) or _WANTS_TO_KNOW.search(text))
+
+
+def has_a_command(text: str) -> bool:
+    """Whether a clause tells someone to change something, as 记住我的地址 does and 取消了就好 does not."""
+    return any(_COMMAND.match(_COURTESY.sub("", each.lower())) and not inquires(each) for each in clauses_of(text))
+
+
+def only_inquires(text: str) -> bool:
+    """Whether every clause asks who, what or how, and none opens as a command does."""
+    clauses = [_COURTESY.sub("", each.lower()) for each in clauses_of(text)]
+    commands = (_COMMAND.match(each) or names_a_change(_OPENING.findall(each)[0]) for each in clauses)
+    return not is_a_follow_up(text) and all(map(_INQUIRY.search, clauses)) and not any(commands)
+
+
+def wishes_in(text: str) -> int:
+    """How many things it seems to ask for."""
+    return sum(len(part.strip()) > 1 for part in _BETWEEN_WISHES.split(text))
+
+
+def asks_for_a_sum(text: str, used: Collection[float]) -> bool:
+    """Whether it wants a total, or the price of a count that no call has `used`."""
+    counts = {number for number in numbers_in(text) if 1 < number < 100}.difference(used)
+    return bool(_TOTAL.search(text) or (counts and _HOW_MUCH.search(text)))
+
+
+def is_a_follow_up(text: str) -> bool:
+    return bool(_FOLLOW_UP.fullmatch(text.strip()))
+
+
+def allows_another_value(text: str) -> bool:
+    return bool(CONDITION.search(text) or FALLBACK.search(text) or _ALTERNATIVE.search(text))
