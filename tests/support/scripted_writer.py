@@ -1,12 +1,24 @@
 """A stand-in for a small model under guidance, which proposes what it is told to. Its values are made up."""
 
 from collections import deque
+from typing import NamedTuple
 
 from toolbind import AIMessage, HumanMessage, ToolMessage
 from toolbind.models.guided.guide import guided_reply
 from toolbind.models.guided.writer import Decision
 from toolbind.models.request import Request
 from toolbind.models.transcript import Notation
+
+
+class Thinking(NamedTuple):
+    thought: str
+    proposal: object
+    then: list
+
+
+def thinking(thought, proposal, then=()):
+    """A proposal with the rest of its thought, and the calls that the model writes if it is given their start."""
+    return Thinking(thought, proposal, list(then))
 
 
 class ScriptedWriter:
@@ -22,19 +34,23 @@ class ScriptedWriter:
         self.choices.append(choices)
         self.prompt = "\n".join(passage.text for passage in passages)
         while self._proposals:
-            self._step = self._proposals.popleft()
+            step = self._proposals.popleft()
+            thought, self._step, then = step if isinstance(step, Thinking) else thinking("", step)
+            thought = f"{choices.lead} {thought}".strip()
             if isinstance(self._step, str):
                 if choices.may_answer:
-                    return Decision(choices.lead, [])
+                    return Decision(thought, [])
                 continue
-            self._step = self._step if isinstance(self._step, list) else [self._step]
-            if all(name in choices.tools for name, _ in self._step):
-                return Decision(choices.lead, [name for name, _ in self._step])
+            named = self._step if isinstance(self._step, list) else [self._step]
+            if all(name in choices.tools for name, _ in named):
+                self._step = [*named, *then]
+                return Decision(thought, [name for name, _ in named])
         self._step = "?"
         return Decision(choices.lead, [])
 
     def arguments(self, tool, earlier):
-        return self._step[len(earlier)][1]
+        """With nothing more in its script, it repeats itself, as a model does."""
+        return self._step[min(len(earlier), len(self._step) - 1)][1]
 
     def answer(self, language, on_text):
         self.languages.append(language)
@@ -49,10 +65,10 @@ class ScriptedWriter:
         return self._asides.get(value, value)
 
 
-def called(name, args, result, status="success"):
+def called(name, args, result, status="success", thought=""):
     """A call and its result, for a history."""
     call_id = f"{name}{args}"
-    call = AIMessage(tool_calls=[{"name": name, "args": args, "id": call_id}])
+    call = AIMessage(tool_calls=[{"name": name, "args": args, "id": call_id}], response_metadata={"thought": thought})
     return [call, ToolMessage(result, tool_call_id=call_id, name=name, status=status)]
 
 
@@ -63,3 +79,8 @@ def guide(tools, history, *proposals, tool_choice=None, **asides):
     writer, shown = ScriptedWriter(proposals, asides), []
     reply = guided_reply(writer, Request(messages, specs, tool_choice, {}, stream=True), shown.append)
     return reply, "".join(shown), writer
+
+
+def calls_of(tools, history, *proposals, **asides):
+    reply, _, _ = guide(tools, history, *proposals, **asides)
+    return [(call.name, call.arguments) for call in reply.calls]

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from tests.support.scripted_writer import called, guide
+from tests.support.scripted_writer import called, calls_of, guide
 from toolbind import AIMessage, SystemMessage, tool
 
 
@@ -47,11 +47,6 @@ WEDNESDAY = SystemMessage("今天是 2026-03-11。")
 FOUND = called("find_orders", {"keyword": "台灯"}, '{"SO7342": "台灯", "price": 89.5}')
 
 
-def calls_of(history, *proposals, tools=SHOP, **asides):
-    reply, _, _ = guide(tools, history, *proposals, **asides)
-    return [(call.name, call.arguments) for call in reply.calls]
-
-
 @pytest.mark.parametrize(
     ("history", "call"),
     [
@@ -68,7 +63,7 @@ def calls_of(history, *proposals, tools=SHOP, **asides):
     ],
 )
 def test_a_value_that_was_given_or_follows_runs(history, call):
-    assert calls_of(history, call, Beijing="北京") == [call]
+    assert calls_of(SHOP, history, call, Beijing="北京") == [call]
 
 
 @pytest.mark.parametrize(
@@ -86,22 +81,22 @@ def test_a_value_that_was_given_or_follows_runs(history, call):
     ],
 )
 def test_a_made_up_value_never_runs_however_often_it_is_proposed(history, call):
-    assert calls_of(history, *[call] * 9, Beijing="北京") == []
+    assert calls_of(SHOP, history, *[call] * 9, Beijing="北京") == []
 
 
 def test_an_unknown_id_is_looked_up():
     guess, lookup = ("cancel_order", {"order_id": "SO1001"}), ("find_orders", {"keyword": "台灯"})
-    assert calls_of(["把台灯的订单取消"], guess, "请提供订单号", lookup) == [lookup]
+    assert calls_of(SHOP, ["把台灯的订单取消"], guess, "请提供订单号", lookup) == [lookup]
 
 
 def test_a_made_up_optional_value_is_left_out():
     proposed = ("pay", {"payee": "房东", "amount": 50, "phone": "13800138000"})
-    assert calls_of(["给房东转 50"], proposed) == [("pay", {"payee": "房东", "amount": 50})]
+    assert calls_of(SHOP, ["给房东转 50"], proposed) == [("pay", {"payee": "房东", "amount": 50})]
 
 
 def test_the_date_is_asked_of_a_clock_and_then_worked_out_for_the_model():
     tools, booking = [*SHOP, get_today], ("book_table", {"date": "2026-03-13"})
-    assert calls_of(["订后天的位子"], booking, ("get_today", {}), tools=tools) == [("get_today", {})]
+    assert calls_of(tools, ["订后天的位子"], booking, ("get_today", {})) == [("get_today", {})]
     reply, _, writer = guide(tools, ["订后天的位子", *called("get_today", {}, "2026-03-11")], booking)
     assert [call.name for call in reply.calls] == ["book_table"]
     assert "后天 = 2026-03-13" in writer.prompt
@@ -124,15 +119,15 @@ def test_a_question_may_use_a_tool_of_unknown_effect_but_none_that_changes():
         """Run Python."""
 
     lookup, cancelling = ("aqi", {"city": "北京"}), ("cancel_order", {"order_id": "SO7342"})
-    assert calls_of(["北京空气如何"], lookup, tools=[aqi], wants="question") == [lookup]
+    assert calls_of([aqi], ["北京空气如何"], lookup, wants="question") == [lookup]
     code = ("run_code", {"code": "print(2 ** 99)"})
-    assert calls_of(["2 的 99 次方是多少"], code, tools=[run_code], wants="question") == [code]
-    assert calls_of(["SO7342 能取消吗"], cancelling, wants="question") == []
+    assert calls_of([run_code], ["2 的 99 次方是多少"], code, wants="question") == [code]
+    assert calls_of(SHOP, ["SO7342 能取消吗"], cancelling, wants="question") == []
 
 
 def test_a_code_that_no_call_has_used_is_searched_for():
     search = ("find_orders", {"keyword": "X17"})
-    assert calls_of(["X17 怎么了"], ("get_weather", {"city": "Rome"}), "不知道", search, Rome="罗马") == [search]
+    assert calls_of(SHOP, ["X17 怎么了"], ("get_weather", {"city": "Rome"}), "不知道", search, Rome="罗马") == [search]
 
 
 @pytest.mark.parametrize(("question", "ending"), [("杭州天气", "asked for?"), ("天气，还有订单", "Still to do:")])
@@ -145,15 +140,15 @@ def test_the_model_is_asked_what_is_left_while_parts_outnumber_calls(question, e
 
 def test_a_wish_that_asks_nothing_is_an_action():
     cancelling = ("cancel_order", {"order_id": "SO7342"})
-    assert calls_of(["我想取消 SO7342"], cancelling, wants="question") == [cancelling]
-    assert calls_of(["请取消 SO7342"], cancelling, wants="chat") == [cancelling]
-    assert calls_of(["取消了 SO7342 就好"], cancelling, wants="chat") == []
+    assert calls_of(SHOP, ["我想取消 SO7342"], cancelling, wants="question") == [cancelling]
+    assert calls_of(SHOP, ["请取消 SO7342"], cancelling, wants="chat") == [cancelling]
+    assert calls_of(SHOP, ["取消了 SO7342 就好"], cancelling, wants="chat") == []
 
 
 def test_the_users_second_choice_is_tried_before_giving_up():
     first, second = (("book_table", {"date": f"2026-03-{day}"}) for day in (12, 13))
     history = [WEDNESDAY, "订明天的位子，满了就订后天", *called(*first, "Error: full", "error")]
-    assert calls_of(history, "明天满了。", second) == [second]
+    assert calls_of(SHOP, history, "明天满了。", second) == [second]
 
 
 @pytest.mark.parametrize(
@@ -166,34 +161,34 @@ def test_the_users_second_choice_is_tried_before_giving_up():
 )
 def test_the_id_of_another_entry_than_the_one_described_does_not_run(question, found):
     wrong, right = (("cancel_order", {"order_id": order}) for order in ("SO71", "SO72"))
-    assert calls_of([question, *called("find_orders", {"keyword": ""}, found)], wrong, right) == [right]
+    assert calls_of(SHOP, [question, *called("find_orders", {"keyword": ""}, found)], wrong, right) == [right]
 
 
 def test_a_request_to_act_gets_a_call_a_question_or_a_refusal():
     cancelling = ("cancel_order", {"order_id": "SO7342"})
-    assert calls_of(["取消 SO7342"], "好的，取消 SO7342。", cancelling) == [cancelling]
+    assert calls_of(SHOP, ["取消 SO7342"], "好的，取消 SO7342。", cancelling) == [cancelling]
     assert guide(SHOP, ["取消订单"], "哪一个？")[1] == "哪一个？"
 
 
 def test_a_change_names_a_person_as_the_user_did():
-    calls = calls_of(["给李四转 50"], ("pay", {"payee": "Li Si", "amount": 50}), **{"Li Si": "李四"})
+    calls = calls_of(SHOP, ["给李四转 50"], ("pay", {"payee": "Li Si", "amount": 50}), **{"Li Si": "李四"})
     assert calls == [("pay", {"payee": "李四", "amount": 50})]
 
 
 def test_one_word_of_the_users_accounts_for_one_value():
     history = ["北京和上海的天气", *called("get_weather", {"city": "Beijing"}, "晴")]
     call = ("get_weather", {"city": "Shanghai"})
-    assert calls_of(history, call, Beijing="北京", Shanghai="上海") == [call]
-    assert calls_of(history, call, Beijing="北京", Shanghai="北京") == []
+    assert calls_of(SHOP, history, call, Beijing="北京", Shanghai="上海") == [call]
+    assert calls_of(SHOP, history, call, Beijing="北京", Shanghai="北京") == []
 
 
 def test_a_call_is_not_repeated():
-    assert calls_of(["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
+    assert calls_of(SHOP, ["查台灯", *FOUND], *[("find_orders", {"keyword": "台灯"})] * 9) == []
 
 
 def test_a_change_that_depends_on_a_result_waits_for_it():
     step = [("get_weather", {"city": "杭州"}), ("book_table", {"date": "2026-03-11"})]
-    assert calls_of([WEDNESDAY, "杭州要是不下雨，就订今天的位子"], step) == step[:1]
+    assert calls_of(SHOP, [WEDNESDAY, "杭州要是不下雨，就订今天的位子"], step) == step[:1]
 
 
 @pytest.mark.parametrize(
@@ -217,7 +212,7 @@ def test_an_action_that_did_not_happen_is_not_claimed(claim, before):
 def test_an_earlier_action_does_not_excuse_a_claim_about_a_new_one():
     history = ["取消 SO71", *called("cancel_order", {"order_id": "SO71"}, "ok"), AIMessage("已取消。"), "72 也是"]
     cancelling = ("cancel_order", {"order_id": "SO72"})
-    assert calls_of(history, "也已取消。", cancelling) == [cancelling]
+    assert calls_of(SHOP, history, "也已取消。", cancelling) == [cancelling]
 
 
 def test_an_action_that_happened_is_reported():

@@ -4,16 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
+from toolbind.models.guided.evidence import Evidence, stands_in
+from toolbind.models.guided.grounding import is_a_name
 from toolbind.models.guided.reading.kinds import names_a_change
 from toolbind.models.guided.reading.language import HAN
-from toolbind.models.guided.reading.requests import has_a_command, inquires, is_a_follow_up, only_inquires
+from toolbind.models.guided.reading.requests import (
+    has_a_command,
+    inquires,
+    is_a_follow_up,
+    is_only_courtesy,
+    only_inquires,
+)
 from toolbind.models.guided.writer import Writer
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import PlainTurn
 
 _LONGEST = 600  # Characters of the user's words.
 _LONGEST_TRANSLATED = 200
+_WORD = re.compile("[A-Z][a-z]+")
+_FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
+_WANTS_ENGLISH = re.compile(r"english|pinyin|英文|拼音", re.IGNORECASE)
 
 _SOURCE = "Translate the value into the language of the message, in its author's words if they name it."
 _SOURCE_EXAMPLES = (
@@ -48,35 +60,66 @@ _WANTS_EXAMPLES = (
 )
 
 
-def source_of(writer: Writer, said: str, value: str) -> str:
-    """`value` as the user would write it, such as 北京 for Beijing. Asked whether they did, a model just says no."""
-    is_only_chinese = HAN.search(said) and not re.search("[A-Za-z]{3}", said)
-    pattern = f"{HAN.pattern}{{1,20}}" if is_only_chinese else '[^"<]{1,60}'
-    return _ask(writer, _SOURCE, _SOURCE_EXAMPLES, f"Message: {said[-_LONGEST:]}\nValue: {value}", pattern)
+class Asides:
+    def __init__(self, writer: Writer, evidence: Evidence) -> None:
+        self._writer, self._evidence = writer, evidence
+        self._sources: dict[str, str] = {}
 
+    @cached_property
+    def wish(self) -> str:
+        """What the last message wants: "action", "question" or "chat"."""
+        return "action" if self._evidence.was_asked_back else self._wish_in(self._evidence.questions or [""])
 
-def in_english(writer: Writer, text: str) -> str:
-    return _ask(writer, _TRANSLATION, _TRANSLATION_EXAMPLES, text[-_LONGEST_TRANSLATED:], "[ -.0-;=?-~]{1,400}")
+    def wants_an_action(self) -> bool:
+        return self.wish == "action"
 
+    def is_meant(self, value: str) -> bool:
+        """A word of the user's accounts for one value: after 北京 gave Beijing, it does not give Shanghai."""
+        evidence, source = self._evidence, self._source_of(value)
+        if not (is_a_name(source) and stands_in(source, evidence.said)):
+            return False
+        used = (each for done in evidence.done if not done.failed for each in done.call.args.values())
+        rivals = (each for each in used if isinstance(each, str) and _WORD.fullmatch(each) and each != value)
+        return not (_WORD.fullmatch(value) and any(self._source_of(each) == source for each in rivals))
 
-def wish_in(writer: Writer, questions: Sequence[str]) -> str:
-    """What the last message wants: "action", "question" or "chat". The model is asked unless the wording shows it."""
-    last = questions[-1]
-    if has_a_command(last):
-        return "action"
-    if only_inquires(last):
-        return "question"
-    if len(questions) > 1 and is_a_follow_up(last) and not inquires(last):
-        return wish_in(writer, questions[:-1])
-    before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
-    wish = _ask(writer, _WANTS, _WANTS_EXAMPLES, f"{before}Last: {last[-_LONGEST:]}", "(action|question|chat)")
-    if wish == "question" and names_a_change(last) and not inquires(last):
-        return "action"  # 我想借这本书 asks nothing.
-    return wish
+    def as_the_user_wrote(self, value: object, schema: object) -> object:
+        """A payment to 李四 is not one to "Li Si", unless the parameter asks for English."""
+        if isinstance(value, str) and _FULL_NAME.fullmatch(value) and not _WANTS_ENGLISH.search(str(schema)):
+            return self._sources.get(value, value)
+        return value
 
+    def in_english(self, text: str) -> str:
+        return self._ask(_TRANSLATION, _TRANSLATION_EXAMPLES, text[-_LONGEST_TRANSLATED:], "[ -.0-;=?-~]{1,400}")
 
-def _ask(writer: Writer, task: str, examples: Sequence[tuple[str, str]], question: str, pattern: str) -> str:
-    passages = [PlainTurn("system", task)]
-    for asked, answer in examples:
-        passages += [PlainTurn("user", asked), PlainTurn("assistant", answer)]
-    return writer.aside([*passages, PlainTurn("user", neutralise(question))], pattern)
+    def _source_of(self, value: str) -> str:
+        """`value` as the user would write it, such as 北京 for Beijing. Asked whether they did, a model says no."""
+        if value not in self._sources:
+            said = " ".join(self._evidence.questions)
+            is_only_chinese = HAN.search(said) and not re.search("[A-Za-z]{3}", said)
+            pattern = f"{HAN.pattern}{{1,20}}" if is_only_chinese else '[^"<]{1,60}'
+            question = f"Message: {said[-_LONGEST:]}\nValue: {value}"
+            self._sources[value] = self._ask(_SOURCE, _SOURCE_EXAMPLES, question, pattern)
+        return self._sources[value]
+
+    def _wish_in(self, questions: Sequence[str]) -> str:
+        """The model is asked unless the wording shows it."""
+        last = questions[-1]
+        if is_only_courtesy(last):
+            return "chat"
+        if has_a_command(last):
+            return "action"
+        if only_inquires(last):
+            return "question"
+        if len(questions) > 1 and is_a_follow_up(last) and not inquires(last):
+            return self._wish_in(questions[:-1])
+        before = f"Before: {questions[-2][-_LONGEST:]}\n" if len(questions) > 1 else ""
+        wish = self._ask(_WANTS, _WANTS_EXAMPLES, f"{before}Last: {last[-_LONGEST:]}", "(action|question|chat)")
+        if wish == "question" and names_a_change(last) and not inquires(last):
+            return "action"  # 我想借这本书 asks nothing.
+        return wish
+
+    def _ask(self, task: str, examples: Sequence[tuple[str, str]], question: str, pattern: str) -> str:
+        passages = [PlainTurn("system", task)]
+        for asked, answer in examples:
+            passages += [PlainTurn("user", asked), PlainTurn("assistant", answer)]
+        return self._writer.aside([*passages, PlainTurn("user", neutralise(question))], pattern)

@@ -27,10 +27,10 @@ def planned(evidence: Evidence, tools: Mapping[str, Spec], plan: Sequence[Part],
     def can_go_now(name: str) -> bool:
         if name in named:
             return True
-        if name in evidence.changers:
-            has_a_text = any(map(is_free_text, tools[name]["parameters"].get("required", ())))
-            return only_changes and not has_a_text and not takes_an_identifier(tools[name])
-        return not takes_an_identifier(tools[name])
+        has_a_text = any(map(is_free_text, tools[name]["parameters"].get("required", ())))
+        if takes_an_identifier(tools[name]) or (name in evidence.writes and has_a_text):
+            return False
+        return only_changes or name not in evidence.changers
 
     return [part.tool for part in left_after(plan, named) if can_go_now(part.tool)]
 

@@ -14,7 +14,7 @@ from toolbind.models.guided.reading.dates import dates_in, relative_days, relati
 from toolbind.models.guided.reading.kinds import Effect, effect_of, only_reads, takes_an_identifier, tells_the_date
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 from toolbind.models.guided.reading.plan import Part, left_after, plan_in
-from toolbind.models.guided.reading.requests import CONDITION, FALLBACK, is_a_follow_up
+from toolbind.models.guided.reading.requests import has_a_condition, has_a_fallback, is_a_follow_up, is_only_courtesy
 from toolbind.models.guided.reading.results import is_empty
 from toolbind.models.guided.writer import Spec
 from toolbind.models.prompted import system_text
@@ -54,9 +54,7 @@ class Evidence:
         turn = max((index for index, message in enumerate(messages) if message.type == "human"), default=0)
         self.earlier, self.done = _calls_done(messages[:turn]), _calls_done(messages[turn:])
         """The calls of earlier turns, and those of this one."""
-        self.was_asked_back = (
-            turn > 0 and messages[turn - 1].type == "ai" and asks_for_a_detail(messages[turn - 1].text)
-        )
+        self.was_asked_back = turn > 0 and _replies_to(messages[turn - 1], self.question)
         """Whether the latest message replies to a question of the model's."""
         self.request = self.questions[-2:] if self.was_asked_back else [self.question]
         thoughts = (each.response_metadata.get("thought", "") for each in messages[turn:] if each.type == "ai")
@@ -88,6 +86,9 @@ class Evidence:
         names = (f"{tool['name']} {list(tool['parameters'].get('properties', ()))}" for tool in self._tools)
         return set(words(" ".join([*names, "current latest id"])))
 
+    def is_only_described(self, text: str) -> bool:
+        return not self.has(text) and any(text in tool.get("description", "") for tool in self._tools)
+
     @property
     def failed_change(self) -> str | None:
         """The tool of a change that was tried in this turn, if none has succeeded."""
@@ -109,12 +110,16 @@ class Evidence:
 
     @property
     def has_a_condition(self) -> bool:
-        return any(map(CONDITION.search, self.request))
+        return any(map(has_a_condition, self.request))
 
     @property
     def has_a_fallback(self) -> bool:
-        """Whether the request says what to do if its first wish cannot be met."""
-        return self.has_a_condition and any(map(FALLBACK.search, self.request))
+        return has_a_fallback(" ".join(self.request), after_a_failure=bool(self.failed_change))
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether the user has said no more than a tool's name does, as in "I'd like to borrow a book"."""
+        return (self.tool_words | {"d", "help"}).issuperset(words(self.said))
 
     @property
     def has_failed(self) -> bool:
@@ -235,6 +240,10 @@ def without_examples(text: str) -> str:
 def _only_echoes(done: Done) -> bool:
     """Our own refusals of a call quote the tool's description, with its examples."""
     return done.failed and bool(_EXAMPLE.search(done.result.text))
+
+
+def _replies_to(message: BaseMessage, reply: str) -> bool:
+    return message.type == "ai" and asks_for_a_detail(message.text) and not is_only_courtesy(reply)
 
 
 def asks_for_a_detail(answer: str) -> bool:

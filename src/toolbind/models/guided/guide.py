@@ -6,23 +6,25 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from toolbind.models.guided.claims import FalseClaim, Gate, asks_or_declines
+from toolbind.models.guided.answers import NOT_YET, AnswerCritic
+from toolbind.models.guided.asides import Asides
+from toolbind.models.guided.claims import FalseClaim, Gate
 from toolbind.models.guided.coverage import further_reads, planned
 from toolbind.models.guided.critic import UNASKED, Critic
 from toolbind.models.guided.evidence import Evidence
-from toolbind.models.guided.leads import STILL_TO_DO, lead_for
+from toolbind.models.guided.leads import lead_for
 from toolbind.models.guided.planning import review
 from toolbind.models.guided.prompt import guided_passages
 from toolbind.models.guided.reading.kinds import is_an_answer
 from toolbind.models.guided.reading.language import CHINESE, UNKNOWN, language_label, names_a_language
 from toolbind.models.guided.reading.plan import Part, plan_in
+from toolbind.models.guided.tries import Tries
 from toolbind.models.guided.writer import MOST_CALLS, Choices, CutOff, Decision, Objection, Writer
 from toolbind.models.request import OnDelta, Reply, Request
 from toolbind.models.transcript import Call
 from toolbind.recovery import RawCall
 
 _TRIES = 5
-_NOT_YET = Objection(f"I have not done it yet, and must not say that I have. {STILL_TO_DO}")
 _NOT_DONE = {CHINESE: "抱歉，这件事我没能完成。"}
 
 
@@ -42,7 +44,9 @@ class _Guide:
         self._is_forced = choice not in (None, "none")
         self._several = request.options.get("parallel_tool_calls", choice in (None, "required"))
         self._evidence = Evidence(request.messages, request.tools)
-        self._critic = Critic(writer, self._evidence, self._tools, is_forced=self._is_forced)
+        self._asides = Asides(writer, self._evidence)
+        self._tries = Tries(self._evidence, self._tools, self._asides)
+        self._critic = Critic(self._tries, is_forced=self._is_forced)
         self._passages = guided_passages(request.messages, request.tools, writer.notation, self._evidence.remarks)
         self._language = language_label(self._evidence.questions)
         if names_a_language(self._evidence.instructions):
@@ -56,26 +60,26 @@ class _Guide:
             outcome = self._against_the_plan(decision) or (self._calls(decision) if decision.tools else self._answer())
             if isinstance(outcome, Reply):
                 return outcome
-            self._critic.objections.append(outcome)
+            self._tries.objections.append(outcome)
         self._show(_NOT_DONE.get(self._language, "Sorry, I could not do that."))
         return self.finished("stop", [])
 
     def finished(self, reason: str, calls: list[RawCall]) -> Reply:
         metadata: dict[str, Any] = {"thought": self._thought}
-        if self._critic.objections:
-            metadata["objections"] = [objection.thought for objection in self._critic.objections]
+        if self._tries.objections:
+            metadata["objections"] = [objection.thought for objection in self._tries.objections]
         return Reply(self._shown, calls, reason, metadata=metadata)
 
     def _choices(self, *, is_last: bool) -> Choices:
-        barred = {name for objection in self._critic.objections for name in objection.barred}
+        barred = {name for objection in self._tries.objections for name in objection.barred}
         barred -= {name for name, tool in self._tools.items() if self._is_forced and is_an_answer(tool)}
         names = [name for name in self._tools if name not in barred and (self._is_forced or not is_last)]
-        if self._critic.objections:
-            lead, _, must_call = self._critic.objections[-1]
+        if self._tries.objections:
+            lead, _, must_call = self._tries.objections[-1]
             if not lead.startswith(UNASKED):
                 lead = f"{self._plan} {lead}".lstrip()
         else:
-            lead, must_call = lead_for(self._evidence, self._critic.wants_an_action), False
+            lead, must_call = lead_for(self._evidence, self._asides.wants_an_action), False
         may_answer = not (names and (self._is_forced or must_call))
         return Choices(names, may_answer, self._several, lead)
 
@@ -83,7 +87,7 @@ class _Guide:
         return self._evidence.plan or plan_in(self._plan, self._tools)
 
     def _against_the_plan(self, decision: Decision) -> Objection | None:
-        if self._critic.objections or self._evidence.done or self._is_forced:
+        if self._tries.objections or self._evidence.done or self._is_forced:
             return None
         self._plan, objection = review(self._evidence, self._tools, decision)
         return objection
@@ -118,39 +122,33 @@ class _Guide:
         return name in evidence.writes and (evidence.has_a_condition or follows_a_lookup)
 
     def _with_planned(self, decision: Decision) -> list[str]:
-        if not self._several or self._critic.objections:
+        if not self._several or self._tries.objections:
             return list(decision.tools)
         plan = plan_in(decision.thought, self._tools)
         return [*decision.tools, *planned(self._evidence, self._tools, plan, decision.tools)][:MOST_CALLS]
 
     def _one_more(self, written: list[Call], name: str) -> Call | None:
-        if len(written) >= MOST_CALLS or self._critic.against_tool(name):
+        may_change = name in self._evidence.writes and self._asides.wants_an_action()
+        if may_change or len(written) >= MOST_CALLS or self._critic.against_tool(name):
             return None
         written.append(Call(name, self._writer.arguments(self._tools[name], written)))
         checked = self._critic.checked(written[-1], self._parts())
         return None if isinstance(checked, Objection) else checked
 
     def _answer(self) -> Reply | Objection:
-        evidence = self._evidence
-        if objection := self._critic.against_answering(self._thought):
+        critic = AnswerCritic(self._tries, self._parts())
+        if objection := critic.against_answering(self._thought):
             return objection
         held: list[str] = []
-        expects_a_call = self._critic.expects_a_call()
-        is_first_step_of_a_plan = bool(self._parts()) and not evidence.done
-        # After any trouble, none of the answer is shown before all of it has passed.
-        is_doubtful = bool(self._critic.objections) or evidence.has_failed or expects_a_call or is_first_step_of_a_plan
-        has_acted = self._critic.may_claim_an_action()
-        gate = Gate(held.append if is_doubtful else self._show, evidence.found, has_acted=has_acted)
+        is_doubtful = critic.is_doubtful()
+        has_acted = critic.may_claim_an_action()
+        gate = Gate(held.append if is_doubtful else self._show, self._evidence.found, has_acted=has_acted)
         try:
             is_whole = self._writer.answer(self._language, gate.take)
             gate.close()
         except FalseClaim:
-            return _NOT_YET
-        if expects_a_call and not asks_or_declines("".join(held)):
-            return _NOT_YET
-        if (failed := evidence.failed_change) and not asks_or_declines("".join(held)):
-            return Objection(f"{failed} failed, so I say that I could not do it, and why.", frozenset(self._tools))
-        if is_doubtful and (objection := self._critic.against_no_call("".join(held), self._parts())):
+            return NOT_YET
+        if is_doubtful and (objection := critic.against("".join(held))):
             return objection
         self._show("".join(held))
         return self.finished("stop" if is_whole else "length", [])

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from toolbind.models.guided.evidence import Evidence
 from toolbind.models.guided.reading.numbers import numbers_in
-from toolbind.models.guided.reading.requests import COMPARES, asks_for_a_sum, wishes_in
-from toolbind.models.guided.reading.results import entries_in
+from toolbind.models.guided.reading.requests import COMPARES, afterthought_in, asks_for_a_sum, wishes_in
+from toolbind.models.guided.reading.results import Entry, entries_in
 from toolbind.models.guided.writer import WANTS
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import as_json
@@ -56,6 +56,8 @@ def _after_a_result(evidence: Evidence, wants_an_action: Callable[[], bool]) -> 
     if instead := _done_instead(evidence):
         return f"The first try failed, and then {latest.call.name} succeeded with {instead}. I tell the user both."
     names = dict.fromkeys(done.call.name for done in evidence.done if not done.failed)
+    if (further := afterthought_in(evidence.question)) and max(len(evidence.plan), len(evidence.done)) < 2:
+        return f"I have called {latest.call.name}. They also want {quoted([further])}, for which I"
     # Asked what is left, a model finds something; asked whether that is all, it agrees.
     is_more_likely = (
         evidence.can_follow_up
@@ -90,6 +92,11 @@ def _done_instead(evidence: Evidence) -> str:
     if not failed or name not in evidence.changers or any(part.tool != name for part in evidence.parts_left):
         return ""
     return ", ".join(f"{key}={as_json(value)}" for key, value in args.items() if failed[0].get(key) != value)
+
+
+def pointing_to(entry: Entry) -> str:
+    """Only the id: a result's own words must never stand in the model's voice."""
+    return f"{THE_ENTRY} id={entry.id}, which has"
 
 
 def quoted(texts: list[str]) -> str:

@@ -26,7 +26,9 @@ def review(evidence: Evidence, tools: Mapping[str, Spec], decision: Decision) ->
     codes = [*evidence.made_up_codes(plan), *(each for each in _NUMBERED.findall(plan) if not evidence.has(each))]
     if codes:
         struck = re.sub(rf"\b(?:{'|'.join(map(re.escape, codes))})\b", "?", plan)
-        return Review(struck, Objection(f"I do not know the id. The user only said {quoted(evidence.request)}, so I"))
+        can_look = bool(evidence.unused_readers) and not evidence.is_vague
+        thought = f"The user only said {quoted(evidence.request)}, so I {'look it up' if can_look else 'ask'}."
+        return Review(struck, Objection(f"I do not know the id. {thought}", evidence.changers, must_call=can_look))
     for part in parts:
         if REMOVES.match(part.text) and (remover := opposite_of(part.tool, tools)):
             mended = plan.replace(str(part), str(part._replace(tool=remover)))

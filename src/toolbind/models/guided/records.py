@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
+from toolbind.models.guided.reading.dates import dates_in
 from toolbind.models.guided.reading.kinds import is_identifier
 from toolbind.models.guided.reading.language import HAN
 from toolbind.models.guided.reading.requests import SEVERAL
@@ -40,8 +41,10 @@ class Pick:
         said = plain(" ".join(self._evidence.questions))
         if not (self._chosen and self._others):
             return False
-        if _ANY_ONE.search(plain(self._evidence.question)) or _PICKS_ONE.search(said):
-            return bool(_ANY_ONE.search(plain(self._evidence.question)))
+        if _ANY_ONE.search(plain(self._evidence.question)) or self._evidence.is_vague:
+            return True
+        if _PICKS_ONE.search(said):
+            return False
         if HAN.search(self._chosen.text) and not HAN.search(said):
             return False  # A translation seldom hits the very characters.
         shared = [_pieces(self._request) & _pieces(entry.text) for entry in (self._chosen, *self._others)]
@@ -52,6 +55,7 @@ class Pick:
         """In the user's words, in the plan's, and in English if the entries are."""
         said = " ".join(self._evidence.request)
         texts = [said, *(part.text for part in self._evidence.parts_left[:1])]
+        texts += map(str, self._evidence.days_named.values())
         if HAN.search(said) and not any(HAN.search(entry.text) for entry in self._others):
             texts.append(self._translate(said))
         return plain(" ".join(texts))
@@ -78,7 +82,7 @@ def entry_described(evidence: Evidence) -> Entry | None:
 
 def is_related(evidence: Evidence, query: str) -> bool:
     """Whether a query has some of the conversation's words. One in the other language may be a translation."""
-    if words(query) and evidence.tool_words.issuperset(words(query)):
+    if words(query) and (evidence.tool_words.issuperset(words(query)) or evidence.is_only_described(query)):
         return False  # "order id" finds no order.
     known = f"{evidence.said} {evidence.found}"
     is_translated = bool(HAN.search(query)) != bool(HAN.search(evidence.said))
@@ -101,8 +105,9 @@ def _choice(evidence: Evidence, identifier: str) -> tuple[Entry | None, list[Ent
 
 def _shared_terms(request: str, entry: Entry) -> set[str]:
     """Two Chinese characters agree by chance too often, unless they are a whole value."""
-    short_values = {token for token in tokens(entry.text) if len(token) == 2 and HAN.match(token)}
-    return (_pieces(request, 3) & _pieces(entry.text, 3)) | {value for value in short_values if value in request}
+    values = {token for token in tokens(entry.text) if len(token) == 2 and HAN.match(token)}
+    values.update(map(str, dates_in(entry.text)))
+    return (_pieces(request, 3) & _pieces(entry.text, 3)) | {value for value in values if value in request}
 
 
 def _pieces(text: str, length: int = 2) -> set[str]:

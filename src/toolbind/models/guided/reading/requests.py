@@ -8,11 +8,6 @@ from collections.abc import Collection
 from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
 
-CONDITION = re.compile(r"如果|要是|若|假如|的话|否则|不然|就|\b(?:if|unless|otherwise|in case)\b", re.IGNORECASE)
-FALLBACK = re.compile(
-    r"不[到了行够]|没有?[票货位]|被占|满了|否则|不然|也行|\b(?:otherwise|instead|if not|or else|failing that)\b",
-    re.IGNORECASE,
-)
 SEVERAL = re.compile(r"除了|其[他它余]|别的|所有|全部|都|每|\b(?:except|other|others|rest|all|every|each|both)\b", re.I)
 """Words that pick entries without describing them."""
 COMPARES = re.compile(r"最(?![近后新])|\b(?:\w{3,}(?<!lat)(?<!requ)(?<!inter)(?<!sugg)est|most|least)\b", re.IGNORECASE)
@@ -23,9 +18,14 @@ RELATIVE = re.compile(
 )
 """Words that make a number a difference, or a total to be reached."""
 
-_ALTERNATIVE = re.compile(
-    r"或|也可|都行|尽[量可]|最[多少高低大小早晚]|多少.*多少|\b(?:or|as \w+ as|whatever|any)\b", re.I
+_IF = re.compile(r"如果|要是|若|假如|的话|否则|不然|或|\b(?:if|or|unless|otherwise|in case)\b", re.IGNORECASE)
+_OTHERWISE = re.compile(
+    r"不[到了行够]|没有?[票货位]|被占|满了|否则|不然|也行|或|\b(?:otherwise|instead|if not|or|failing that)\b", re.I
 )
+_NOTHING_ELSE = re.compile(
+    r"只[要订买]|(?:别的|其他).{0,6}不|不要?换|就算了|\b(?:no other|nothing else|don't|do not|leave it)\b", re.I
+)
+_ALTERNATIVE = re.compile(r"也可|都行|尽[量可]|最[多少高低大小早晚]|多少.*多少|\b(?:as \w+ as|whatever|any)\b", re.I)
 _INQUIRY = re.compile(r"[么哪几谁啥]|多[少久]|如何|怎|\b(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
 _WANTS_TO_KNOW = re.compile(
     r"[?？吗呢查看问]|是否|能不能|有没有|知道|了解|告诉|介绍|列|记录|情况|状态|规则|政策"
@@ -40,8 +40,15 @@ _OPENING = re.compile(r"[a-z]+|.?")
 _BETWEEN_WISHES = re.compile(
     r"[。；？;?]|\. |[，,] ?(?:再|还有|并且?|然后|顺便|另外|以及|and|also|then)", re.IGNORECASE
 )
+_AFTERTHOUGHT = re.compile(r"(?<=[，。？；,.?; ])(?:另外|顺便|还有|also\b)[^。？?]{2,80}", re.IGNORECASE)
 _TOTAL = re.compile(r"[一总]共|合计|加起来|总[价额数计]|平均|差多少|\b(?:total|altogether|average|difference)\b", re.I)
 _HOW_MUCH = re.compile(r"多少[钱元]|呢\W?$|\b(?:cost|how much)\b", re.IGNORECASE)
+_THANKS_OR_NO = re.compile(
+    r"[多感]?谢+|辛苦|算了|不(?:用|需要|了)|\b(?:thanks?|no|not now|never ?mind|forget it)\b", re.IGNORECASE
+)
+_PADDING = re.compile(
+    r"[好的嗯哦行那先太了啦啊吧你您]|非常|收到|暂时|\b(?:you|ok|okay|great|a lot|(?:so|very) much)\b", re.I
+)
 _COURTESY = re.compile(r"^(?:请|麻烦你?|再|然后|顺便|please |and |then |also )+")
 _COMMAND = re.compile(
     r"(?:帮我)?(?:记[住下]|取消|删除|添加|创建|新建|保存|发送|提交|打开|关闭|修改)(?![了好得成的])"
@@ -70,9 +77,29 @@ def only_inquires(text: str) -> bool:
     return not is_a_follow_up(text) and all(map(_INQUIRY.search, clauses)) and not any(commands)
 
 
+def is_only_courtesy(text: str) -> bool:
+    """Thanks, or "never mind", and nothing else."""
+    return bool(_THANKS_OR_NO.search(text)) and not re.search(r"\w", _PADDING.sub("", _THANKS_OR_NO.sub("", text)))
+
+
 def wishes_in(text: str) -> int:
     """How many things it seems to ask for."""
     return sum(len(part.strip()) > 1 for part in _BETWEEN_WISHES.split(text))
+
+
+def afterthought_in(text: str) -> str:
+    """A further wish that is marked as one, by 另外 or "also"."""
+    return match[0] if (match := _AFTERTHOUGHT.search(text)) else ""
+
+
+def has_a_condition(text: str) -> bool:
+    return "就" in text or bool(_IF.search(text))
+
+
+def has_a_fallback(text: str, *, after_a_failure: bool) -> bool:
+    """Whether it says what to do if its first wish cannot be met. After a failure, any "if" is taken for that."""
+    is_explicit = has_a_condition(text) and _OTHERWISE.search(text)
+    return bool(is_explicit or (after_a_failure and _IF.search(text))) and not _NOTHING_ELSE.search(text)
 
 
 def asks_for_a_sum(text: str, used: Collection[float]) -> bool:
@@ -86,4 +113,4 @@ def is_a_follow_up(text: str) -> bool:
 
 
 def allows_another_value(text: str) -> bool:
-    return bool(CONDITION.search(text) or FALLBACK.search(text) or _ALTERNATIVE.search(text))
+    return any(each.search(text) for each in (_IF, _OTHERWISE, _ALTERNATIVE)) and not _NOTHING_ELSE.search(text)
