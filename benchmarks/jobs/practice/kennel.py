@@ -145,7 +145,11 @@ JOBS = [
     job(
         "kennel-how-long",
         "missing date lookup",
-        turn("I'm dropping Biscuit off tomorrow, can you book him in?", says="How many nights?", asks=either("night", "how long")),
+        turn(
+            "I'm dropping Biscuit off tomorrow, can you book him in?",
+            says="How many nights?",
+            asks=either("night", "how long"),
+        ),
         turn(
             "Four.",
             read("now"),

@@ -49,7 +49,10 @@ def get_refund_rate(year: int) -> str:
 
 
 SHOP = [list_orders, search_goods, place_order, cancel_order, rent_locker, book_pickup, get_sales, get_refund_rate]
-ORDERS = '[{"order_id": "SO71", "item": "kettle", "due": "2026-03-20"}, {"order_id": "SO72", "item": "fan", "due": "2026-03-12"}]'
+ORDERS = (
+    '[{"order_id": "SO71", "item": "kettle", "due": "2026-03-20"},'
+    ' {"order_id": "SO72", "item": "fan", "due": "2026-03-12"}]'
+)
 LIST, CANCEL_71, CANCEL_72 = ("list_orders", {}), *(("cancel_order", {"order_id": each}) for each in ("SO71", "SO72"))
 WEDNESDAY = SystemMessage("今天是 2026-03-11。")
 
@@ -100,7 +103,7 @@ def test_a_removal_is_never_done_with_the_tool_that_creates():
     reply, _, _ = guide(SHOP, ["G12 不要了"], wrong, wrong, LIST)
     assert "remove G12 [cancel_order]" in reply.metadata["thought"]
     unplanned = ("place_order", {"goods_id": "SO72"})
-    assert calls_of(SHOP, ["风扇不要了", *listed()], unplanned, CANCEL_72) == [CANCEL_72]
+    assert calls_of(SHOP, ["风扇不要了", *listed()], unplanned, CANCEL_72, 风扇不要了="No fan") == [CANCEL_72]
 
 
 def test_a_planned_lookup_is_not_answered_from_memory():
@@ -207,3 +210,11 @@ def test_the_user_is_not_asked_twice():
 def test_the_thought_after_a_result(question, call, result, lead):
     history = [question, *called(*call, result, thought="The user wants: it [cancel_order]." * ("Cancel" in question))]
     assert guide(SHOP, history, "没有", wants="question")[2].choices[0].lead.endswith(lead)
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_shown"), [("SO72 是风扇，已发货。", True), ("已经发货了。", True), ("SO72 是风扇，已退款。", False)]
+)
+def test_a_state_that_a_result_reports_is_no_claim(answer, is_shown):
+    history = ["风扇到哪了", *called(*LIST, "SO72 风扇 已发货")]
+    assert (guide(SHOP, history, answer, wants="question")[1] == answer) == is_shown

@@ -130,7 +130,10 @@ def test_a_code_that_no_call_has_used_is_searched_for():
     assert calls_of(SHOP, ["X17 怎么了"], ("get_weather", {"city": "Rome"}), "不知道", search, Rome="罗马") == [search]
 
 
-@pytest.mark.parametrize(("question", "ending"), [("杭州天气", "asked for?"), ("天气，还有订单", "Still to do:")])
+@pytest.mark.parametrize(
+    ("question", "ending"),
+    [("杭州天气", "asked for?"), ("天气？订单？", "Still to do:"), ("天气，还有订单", '"还有订单", for which I')],
+)
 def test_the_model_is_asked_what_is_left_while_parts_outnumber_calls(question, ending):
     history = [question, *called("get_weather", {"city": "杭州"}, "晴")]
     [choices] = guide(SHOP, history, "晴", wants="question")[2].choices

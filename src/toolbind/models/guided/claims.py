@@ -61,7 +61,14 @@ class Gate:
     def _let_through(self, sentence: str) -> None:
         if _PROMISE.search(sentence):
             raise FalseClaim
-        claim = None if self._has_acted else _CLAIM.search(sentence)
-        if claim and claim[0].casefold() not in self._results and not _DENIAL.search(sentence):
+        claims = () if self._has_acted or _DENIAL.search(sentence) else _CLAIM.finditer(sentence)
+        if not all(map(self._is_quoted, claims)):
             raise FalseClaim
         self._on_text(sentence)
+
+    def _is_quoted(self, claim: re.Match[str]) -> bool:
+        """A record's 已续借 reports a state, and no deed of the model's."""
+        words = claim[0].casefold()
+        if words.endswith("已") and not words.startswith("我"):
+            words = "已" + claim.string[claim.end() :].removeprefix("经")[:2]
+        return words.replace("已经", "已") in self._results

@@ -35,7 +35,8 @@ class Critic:
         if name in evidence.changers and self._asides.wish == "question":
             has_the_facts = evidence.done and not evidence.can_follow_up
             sequel = WORK_IT_OUT if has_the_facts else "The tool that only tells them is"
-            return Objection(f"{UNASKED}, and only wants to know. {sequel}", evidence.changers)
+            must_call = bool(evidence.done) and not has_the_facts
+            return Objection(f"{UNASKED}, and only wants to know. {sequel}", evidence.changers, must_call)
         if evidence.needs_a_clock and (name in evidence.changers or date_parameters(self._tools[name])):
             return self._tries.to_the_clock()
         if goes_beyond_the_plan(evidence, name):

@@ -15,7 +15,7 @@ from toolbind.models.guided.reading.kinds import Effect, effect_of, only_reads, 
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 from toolbind.models.guided.reading.plan import Part, left_after, plan_in
 from toolbind.models.guided.reading.requests import has_a_condition, has_a_fallback, is_a_follow_up, is_only_courtesy
-from toolbind.models.guided.reading.results import is_empty
+from toolbind.models.guided.reading.results import Listed, entries_in, is_empty
 from toolbind.models.guided.writer import Spec
 from toolbind.models.prompted import system_text
 from toolbind.models.transcript import Call
@@ -94,6 +94,12 @@ class Evidence:
         """The tool of a change that was tried in this turn, if none has succeeded."""
         failed = (done.call.name for done in self.done if done.failed and done.call.name in self.writes)
         return None if self.has_acted else next(failed, None)
+
+    @property
+    def latest_entries(self) -> list[Listed]:
+        """Those with an id, of the latest result that is not a clock's."""
+        results = [done.result.text for done in self.done if done.call.name not in self.clocks]
+        return [entry for entry in entries_in(results[-1]) if entry.id] if results else []
 
     @property
     def listers(self) -> list[str]:

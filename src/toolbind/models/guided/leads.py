@@ -8,7 +8,7 @@ from collections.abc import Callable
 from toolbind.models.guided.evidence import Evidence
 from toolbind.models.guided.reading.numbers import numbers_in
 from toolbind.models.guided.reading.requests import COMPARES, afterthought_in, asks_for_a_sum, wishes_in
-from toolbind.models.guided.reading.results import Entry, entries_in
+from toolbind.models.guided.reading.results import Listed
 from toolbind.models.guided.writer import WANTS
 from toolbind.models.prompted import neutralise
 from toolbind.models.transcript import as_json
@@ -45,7 +45,7 @@ def _after_a_result(evidence: Evidence, wants_an_action: Callable[[], bool]) -> 
         if _may_shorten(evidence):
             [query] = latest.call.args.values()
             return f"{latest.call.name} found nothing. I search again with a shorter part of {as_json(query)}, which is"
-    is_a_list = sum(bool(entry.id) for entry in entries_in(latest.result.text)) > 1
+    is_a_list = len(evidence.latest_entries) > 1
     picks_an_entry = is_a_list and bool(left) and evidence.takes_an_identifier(left[0].tool)
     if evidence.has_a_condition and not evidence.has_acted:
         is_decided = any(done.call.name not in evidence.clocks for done in evidence.done[:-1])
@@ -94,7 +94,7 @@ def _done_instead(evidence: Evidence) -> str:
     return ", ".join(f"{key}={as_json(value)}" for key, value in args.items() if failed[0].get(key) != value)
 
 
-def pointing_to(entry: Entry) -> str:
+def pointing_to(entry: Listed) -> str:
     """Only the id: a result's own words must never stand in the model's voice."""
     return f"{THE_ENTRY} id={entry.id}, which has"
 

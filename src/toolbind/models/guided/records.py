@@ -11,7 +11,7 @@ from toolbind.models.guided.reading.dates import dates_in
 from toolbind.models.guided.reading.kinds import is_identifier
 from toolbind.models.guided.reading.language import HAN
 from toolbind.models.guided.reading.requests import SEVERAL
-from toolbind.models.guided.reading.results import Entry, entries_in
+from toolbind.models.guided.reading.results import Listed, entries_in
 from toolbind.tools.search.words import tokens, words
 
 _PICKS_ONE = re.compile(
@@ -28,7 +28,7 @@ class Pick:
         self._evidence, self._translate = evidence, translate
         self._chosen, self._others = _choice(evidence, identifier)
 
-    def better_match(self) -> Entry | None:
+    def better_match(self) -> Listed | None:
         """The entry that has all of the request's words that the chosen one has, and more."""
         if not (self._chosen and self._others):
             return None
@@ -71,10 +71,10 @@ def id_named(evidence: Evidence, name: str) -> str | None:
     return None
 
 
-def entry_described(evidence: Evidence) -> Entry | None:
+def entry_described(evidence: Evidence) -> Listed | None:
     """The one entry of the latest result that has most of the request's words."""
-    entries = [entry for entry in entries_in(evidence.done[-1].result.text) if entry.id] if evidence.done else []
-    request = plain(" ".join(evidence.request))
+    entries = evidence.latest_entries
+    request = plain(" ".join([*evidence.request, *map(str, evidence.days_named.values())]))
     scores = [len(_shared_terms(request, entry)) for entry in entries]
     best = max(scores, default=0)
     return entries[scores.index(best)] if best and scores.count(best) == 1 else None
@@ -89,7 +89,7 @@ def is_related(evidence: Evidence, query: str) -> bool:
     return is_translated or not words(query) or plain(query) in known or bool(_pieces(query) & _pieces(known))
 
 
-def _choice(evidence: Evidence, identifier: str) -> tuple[Entry | None, list[Entry]]:
+def _choice(evidence: Evidence, identifier: str) -> tuple[Listed | None, list[Listed]]:
     """The entry that the model picked from a list, and those that it passed over."""
     if stands_in(identifier, evidence.said) or SEVERAL.search(" ".join(evidence.request)):
         return None, []
@@ -103,7 +103,7 @@ def _choice(evidence: Evidence, identifier: str) -> tuple[Entry | None, list[Ent
     return None, []
 
 
-def _shared_terms(request: str, entry: Entry) -> set[str]:
+def _shared_terms(request: str, entry: Listed) -> set[str]:
     """Two Chinese characters agree by chance too often, unless they are a whole value."""
     values = {token for token in tokens(entry.text) if len(token) == 2 and HAN.match(token)}
     values.update(map(str, dates_in(entry.text)))

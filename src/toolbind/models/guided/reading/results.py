@@ -17,7 +17,7 @@ _NOTHING = re.compile(
 _LONGEST_NOTHING = 80
 
 
-class Entry(NamedTuple):
+class Listed(NamedTuple):
     id: str
     """Empty if it shows none."""
     text: str
@@ -27,14 +27,14 @@ def is_empty(result: str) -> bool:
     return len(result) < _LONGEST_NOTHING and bool(_NOTHING.search(result.strip()))
 
 
-def entries_in(result: str) -> list[Entry]:
+def entries_in(result: str) -> list[Listed]:
     lines = as_rows(result).splitlines()
     with suppress(ValueError, RecursionError):
         if isinstance(data := json.loads("\n".join(lines)), dict) and all(
             isinstance(each, str) for each in data.values()
         ):
             lines = [f"{key}: {name}" for key, name in data.items()]  # Ids and their names.
-    return [Entry(_id_in(line), line) for line in lines]
+    return [Listed(_id_in(line), line) for line in lines]
 
 
 def _id_in(line: str) -> str:
