@@ -17,13 +17,15 @@ from toolbind.models.guided.writer import Objection
 NOT_YET = Objection(f"I have not done it yet, and must not say that I have. {STILL_TO_DO}")
 
 _AN_ID = re.compile(r"(?<![a-z])(?:id|key)(?![a-z])|[编单]号", re.IGNORECASE)
-_FIGURE = re.compile(r"\d{2,}(?:\.\d+)?")
+_FIGURE = re.compile(r"(?<![\d.])\d++(?:\.\d+)?(?![.、)] )")  # Not the number of a list's item.
 
 
 class AnswerCritic:
     def __init__(self, tries: Tries, plan: Sequence[Part]) -> None:
         self._tries, self._evidence, self._plan = tries, tries.evidence, plan
-        self._skips_the_plan = bool(plan) and not self._evidence.done
+        called = {done.call.name for done in self._evidence.done}
+        self._skips_the_plan = bool(plan) and not called
+        self._skips_a_lookup = any(part.tool not in called | self._evidence.changers for part in plan)
 
     def against_answering(self, thought: str) -> Objection | None:
         """Asked before the answer is written."""
@@ -32,11 +34,12 @@ class AnswerCritic:
             return None
         if evidence.may_act and evidence.has_a_fallback and self._tries.asides.wants_an_action():
             return Objection(f"{thought} The user gave another choice for this case. {STILL_TO_DO}")
-        return self._tries.to_a_search([])
+        return self._to_a_list() or self._tries.to_a_search([])
 
     def is_doubtful(self) -> bool:
         """After any trouble, none of the answer is shown before all of it has passed."""
-        return bool(self._tries.objections) or self._evidence.has_failed or self._skips_the_plan or self._owes_a_call()
+        had_trouble = bool(self._tries.objections) or self._evidence.has_failed
+        return had_trouble or self._skips_the_plan or self._skips_a_lookup or self._owes_a_call()
 
     def may_claim_an_action(self) -> bool:
         """An earlier turn's action may be mentioned, but not in reply to a request for a new one."""
@@ -52,9 +55,18 @@ class AnswerCritic:
                 return NOT_YET
             if failed := self._evidence.failed_change:
                 return self._tries.to_the_user(f"{failed} failed, so I say that I could not do it, and why.")
-        if not self._skips_the_plan:
+        if self._skips_the_plan and asks_for_a_detail(answer):
+            return self._against_asking(answer)
+        return self._against_figures(answer) if self._skips_the_plan or self._skips_a_lookup else None
+
+    def _to_a_list(self) -> Objection | None:
+        """A model that has looked up the wrong kind of id concludes that the thing does not exist."""
+        evidence, latest = self._evidence, self._evidence.done[-1]
+        only_reads = bool(self._plan) and not any(part.tool in evidence.writes for part in self._plan)
+        if not (only_reads and latest.failed and evidence.listers and evidence.takes_an_identifier(latest.call.name)):
             return None
-        return self._against_asking(answer) if asks_for_a_detail(answer) else self._against_figures(answer)
+        lead = f"That id was wrong, so I look for the right one with {' or '.join(evidence.listers)}."
+        return Objection(lead, frozenset(self._tries.tools) - set(evidence.listers), must_call=True)
 
     def _owes_a_call(self) -> bool:
         evidence = self._evidence

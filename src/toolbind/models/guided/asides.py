@@ -9,7 +9,7 @@ from functools import cached_property
 from toolbind.models.guided.evidence import Evidence, stands_in
 from toolbind.models.guided.grounding import is_a_name
 from toolbind.models.guided.reading.kinds import names_a_change
-from toolbind.models.guided.reading.language import HAN
+from toolbind.models.guided.reading.language import HAN, WANTS_ENGLISH
 from toolbind.models.guided.reading.requests import (
     has_a_command,
     inquires,
@@ -25,7 +25,6 @@ _LONGEST = 600  # Characters of the user's words.
 _LONGEST_TRANSLATED = 200
 _WORD = re.compile("[A-Z][a-z]+")
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
-_WANTS_ENGLISH = re.compile(r"english|pinyin|英文|拼音", re.IGNORECASE)
 
 _SOURCE = "Translate the value into the language of the message, in its author's words if they name it."
 _SOURCE_EXAMPLES = (
@@ -57,6 +56,7 @@ _WANTS_EXAMPLES = (
     ("Last: 查一下还有几个，不够五个就补货", "action"),
     ("Before: 给我约个理发\nLast: 不错，正好那天休息", "chat"),
     ("Last: Can you move my lesson?", "action"),
+    ("Last: My son needs a new bus pass.", "action"),
 )
 
 
@@ -84,7 +84,7 @@ class Asides:
 
     def as_the_user_wrote(self, value: object, schema: object) -> object:
         """A payment to 李四 is not one to "Li Si", unless the parameter asks for English."""
-        if isinstance(value, str) and _FULL_NAME.fullmatch(value) and not _WANTS_ENGLISH.search(str(schema)):
+        if isinstance(value, str) and _FULL_NAME.fullmatch(value) and not WANTS_ENGLISH.search(str(schema)):
             return self._sources.get(value, value)
         return value
 

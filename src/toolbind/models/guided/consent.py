@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import TypeGuard
 
-from toolbind.models.guided.evidence import Done, Evidence, stands_in
+from toolbind.models.guided.evidence import Done, Evidence, plain, stands_in
 from toolbind.models.guided.reading.kinds import REMOVES, is_identifier, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
-from toolbind.models.guided.reading.requests import SEVERAL, allows_another_value, clauses_of
+from toolbind.models.guided.reading.requests import SEVERAL, allows_another_value, clauses_of, first_choice_in
 from toolbind.models.transcript import Call
 
 _JOINS = re.compile(r"[和与跟及、并再两俩]|然后|\b(?:and|then|two|three)\b", re.IGNORECASE)
@@ -34,6 +34,17 @@ def only_wants_a_removal(evidence: Evidence) -> bool:
         and not (is_planned or names_a_change(REMOVES.sub("", request)))
         and bool(evidence.done)
     )
+
+
+def first_choice_skipped(evidence: Evidence, call: Call) -> str | None:
+    """The user's first choice, if `call` has a value of their second before anything was tried or checked."""
+    request = plain(" ".join(evidence.request))
+    first = first_choice_in(request)
+    if not first or any(done.call.name not in evidence.clocks for done in evidence.done):
+        return None
+    values = [f"{each:g}" if _is_number(each) else str(each) for each in call.args.values()]
+    is_skipped = any(each and stands_in(each, request) and not stands_in(each, first) for each in values)
+    return first if is_skipped else None
 
 
 def replaced_value(evidence: Evidence, call: Call) -> str | None:

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from toolbind.models.guided.consent import goes_beyond_the_plan, nearer_limit, only_wants_a_removal, replaced_value
-from toolbind.models.guided.grounding import Grounding, Lack
-from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to
+from toolbind.models.guided.consent import (
+    first_choice_skipped,
+    goes_beyond_the_plan,
+    nearer_limit,
+    only_wants_a_removal,
+    replaced_value,
+)
+from toolbind.models.guided.grounding import Grounding, Lack, translated_value
+from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to, quoted
 from toolbind.models.guided.mending import mended
 from toolbind.models.guided.reading.kinds import date_parameters, is_an_answer, opposite_of, parameter_of, wants_a_code
 from toolbind.models.guided.reading.plan import Part
@@ -53,12 +59,15 @@ class Critic:
         is_write = call.name in evidence.writes
         if self._is_forced and (is_an_answer(tool) or (len(self._tools) == 1 and not is_write)):
             return call
-        leads_to_a_change = any(part.tool in evidence.changers for part in plan)
-        grounding = Grounding(evidence, tool, self._asides.is_meant, leads_to_a_change=leads_to_a_change)
+        if not self._tries.objections and (name := translated_value(evidence, tool, call)):
+            thought = f"The {name} must be in Chinese, copied from {quoted(evidence.request)}."
+            return Objection(thought, must_call=True)
+        changes = [part.tool for part in plan if part.tool in evidence.changers]
+        grounding = Grounding(evidence, tool, self._asides.is_meant, leads_to_a_change=bool(changes))
         args = {}
         for name, written in call.args.items():
             schema = parameter_of(tool, name)
-            value = mended(evidence, written, schema)
+            value = mended(evidence, name, written, schema, is_the_only_change=changes == [call.name])
             lack = next(grounding.lacks(name, value, schema), None)
             if lack is None:
                 args[name] = self._asides.as_the_user_wrote(value, schema) if is_write else value
@@ -95,6 +104,8 @@ class Critic:
                 return tries.to_the_user(WHICH_ONE)
         if is_a_change and (parameter := replaced_value(evidence, call)):
             return tries.to_the_user(f"The user has not allowed another {parameter}, so I say why {call.name} failed.")
+        if is_a_change and not tries.objections and (first := first_choice_skipped(evidence, call)):
+            return Objection(f"The rest is only for the case that this fails, so I first try {quoted([first])}.")
         if limit := nearer_limit(evidence, call):
             return tries.once_more(call.name, f"The nearest {limit[0]} that is allowed is {limit[1]:g}.")
         return None

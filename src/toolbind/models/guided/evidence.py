@@ -165,10 +165,10 @@ class Evidence:
     def unused_code(self, proposed: Sequence[Call]) -> str | None:
         """A code in the question, such as E17, that no call has used and no result holds."""
         used = plain(f"{self.found} {[done.call for done in self.done]} {proposed}")
-        return next((code for code in _WHOLE_CODE.findall(self.question) if not stands_in(code, used)), None)
+        return next((code for code in codes_in(self.question) if not stands_in(code, used)), None)
 
     def made_up_codes(self, text: str) -> list[str]:
-        return [code for code in _WHOLE_CODE.findall(text) if not self.has_code(code)]
+        return [code for code in codes_in(text) if not self.has_code(code)]
 
     def has_code(self, code: str) -> bool:
         """After APP-231, "267" means APP-267."""
@@ -223,6 +223,10 @@ class Evidence:
 def plain(text: str) -> str:
     """Without letter case and full-width forms."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def codes_in(text: str) -> list[str]:
+    return _WHOLE_CODE.findall(text)
 
 
 def stands_in(value: str, text: str) -> bool:

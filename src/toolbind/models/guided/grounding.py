@@ -14,16 +14,20 @@ from toolbind.models.guided.reading.kinds import (
     date_parameters,
     is_a_measure,
     is_a_query,
+    is_for_a_machine,
     is_free_text,
     only_reads,
+    parameter_of,
     required_numbers,
     shows_a_code,
     wants_a_code,
 )
+from toolbind.models.guided.reading.language import CHINESE, HAN, WANTS_ENGLISH, language_label, names_a_language
 from toolbind.models.guided.reading.numbers import follows_from
 from toolbind.models.guided.reading.requests import RELATIVE
 from toolbind.models.guided.records import is_related
 from toolbind.models.guided.writer import Spec
+from toolbind.models.transcript import Call, as_json
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _CLOCK_TIME = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?(?: ?[ap]m)?")
@@ -34,6 +38,8 @@ _PLACEHOLDER = re.compile(
     r"[<\[{].*[>\]}]|unknown|none|null|n/a|tbd|user|me|name|string|\?+|未知|待定|用户|我|.*your .*"
 )
 _SHIFTS = re.compile(r"[推延提顺]|第二天|[前后]一?天|晚|\b(?:after|before|later|earlier|postpone|next day|nights?)\b")
+_ENGLISH = re.compile(r"(?=.*[a-z]{3})[A-Za-z\d ,.!'-]+")
+_ENGLISH_EXAMPLE = re.compile(r"(?:如|e\.g\.)\W{0,3}[A-Za-z]{3}")
 _ZERO_OR_ONE = (
     re.compile(r"(?<![\d.:-])0(?:\.0+)?(?![\d.:])|[零〇]|免费|清空|静音|\b(?:zero|free|none|mute|rest)\b"),
     re.compile(
@@ -193,6 +199,23 @@ class Grounding:
         hours = {int(time[1]), int(time[1]) - 12, int(time[1]) - 1, int(time[1]) - 13}
         found = {int(hour) for hour, _ in _CLOCK_TIME.findall(evidence.found)}
         return None if any(follows_from(hour, said, found) for hour in hours) else Lack.DETAIL
+
+
+def translated_value(evidence: Evidence, tool: Spec, call: Call) -> str | None:
+    """The parameter that has the user's Chinese in English, as the plan does, though the tool has no use for that."""
+    if language_label(evidence.request) != CHINESE or names_a_language(evidence.question):
+        return None
+    for name, value in call.args.items():
+        if not (isinstance(value, str) and _ENGLISH.fullmatch(value)) or is_for_a_machine(name):
+            continue
+        described = f"{tool.get('description', '')} {parameter_of(tool, name)}"
+        if evidence.has(value) or stands_in(value, plain(as_json(tool))) or WANTS_ENGLISH.search(described):
+            continue
+        is_kept_as_written = not only_reads(tool) and (" " in value or is_free_text(name))
+        takes_chinese = HAN.search(described) and not _ENGLISH_EXAMPLE.search(described)
+        if is_kept_as_written or takes_chinese:
+            return name
+    return None
 
 
 def is_a_name(text: str) -> bool:

@@ -14,8 +14,8 @@ from toolbind.models.prompted import neutralise, paragraphs, system_text
 from toolbind.models.transcript import Call, Notation, PlainTurn, calls_in, joined, passage_of, spoken, tool_list
 
 ANSWER = "answer"
-NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "<tool_call>")
-"""An answer ends where the model would go on in the manner of the example."""
+NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "\nAnswer (", "\n\nWait,", "<tool_call>")
+"""An answer ends where the model would go on in the manner of the example, or think aloud."""
 TOOLS_HEADING = "\n\n# Your tools\n\n"
 """What stands before this is the same for every set of tools."""
 

@@ -27,6 +27,10 @@ _CHANGING = _set_of(
     "submit subscribe switch toggle transfer turn unlock unsubscribe update upload withdraw write "
     "activate adjust deactivate extend give leave make pause recharge request restock resume revoke sign suspend top"
 )
+_ALSO_NOUNS = _set_of(
+    "archive book charge deposit file issue leave log mark order post purchase record refund request run schedule "
+    "ship stop top transfer"
+)
 _READING_IN_CHINESE = re.compile(r"查|搜|检索|获取|得到|列出|读取|计算|返回|显示|换算|翻译|统计")
 CHANGING_IN_CHINESE = (
     "预[订定约]|订(?!单)|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
@@ -38,6 +42,7 @@ REMOVES = re.compile(
 )
 CREATES = re.compile(r"^(?:add|book|borrow|buy|create|order|place|reserve)\b|添加|[创新]建|预[订定约]|下单|点餐", re.I)
 _NAMES_DATA = re.compile(r"^(?:my|current) |\b(?:balance|status|info|details|price|rate|menu|history|weather|of)$")
+_A_THING = re.compile(r"The |An? |All |Current |[^A-Za-z]|\w+ of ")
 _ARITHMETIC = re.compile(r"\b(?:numbers|integers|sum)\b|相加|之和|求和", re.IGNORECASE)
 _CLOCK = re.compile(r"\b(?:today|now|clock|current (?:date|time|month|day))\b|今天|(?:当前|现在)的?(?:日期|时间|月份)")
 _DATE = re.compile(r"\b(?:date|day|check ?in|check ?out|since|until)\b|日期")
@@ -49,6 +54,7 @@ _FREE_TEXT = re.compile(
     r"facts?|memory|info|information|details|request|instructions?|feedback|todo|answer|reply|"
     r"script|command|pattern|regex|code)$|内容|问题|关键|标题|备注"
 )
+_PROGRAM = re.compile(r"\b(?:expression|formula|equation|function|sql|script|command|pattern|regex|code|prompt)$")
 _MEASURE = re.compile(
     r"\b(?:amount|price|cost|fee|total|minutes|hours|days|nights|weeks|months|years|duration|guests|people|size|"
     r"weight|kg)\b|金额|价格|[天人]数|时长"
@@ -78,12 +84,12 @@ def effect_of(tool: Spec) -> Effect:
     name, description = words_of(tool["name"].rpartition(".")[2]).split(), tool.get("description", "")
     if {"code", "python", "sql", "repl"}.intersection(name[1:]) and name[0] in ("run", "execute", "python"):
         return Effect.UNKNOWN  # Code answers questions too.
-    if name and name[0] in _CHANGING:
+    if name and name[0] in _CHANGING and not _opens_with_a_noun(name, description):
         return Effect.READS if name[0] == "add" and _ARITHMETIC.search(description) else Effect.CHANGES
     if _READING.intersection(name) or _READING_IN_CHINESE.search(tool["name"] + description[:8]):
         return Effect.READS
-    if _NAMES_DATA.search(" ".join(name)) and re.match(r"The |An? |All |Current |[^A-Za-z]", description + " "):
-        return Effect.CHANGES if re.search(CHANGING_IN_CHINESE, description[:4]) else Effect.READS
+    if _NAMES_DATA.search(" ".join(name)) and (_A_THING.match(description + " ") or name[0] in _ALSO_NOUNS):
+        return Effect.CHANGES if _opens_with_a_change(description) else Effect.READS
     if _CHANGING.intersection(name) or re.search(CHANGING_IN_CHINESE, tool["name"] + description[:12]):
         return Effect.CHANGES
     for word in re.findall("[a-z]+", description.lower())[:12]:
@@ -92,6 +98,18 @@ def effect_of(tool: Spec) -> Effect:
         if {word, word.removesuffix("s")} & _READING:
             return Effect.READS
     return Effect.UNKNOWN
+
+
+def _opens_with_a_noun(name: list[str], description: str) -> bool:
+    """As `order_status` and `book_search` do."""
+    tells = name[-1] in _READING or _NAMES_DATA.search(" ".join(name))
+    return name[0] in _ALSO_NOUNS and bool(tells and description) and not _opens_with_a_change(description)
+
+
+def _opens_with_a_change(description: str) -> bool:
+    first = words_of(description[:20]).partition(" ")[0]
+    is_chinese_change = re.search(CHANGING_IN_CHINESE, description[:4]) and not _READING_IN_CHINESE.match(description)
+    return bool({first, first.removesuffix("s")} & _CHANGING or is_chinese_change)
 
 
 def opposite_of(name: str, tools: Mapping[str, Spec]) -> str | None:
@@ -171,6 +189,10 @@ def is_a_measure(name: str) -> bool:
 def is_free_text(name: str) -> bool:
     words = words_of(name)
     return bool(_FREE_TEXT.search(words)) and not re.search(r"\w code$", words.removeprefix("python "))
+
+
+def is_for_a_machine(name: str) -> bool:
+    return bool(_PROGRAM.search(words_of(name))) or is_identifier(name)
 
 
 def shows_a_code(description: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 CHINESE, ENGLISH, UNKNOWN = "中文", "English", "in the language that the user wants"
 
+WANTS_ENGLISH = re.compile(r"english|pinyin|英[文语]|拼音", re.IGNORECASE)
 HAN = re.compile(r"[一-鿿]")
 _KANA_OR_HANGUL = re.compile(r"[぀-ヿ가-힯]")
 _WORD = re.compile(r"\b[A-Za-z][a-z']+\b", re.ASCII)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 
 from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
@@ -35,6 +36,9 @@ _WANTS_TO_KNOW = re.compile(
 _FOLLOW_UP = re.compile(
     r".{1,14}(?:呢|也是|也一样)\W?|(?:and|what about|how about|same for) .{1,30}|.{1,20} (?:too|as well)\W?", re.I
 )
+_YES = re.compile(r"批准|同意|通过|[打开]开|开[启了]|启用|\b(?:approve|accept|enable|activate|allow|on)\b", re.I)
+_NO = re.compile(r"驳回|拒绝|关[闭掉了上]|[禁停]用|\b(?:reject|deny|decline|refuse|disable|deactivate|off)\b", re.I)
+_NEGATION = re.compile(r"[不别没]|n't\b|\b(?:not|never)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:[^，。；！？,.;!?]|(?<=\d)[.,](?=\d))+[?？]?")
 _OPENING = re.compile(r"[a-z]+|.?")
 _BETWEEN_WISHES = re.compile(
@@ -100,6 +104,17 @@ def has_a_fallback(text: str, *, after_a_failure: bool) -> bool:
     """Whether it says what to do if its first wish cannot be met. After a failure, any "if" is taken for that."""
     is_explicit = has_a_condition(text) and _OTHERWISE.search(text)
     return bool(is_explicit or (after_a_failure and _IF.search(text))) and not _NOTHING_ELSE.search(text)
+
+
+def first_choice_in(text: str) -> str:
+    """The clauses before the first that has a condition, if they ask for a change."""
+    head = " ".join(takewhile(lambda clause: not _IF.search(clause), clauses_of(text)))
+    return head if _IF.search(text) and names_a_change(head) else ""
+
+
+def says_no(text: str) -> bool:
+    """Whether it rejects something or turns it off, beyond doubt."""
+    return bool(_NO.search(text)) and not (_YES.search(text) or _NEGATION.search(text) or _IF.search(text))
 
 
 def asks_for_a_sum(text: str, used: Collection[float]) -> bool:
