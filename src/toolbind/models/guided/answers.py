@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from toolbind.models.guided.claims import asks_or_declines
-from toolbind.models.guided.evidence import asks_for_a_detail
-from toolbind.models.guided.leads import STILL_TO_DO
+from toolbind.models.guided.evidence import asks_for_a_detail, plain, stands_in
+from toolbind.models.guided.leads import STILL_TO_DO, as_fields
 from toolbind.models.guided.reading.kinds import names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
 from toolbind.models.guided.reading.plan import Part
@@ -55,9 +55,16 @@ class AnswerCritic:
                 return NOT_YET
             if failed := self._evidence.failed_change:
                 return self._tries.to_the_user(f"{failed} failed, so I say that I could not do it, and why.")
+            if instead := self._untold_second_choice(answer):
+                return self._tries.to_the_user(f"I must say why the first try failed, and that I used {instead}.")
         if self._skips_the_plan and asks_for_a_detail(answer):
             return self._against_asking(answer)
         return self._against_figures(answer) if self._skips_the_plan or self._skips_a_lookup else None
+
+    def _untold_second_choice(self, answer: str) -> str:
+        instead = self._evidence.done_instead
+        is_told = any(stands_in(str(value), plain(answer)) for value in instead.values())
+        return "" if is_told or self._tries.objections else as_fields(instead)
 
     def _to_a_list(self) -> Objection | None:
         """A model that has looked up the wrong kind of id concludes that the thing does not exist."""

@@ -39,10 +39,7 @@ class Critic:
         if name in evidence.writes and self._asides.wish == "chat":
             return Objection(f"{UNASKED}.", evidence.writes)
         if name in evidence.changers and self._asides.wish == "question":
-            has_the_facts = evidence.done and not evidence.can_follow_up
-            sequel = WORK_IT_OUT if has_the_facts else "The tool that only tells them is"
-            must_call = bool(evidence.done) and not has_the_facts
-            return Objection(f"{UNASKED}, and only wants to know. {sequel}", evidence.changers, must_call)
+            return self._against_changing_for_a_question()
         if evidence.needs_a_clock and (name in evidence.changers or date_parameters(self._tools[name])):
             return self._tries.to_the_clock()
         if goes_beyond_the_plan(evidence, name):
@@ -78,6 +75,13 @@ class Critic:
         if any(call == done.call for done in evidence.done):
             return self._against_a_repeat(call, plan)
         return self._against_the_choice(call) or call
+
+    def _against_changing_for_a_question(self) -> Objection:
+        evidence, reason = self._evidence, f"{UNASKED}, and only wants to know."
+        if evidence.done and not evidence.can_follow_up:
+            return Objection(f"{reason} {WORK_IT_OUT}", evidence.changers)
+        used = {done.call.name for done in evidence.done}
+        return Objection(f"{reason} The tool that only tells them is", evidence.changers | used, must_call=bool(used))
 
     def _against_a_repeat(self, call: Call, plan: Sequence[Part]) -> Objection:
         evidence = self._evidence

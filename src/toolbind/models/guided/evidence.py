@@ -96,6 +96,17 @@ class Evidence:
         return None if self.has_acted else next(failed, None)
 
     @property
+    def done_instead(self) -> dict[str, object]:
+        """The values in which the latest change differs from a try that failed."""
+        if not self.done or self.done[-1].failed:
+            return {}
+        name, args = self.done[-1].call
+        failed = [done.call.args for done in self.done if done.failed and done.call.name == name]
+        if not failed or name not in self.changers or any(part.tool != name for part in self.parts_left):
+            return {}
+        return {key: value for key, value in args.items() if failed[0].get(key) != value}
+
+    @property
     def latest_entries(self) -> list[Listed]:
         """Those with an id, of the latest result that is not a clock's."""
         results = [done.result.text for done in self.done if done.call.name not in self.clocks]

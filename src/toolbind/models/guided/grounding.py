@@ -18,6 +18,7 @@ from toolbind.models.guided.reading.kinds import (
     is_free_text,
     only_reads,
     parameter_of,
+    plans_ahead,
     required_numbers,
     shows_a_code,
     wants_a_code,
@@ -31,6 +32,7 @@ from toolbind.models.transcript import Call, as_json
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _CLOCK_TIME = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?(?: ?[ap]m)?")
+_TIME_OF_DAY = re.compile(r"[点时:午]|现在|马上|分钟|\d ?[ap]\.?m|\b(?:at|now|hours?|minutes?|noon|clock)\b")
 _MONTH = re.compile(r"\d{4}[-/年]\d\d?月?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _HAS_CODE = re.compile(r"\S*(?:\d{3}|[a-z][-_]?\d|@)\S*")
@@ -169,7 +171,8 @@ class Grounding:
         evidence = self._evidence
         named_now = set(evidence.days_named.values())
         named = set(relative_days(evidence.said, today).values())
-        known = (set(dates_in(evidence.found)) - {today}) | (named or {today})
+        is_today_implied = not plans_ahead(self._tool) or _TIME_OF_DAY.search(evidence.said)
+        known = (set(dates_in(evidence.found)) - {today}) | (named or ({today} if is_today_implied else set()))
         if set(days) & (named_now or known) or (evidence.has_failed and set(days) & known):
             return None
         if self._reads and not named_now and MENTIONS_A_PERIOD.search(evidence.said):
@@ -194,7 +197,7 @@ class Grounding:
         if not time or self._reads or time[0].startswith(("00:00", "23:59")) or evidence.has(f"{time[1]}:{time[2]}"):
             return None
         said = evidence.numbers_said
-        if not re.search(r"[点时:]|午|\d ?[ap]\.?m|\b(?:at|hours?|minutes?|noon|clock|from)\b", evidence.said):
+        if not (_TIME_OF_DAY.search(evidence.said) or stands_in("from", evidence.said)):
             return Lack.DETAIL
         hours = {int(time[1]), int(time[1]) - 12, int(time[1]) - 1, int(time[1]) - 13}
         found = {int(hour) for hour, _ in _CLOCK_TIME.findall(evidence.found)}

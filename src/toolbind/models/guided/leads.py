@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from toolbind.models.guided.evidence import Evidence
 from toolbind.models.guided.reading.numbers import numbers_in
@@ -53,7 +53,7 @@ def _after_a_result(evidence: Evidence, wants_an_action: Callable[[], bool]) -> 
             return RESULT_SHOWS
     if left and not (evidence.has_a_condition and evidence.has_acted):
         return f"{STILL_TO_DO} {left[0]}. {THE_ENTRY if picks_an_entry else IT_NEEDS}"
-    if instead := _done_instead(evidence):
+    if instead := as_fields(evidence.done_instead):
         return f"The first try failed, and then {latest.call.name} succeeded with {instead}. I tell the user both."
     names = dict.fromkeys(done.call.name for done in evidence.done if not done.failed)
     if (further := afterthought_in(evidence.question)) and max(len(evidence.plan), len(evidence.done)) < 2:
@@ -85,13 +85,8 @@ def _needs_arithmetic(evidence: Evidence) -> bool:
     return asks_for_a_sum(evidence.question, used) and bool(evidence.numbers_found)
 
 
-def _done_instead(evidence: Evidence) -> str:
-    """The values in which the latest change differs from a try that failed."""
-    name, args = evidence.done[-1].call
-    failed = [done.call.args for done in evidence.done if done.failed and done.call.name == name]
-    if not failed or name not in evidence.changers or any(part.tool != name for part in evidence.parts_left):
-        return ""
-    return ", ".join(f"{key}={as_json(value)}" for key, value in args.items() if failed[0].get(key) != value)
+def as_fields(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={as_json(value)}" for key, value in values.items())
 
 
 def pointing_to(entry: Listed) -> str:

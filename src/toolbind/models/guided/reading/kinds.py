@@ -54,6 +54,10 @@ _FREE_TEXT = re.compile(
     r"facts?|memory|info|information|details|request|instructions?|feedback|todo|answer|reply|"
     r"script|command|pattern|regex|code)$|内容|问题|关键|标题|备注"
 )
+_AHEAD = re.compile(
+    r"\b(?:book|reserve|(?:re)?schedule|appointment|leave|remind\w*|start|due|deadline|check ?in|depart\w*)\b"
+    r"|预[订定约]|订[票房]|挂号|请假|提醒|改期"
+)
 _PROGRAM = re.compile(r"\b(?:expression|formula|equation|function|sql|script|command|pattern|regex|code|prompt)$")
 _MEASURE = re.compile(
     r"\b(?:amount|price|cost|fee|total|minutes|hours|days|nights|weeks|months|years|duration|guests|people|size|"
@@ -165,6 +169,13 @@ def is_a_query(name: str) -> bool:
 
 def date_parameters(tool: Spec) -> list[str]:
     return [name for name in tool["parameters"].get("properties", {}) if _DATE.search(words_of(name))]
+
+
+def plans_ahead(tool: Spec) -> bool:
+    """A booking is seldom for today, as an entry in a log is."""
+    names = [tool["name"], *tool["parameters"].get("required", ())]
+    is_ahead = _AHEAD.search(" ".join([*map(words_of, names), tool.get("description", "")[:12].lower()]))
+    return bool(is_ahead) and not only_reads(tool)
 
 
 def required_numbers(tool: Spec) -> list[str]:
