@@ -26,7 +26,10 @@ def test_the_stock_assistant_gives_the_price_and_introduces_the_company():
     assert "信息技术" in answer
 
 
-@pytest.mark.parametrize(("question", "fact"), [("滤网多久换一次？", r"[3三] ?个月"), ("报E03怎么办", "拆下主刷")])
+@pytest.mark.parametrize(
+    ("question", "fact"),
+    [("滤网多久换一次？", r"[3三] ?个月"), ("报E03怎么办", "拆下主刷"), ("机器显示 E03 是啥意思", "主刷")],
+)
 def test_customer_service_answers_from_the_manual(question, fact):
     names, answer = ask("customer_service", question, "--embedding-model", "none")
     assert "rag_summarize" in names

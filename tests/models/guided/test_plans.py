@@ -218,3 +218,25 @@ def test_the_thought_after_a_result(question, call, result, lead):
 def test_a_state_that_a_result_reports_is_no_claim(answer, is_shown):
     history = ["风扇到哪了", *called(*LIST, "SO72 风扇 已发货")]
     assert (guide(SHOP, history, answer, wants="question")[1] == answer) == is_shown
+
+
+def test_a_lookup_that_failed_on_its_id_leads_to_the_list():
+    @tool
+    def get_depot(depot_id: str) -> str:
+        """Get a depot's hours."""
+
+    failed = called("get_depot", {"depot_id": "SO71"}, "Error: unknown", "error", "The user wants: hours [get_depot].")
+    assert calls_of([get_depot, list_orders], ["When is SO71's depot open?", *failed], "It has none.", LIST) == [LIST]
+
+
+def test_the_first_choice_is_tried_first_and_the_second_is_reported():
+    question = "Book an S locker for 3 days. If there is none, take L."
+    small, large = (("rent_locker", {"days": 3, "size": size}) for size in "SL")
+    assert calls_of(SHOP, [question], large, small) == [small]
+    history = [question, *called(*small, "Error: all taken", "error"), *called(*large, "ok")]
+    assert guide(SHOP, history, "Done.", "You have size L.")[1] == "You have size L."
+
+
+def test_a_figure_is_not_made_up_while_a_planned_lookup_is_open():
+    history = ["Sales in 2020?", *listed("sales [get_sales]")]
+    assert calls_of(SHOP, history, "We sold 5.", sales(2020), wants="question") == [sales(2020)]

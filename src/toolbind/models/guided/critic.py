@@ -13,7 +13,7 @@ from toolbind.models.guided.consent import (
 )
 from toolbind.models.guided.grounding import Grounding, Lack, translated_value
 from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to, quoted
-from toolbind.models.guided.mending import mended
+from toolbind.models.guided.mending import as_named, mended
 from toolbind.models.guided.reading.kinds import date_parameters, is_an_answer, opposite_of, parameter_of, wants_a_code
 from toolbind.models.guided.reading.plan import Part
 from toolbind.models.guided.records import Pick
@@ -68,6 +68,8 @@ class Critic:
             lack = next(grounding.lacks(name, value, schema), None)
             if lack is None:
                 args[name] = self._asides.as_the_user_wrote(value, schema) if is_write else value
+            elif lack is Lack.DETAIL and (shorter := as_named(evidence, value)):
+                args[name] = shorter
             elif name in tool["parameters"].get("required", ()) or lack in (Lack.TODAY, Lack.RIGHT_DATE):
                 search = None if is_write else self._tries.to_a_search([call])
                 return search or self._tries.for_a_lack(call.name, name, value, lack)

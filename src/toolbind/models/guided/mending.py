@@ -13,6 +13,7 @@ _DAY_AND_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(?::00)?")
 _SHOWS_A_DAY = re.compile(r"\d{4}-\d\d-\d\d|yyyy", re.IGNORECASE)
 _SHOWS_A_TIME = re.compile(r"\d:\d\d|hh:mm", re.IGNORECASE)
 _STUTTER = re.compile(r"\b([A-Z][a-z]+) \1\b")
+_PROPER_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)*")
 _MEANS_YES = re.compile(r"(?:is )?(?:approved?|accept(?:ed)?|enabled?|active|allow(?:ed)?|on)")
 
 
@@ -29,3 +30,11 @@ def mended(evidence: Evidence, name: str, value: object, schema: Schema, *, is_t
         return codes_in(value)[0]  # Without the words that stood beside it.
     once = _STUTTER.sub(r"\1", value)
     return once if once != value and evidence.has(once) and not evidence.has(value) else value
+
+
+def as_named(evidence: Evidence, value: object) -> str | None:
+    """The user's "Lakers", for a model that wrote "Los Angeles Lakers"."""
+    if not (isinstance(value, str) and _PROPER_NAME.fullmatch(value)):
+        return None
+    names = _PROPER_NAME.findall(evidence.question[1:])  # Any word has a capital at the start.
+    return next((name for name in names if value.endswith(f" {name}") or value.startswith(f"{name} ")), None)

@@ -17,6 +17,13 @@ from toolbind.models.transcript import PlainTurn
 _MAX_TOKENS = 1024  # A small model can repeat itself until the context is full.
 _MOST_THINKING = 2048
 _GREEDY = {"temperature": 0, "top_k": 0, "top_p": 1, "min_p": 0}
+# A model that writes 咪咪 may never stop. Only twelve tokens that repeat at once are penalised, so facts can be copied.
+_AGAINST_LOOPS = {
+    "dry_multiplier": 1,
+    "dry_allowed_length": 12,
+    "dry_penalty_last_n": 26,
+    "dry_sequence_breakers": ["\n"],
+}
 _MARKER = "\x01question\x01"
 
 
@@ -58,7 +65,7 @@ class Session:
         """Text for the caller, which counts against `max_tokens`. Only free text ends at a `stop`."""
         if self._tokens_left <= 0:
             return Completion("", True)
-        fields = {"grammar": grammar} if grammar else {"stop": [*self.options.get("stop", ()), *stop]}
+        fields = {"grammar": grammar} if grammar else {"stop": [*self.options.get("stop", ()), *stop], **_AGAINST_LOOPS}
         before = self._written
         completion = self._complete({"prompt": prompt, "n_predict": self._tokens_left, **fields}, on_text)
         self._tokens_left -= self._written - before

@@ -1,0 +1,105 @@
+"""How guidance treats a value that is near to what the user said."""
+
+import pytest
+
+from tests.support.scripted_writer import called, calls_of, thinking
+from toolbind import SystemMessage, tool
+from toolbind.models.guided.reading.kinds import Effect, effect_of
+
+
+@tool
+def air_quality(city: str) -> str:
+    """查询城市的空气质量"""
+
+
+@tool
+def get_tides(port: str) -> str:
+    """查询潮汐，port 为英文名"""
+
+
+@tool
+def add_todo(title: str) -> str:
+    """Add a to-do."""
+
+
+@tool
+def get_score(team: str) -> str:
+    """Get a team's latest score."""
+
+
+@tool
+def get_stock(sku: str) -> str:
+    """Get the stock of a sku, such as SKU-100."""
+
+
+@tool
+def review_claim(claim_id: str, approve: bool) -> str:
+    """Approve or reject a claim."""
+
+
+@tool
+def book_table(day: str) -> str:
+    """Book a table."""
+
+
+@tool
+def log_run(day: str) -> str:
+    """Record a run."""
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "parameter", "english", "kept"),
+    [
+        ("南京空气怎么样", "air_quality", "city", "Nanjing", "南京"),
+        ("添加待办：买牛奶", "add_todo", "title", "Buy milk", "买牛奶"),
+        ("添加待办：call Mum", "add_todo", "title", "call Mum", "call Mum"),
+        ("青岛的潮汐", "get_tides", "port", "Qingdao", "Qingdao"),
+    ],
+)
+def test_chinese_is_translated_only_for_a_tool_that_wants_it(question, name, parameter, english, kept):
+    tries = (name, {parameter: english}), (name, {parameter: kept})
+    calls = calls_of([air_quality, get_tides, add_todo], [question], *tries, Qingdao="青岛", Nanjing="南京")
+    assert calls == [(name, {parameter: kept})]
+
+
+def test_a_name_that_the_model_lengthened_is_the_users_own():
+    calls = calls_of([get_score], ["How did the Lakers do?"], ("get_score", {"team": "Los Angeles Lakers"}))
+    assert calls == [("get_score", {"team": "Lakers"})]
+
+
+def test_an_id_loses_the_words_beside_it():
+    history = ["纸还有多少", *called("find", {}, "SKU-204 A4 纸")]
+    assert calls_of([get_stock], history, ("get_stock", {"sku": "SKU-204 A4"})) == [("get_stock", {"sku": "SKU-204"})]
+
+
+@pytest.mark.parametrize(
+    ("question", "approves"),
+    [("驳回 C12", False), ("Reject C12", False), ("批准 C12", True), ("别驳回 C12，放行", True)],
+)
+def test_a_rejection_never_approves(question, approves):
+    step = thinking("decide C12 [review_claim].", ("review_claim", {"claim_id": "C12", "approve": True}))
+    assert calls_of([review_claim], [question], step) == [("review_claim", {"claim_id": "C12", "approve": approves})]
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "runs"),
+    [("Book a table", "book_table", False), ("Book a table at 7", "book_table", True), ("Log a run", "log_run", True)],
+)
+def test_today_goes_without_saying_for_a_record_but_not_for_a_booking(question, name, runs):
+    history = [SystemMessage("Today is 2026-03-11."), question]
+    assert bool(calls_of([book_table, log_run], history, *[(name, {"day": "2026-03-11"})] * 5)) == runs
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "effect"),
+    [
+        ("leave_balance", "Days of leave that are left.", Effect.READS),
+        ("order_status", "查询订单状态", Effect.READS),
+        ("book_search", "Search the catalogue.", Effect.READS),
+        ("schedule_check", "Schedule an inspection.", Effect.CHANGES),
+        ("log_weather", "记录今天的天气", Effect.CHANGES),
+        ("update_status", "The new status replaces the old.", Effect.CHANGES),
+    ],
+)
+def test_a_name_may_open_with_a_noun_that_is_also_a_verb(name, description, effect):
+    assert effect_of({"name": name, "description": description}) is effect
