@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import zipfile
 from pathlib import Path
 
 import docx
@@ -123,6 +124,21 @@ def test_a_sheet_gives_what_it_shows_with_its_own_row_numbers():
 def test_merged_titles_in_a_workbook():
     rows = [["型号", "2025年", None, "2026年"], [None, *["销量", "退货"] * 2], ["K1", 900, 12, 1100, 9]]
     assert texts(read(workbook(rows, "A1:A2", "B1:C1", "D1:E1"), ".xlsx")) == [SALES]
+
+
+def test_an_opendocument_sheet():
+    space = "urn:oasis:names:tc:opendocument:xmlns"
+    names = " ".join(f'xmlns:{name}="{space}:{name}:1.0"' for name in ("office", "table", "text"))
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = f"<table:table-row>{cell * 2}</table:table-row>" * 2
+    sheet = f'<office:spreadsheet><table:table table:name="整机">{rows}</table:table></office:spreadsheet>'
+    content = f"<office:document-content {names}><office:body>{sheet}</office:body></office:document-content>"
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", f'<manifest:manifest xmlns:manifest="{space}:manifest:1.0"/>')
+        archive.writestr("content.xml", content.format("型号", "价格", "K2", "199"))
+    [text] = texts(read(file.getvalue(), ".ods"))
+    assert text.endswith("型号: K2\n价格: 199")
 
 
 def test_word_keeps_merged_cells_lists_and_struck_text():

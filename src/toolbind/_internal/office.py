@@ -70,16 +70,21 @@ def _row_numbers(data: bytes) -> Iterator[tuple[str, list[int]]]:
             is_grid = sheet.typ == python_calamine.SheetTypeEnum.WorkSheet
             if not is_grid or sheet.visible != python_calamine.SheetVisibleEnum.Visible:
                 continue
-            if filled := _filled_rows(workbook.get_sheet_by_name(sheet.name)):
+            if filled := _filled_rows(workbook, sheet.name):
                 yield sheet.name.strip(), filled
 
 
-def _filled_rows(sheet: python_calamine.CalamineSheet) -> list[int]:
+def _filled_rows(workbook: python_calamine.CalamineWorkbook, name: str) -> list[int]:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except python_calamine.MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
         return []
     rows = enumerate(sheet.to_python(), sheet.start[0] + 1)
     filled = {number for number, cells in rows if any(str(cell).strip() for cell in cells)}
-    for (top, _), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, _), (bottom, _) in merged:
         if top + 1 in filled:
             filled.update(range(top + 1, bottom + 2))
     return sorted(filled)
