@@ -36,7 +36,7 @@ def read_pages(data: bytes) -> list[tuple[str, bool]]:
 
 def _read_page(document: pypdfium2.PdfDocument, index: int) -> tuple[str, bool]:
     try:
-        with closing(document[index]) as page, closing(page.get_textpage()) as characters:
+        with closing(document[index]) as page, closing(_characters_of(page)) as characters:
             text = whole_characters("".join(_once_each(characters))).replace("\r\n", "\n").strip()
             if len("".join(set(text.split())).encode()) > _STAMP_BYTES:
                 return text, False
@@ -45,6 +45,17 @@ def _read_page(document: pypdfium2.PdfDocument, index: int) -> tuple[str, bool]:
             return "", any(part.type != pdfium.FPDF_PAGEOBJ_TEXT for part in page.get_objects())
     except pypdfium2.PdfiumError:
         return "", True
+
+
+def _characters_of(page: pypdfium2.PdfPage) -> pypdfium2.PdfTextPage:
+    """PDFium skips text of no width, as a lone character is whose font this machine lacks. An outline gives it one."""
+    for text in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
+        left, _, right, _ = text.get_bounds()
+        if left == right and not pdfium.FPDFFont_GetIsEmbedded(pdfium.FPDFTextObj_GetFont(text.raw)):
+            pdfium.FPDFTextObj_SetTextRenderMode(text.raw, pdfium.FPDF_TEXTRENDERMODE_STROKE)
+            pdfium.FPDFPageObj_SetStrokeWidth(text.raw, 1)
+            text.transform(pypdfium2.PdfMatrix())  # Only this measures it again.
+    return page.get_textpage()
 
 
 def _once_each(page: pypdfium2.PdfTextPage) -> Iterator[str]:
