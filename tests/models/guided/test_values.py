@@ -1,9 +1,11 @@
 """How guidance treats a value that is near to what the user said."""
 
+from typing import Literal
+
 import pytest
 
 from tests.support.scripted_writer import called, calls_of, thinking
-from toolbind import SystemMessage, tool
+from toolbind import AIMessage, SystemMessage, tool
 from toolbind.models.guided.reading.kinds import Effect, effect_of
 
 
@@ -40,6 +42,31 @@ def review_claim(claim_id: str, approve: bool) -> str:
 @tool
 def book_table(day: str) -> str:
     """Book a table."""
+
+
+@tool
+def book_seat(trip_id: str, count: int = 1, kind: Literal["standard", "sleeper"] = "standard") -> str:
+    """Book seats."""
+
+
+@tool
+def set_volume(level: int) -> str:
+    """Set the volume."""
+
+
+@tool
+def get_volume() -> str:
+    """Get the volume."""
+
+
+@tool
+def ship(address: str) -> str:
+    """Ship the parcel."""
+
+
+@tool
+def saved_addresses() -> str:
+    """The user's addresses."""
 
 
 @tool
@@ -103,3 +130,48 @@ def test_today_goes_without_saying_for_a_record_but_not_for_a_booking(question, 
 )
 def test_a_name_may_open_with_a_noun_that_is_also_a_verb(name, description, effect):
     assert effect_of({"name": name, "description": description}) is effect
+
+
+TRIPS = "T11 08:00 price 90\nT12 13:30 price 70\nT13 19:00 price 80\nT14 21:00 price 60, seats=0"
+
+
+@pytest.mark.parametrize(
+    ("question", "right"),
+    [("订下午的", "T12"), ("Book the cheapest", "T12"), ("订晚上便宜的", "T13"), ("订最早的", "T11")],
+)
+@pytest.mark.parametrize("is_a_later_turn", [False, True])
+def test_an_entry_is_picked_by_its_time_or_price(question, right, is_a_later_turn):
+    listed = called("list_trips", {}, TRIPS)
+    history = ["有哪些车", *listed, AIMessage("四趟。"), question] if is_a_later_turn else [question, *listed]
+    wrong, kept = (("book_seat", {"trip_id": each}) for each in ("T14" if right == "T11" else "T11", right))
+    assert calls_of([book_seat], history, wrong, kept) == [kept]
+
+
+@pytest.mark.parametrize("question", ["音量调高 3 格", "Turn the volume up by three"])
+def test_a_difference_is_not_set_as_the_total(question):
+    tools, read = [set_volume, get_volume], ("get_volume", {})
+    three, eight = (("set_volume", {"level": level}) for level in (3, 8))
+    assert calls_of(tools, [question], three, read) == [read]
+    history = [question, *called(*read, "level: 5")]
+    assert calls_of(tools, history, three, eight) == [eight]
+    assert calls_of(tools, history, three, three) == [three]
+
+
+@pytest.mark.parametrize(
+    ("question", "first", "right"),
+    [
+        ("Book two seats on T11", {"count": 1}, {"count": 2}),
+        ("Book a sleeper on T11", {}, {"kind": "sleeper"}),
+        ("订 T11 的卧铺", {"kind": "standard"}, {"kind": "sleeper"}),
+    ],
+)
+def test_a_count_or_a_choice_that_the_user_named_is_not_passed_over(question, first, right):
+    wrong, kept = (("book_seat", {"trip_id": "T11", **args}) for args in (first, right))
+    assert calls_of([book_seat], [question], wrong, kept, **{"订 T11 的卧铺": "Book a sleeper on T11"}) == [kept]
+
+
+@pytest.mark.parametrize(("question", "place"), [("Ship it to my office", "my office"), ("寄到我家", "我家")])
+def test_a_place_that_is_only_referred_to_is_looked_up_or_asked_for(question, place):
+    shipping, listing = ("ship", {"address": place}), ("saved_addresses", {})
+    assert calls_of([ship, saved_addresses], [question], shipping, listing) == [listing]
+    assert calls_of([ship], [question], shipping, shipping) == []

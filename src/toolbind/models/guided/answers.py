@@ -50,7 +50,7 @@ class AnswerCritic:
 
     def against(self, answer: str) -> Objection | None:
         """Asked of a doubtful answer, once it is whole."""
-        if not asks_or_declines(answer):
+        if not (asks_or_declines(answer) or asks_for_a_detail(answer)):
             if self._owes_a_call():
                 return NOT_YET
             if failed := self._evidence.failed_change:
@@ -78,7 +78,8 @@ class AnswerCritic:
     def _owes_a_call(self) -> bool:
         evidence = self._evidence
         is_first_try = not (evidence.done or self._tries.objections)
-        names_one = evidence.may_act and names_a_change(evidence.question)
+        is_planned = any(part.tool in evidence.changers for part in self._plan)
+        names_one = evidence.may_act and (is_planned or names_a_change(evidence.question))
         return is_first_try and names_one and self._tries.asides.wants_an_action()
 
     def _against_asking(self, answer: str) -> Objection | None:
@@ -102,6 +103,10 @@ class AnswerCritic:
         evidence = self._evidence
         known = evidence.numbers_said | numbers_in(f"{evidence.found} {evidence.remarks.values()}")
         is_made_up = not known.issuperset(map(float, _FIGURE.findall(answer)))
-        if is_made_up and evidence.unused_readers and len(self._tries.objections) < 2:
+        if not is_made_up or len(self._tries.objections) > 1:
+            return None
+        if all(part.tool in evidence.changers for part in self._plan):
+            return None if self._tries.objections else NOT_YET
+        if evidence.unused_readers:
             return Objection("I must get the figures from a tool.", evidence.changers, must_call=True)
         return None

@@ -89,6 +89,8 @@ class Asides:
         return value
 
     def in_english(self, text: str) -> str:
+        if not HAN.search(text):
+            return text
         return self._ask(_TRANSLATION, _TRANSLATION_EXAMPLES, text[-_LONGEST_TRANSLATED:], "[ -.0-;=?-~]{1,400}")
 
     def _source_of(self, value: str) -> str:

@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 from typing import TypeGuard
 
-from toolbind.models.guided.evidence import Done, Evidence, plain, stands_in
+from toolbind.models.guided.evidence import Done, Evidence, stands_in
 from toolbind.models.guided.reading.kinds import REMOVES, is_identifier, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
-from toolbind.models.guided.reading.requests import SEVERAL, allows_another_value, clauses_of, first_choice_in
+from toolbind.models.guided.reading.requests import (
+    SEVERAL,
+    allows_another_value,
+    clauses_of,
+)
 from toolbind.models.transcript import Call
 
 _JOINS = re.compile(r"[和与跟及、并再两俩]|然后|\b(?:and|then|two|three)\b", re.IGNORECASE)
@@ -36,17 +40,6 @@ def only_wants_a_removal(evidence: Evidence) -> bool:
     )
 
 
-def first_choice_skipped(evidence: Evidence, call: Call) -> str | None:
-    """The user's first choice, if `call` has a value of their second before anything was tried or checked."""
-    request = plain(" ".join(evidence.request))
-    first = first_choice_in(request)
-    if not first or any(done.call.name not in evidence.clocks for done in evidence.done):
-        return None
-    values = [f"{each:g}" if _is_number(each) else str(each) for each in call.args.values()]
-    is_skipped = any(each and stands_in(each, request) and not stands_in(each, first) for each in values)
-    return first if is_skipped else None
-
-
 def replaced_value(evidence: Evidence, call: Call) -> str | None:
     """The parameter whose value the user gave and a tool refused, if `call` has another without their leave."""
     refused = _refused(evidence, call)
@@ -58,7 +51,7 @@ def replaced_value(evidence: Evidence, call: Call) -> str | None:
             isinstance(before, int | float) and before in evidence.numbers_said
         )
         is_rewritten = digits in re.sub(r"\D", "", str(call.args.get(name, before)))  # The same, in another format.
-        if digits and was_given and (call.args.get(name) != before if _is_number(before) else not is_rewritten):
+        if digits and was_given and (call.args.get(name) != before if is_number(before) else not is_rewritten):
             return name
     return None
 
@@ -69,7 +62,7 @@ def nearer_limit(evidence: Evidence, call: Call) -> tuple[str, float] | None:
         return None
     for name, value in call.args.items():
         before = refused.call.args.get(name)
-        if _is_number(value) and _is_number(before) and not is_identifier(name):
+        if is_number(value) and is_number(before) and not is_identifier(name):
             limits = numbers_in(refused.result.text) - {before}
             if len(limits) == 2 and value in limits and not min(limits) < before < max(limits):
                 nearest = min(limits) if before < min(limits) else max(limits)
@@ -91,5 +84,5 @@ def _refused(evidence: Evidence, call: Call) -> Done | None:
     return tries[-1] if tries and tries[-1].failed and not has_other_parts else None
 
 
-def _is_number(value: object) -> TypeGuard[float]:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from toolbind.models.guided.consent import (
-    first_choice_skipped,
     goes_beyond_the_plan,
     nearer_limit,
     only_wants_a_removal,
     replaced_value,
 )
+from toolbind.models.guided.doubts import doubt_about
 from toolbind.models.guided.grounding import Grounding, Lack, translated_value
 from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to, quoted
 from toolbind.models.guided.mending import as_named, mended
@@ -110,8 +110,8 @@ class Critic:
                 return tries.to_the_user(WHICH_ONE)
         if is_a_change and (parameter := replaced_value(evidence, call)):
             return tries.to_the_user(f"The user has not allowed another {parameter}, so I say why {call.name} failed.")
-        if is_a_change and not tries.objections and (first := first_choice_skipped(evidence, call)):
-            return Objection(f"The rest is only for the case that this fails, so I first try {quoted([first])}.")
+        if is_a_change and (objection := doubt_about(tries, call)):
+            return objection
         if limit := nearer_limit(evidence, call):
             return tries.once_more(call.name, f"The nearest {limit[0]} that is allowed is {limit[1]:g}.")
         return None

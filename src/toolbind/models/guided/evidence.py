@@ -25,7 +25,9 @@ _EXAMPLE = re.compile(
     r"(?:\be\.g\.|\bfor example|\bsuch as|\blooks like|例如|比如|形如)[^\n。;；)）]{0,40}", re.IGNORECASE
 )
 _STATES_TODAY = re.compile(r"(?:today|current (?:date|time)|\bnow\b|\bdate\b|今天|今日|当前|现在|日期).{0,40}", re.I)
-_ASKS = re.compile(r"[?？]|(?:请|需要).{0,3}(?:提供|告|确认)|please (?:provide|tell|specify|confirm)|\bI need\b", re.I)
+_ASKS = re.compile(
+    r"[?？]|(?:请|需要).{0,3}(?:提供|告|确认|选)|可以选|please (?:provide|tell|specify|confirm|choose)|\bI need\b", re.I
+)
 _OFFERS_MORE = re.compile(r"还有|其他|别的|anything else|any other|further", re.IGNORECASE)
 _CODE = re.compile(r"[a-z][-_]?\d")
 _WHOLE_CODE = re.compile(r"(?<![A-Za-z\d])[A-Z]{1,4}-?\d{2,}(?![A-Za-z\d])")

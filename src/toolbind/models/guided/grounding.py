@@ -22,6 +22,7 @@ from toolbind.models.guided.reading.kinds import (
     required_numbers,
     shows_a_code,
     wants_a_code,
+    words_of,
 )
 from toolbind.models.guided.reading.language import CHINESE, HAN, WANTS_ENGLISH, language_label, names_a_language
 from toolbind.models.guided.reading.numbers import follows_from
@@ -39,11 +40,18 @@ _HAS_CODE = re.compile(r"\S*(?:\d{3}|[a-z][-_]?\d|@)\S*")
 _PLACEHOLDER = re.compile(
     r"[<\[{].*[>\]}]|unknown|none|null|n/a|tbd|user|me|name|string|\?+|未知|待定|用户|我|.*your .*"
 )
+_RELATION = re.compile(
+    r"my (?:brother|sister|m[ou]m|mother|dad|father|wife|husband|son|daughter|friend|boss|colleague|office|home|place)"
+    r"|我们?的?(?:同[学事]|朋友|老[板公婆]|[爸妈哥姐弟妹]{1,2}|家里?|公司)"
+)
+_CONTACT = re.compile(r"\b(?:phone|mobile|tel|email)(?: number| address)?$|电话|手机|邮箱")
 _SHIFTS = re.compile(r"[推延提顺]|第二天|[前后]一?天|晚|\b(?:after|before|later|earlier|postpone|next day|nights?)\b")
 _ENGLISH = re.compile(r"(?=.*[a-z]{3})[A-Za-z\d ,.!'-]+")
 _ENGLISH_EXAMPLE = re.compile(r"(?:如|e\.g\.)\W{0,3}[A-Za-z]{3}")
 _ZERO_OR_ONE = (
-    re.compile(r"(?<![\d.:-])0(?:\.0+)?(?![\d.:])|[零〇]|免费|清空|静音|\b(?:zero|free|none|mute|rest)\b"),
+    re.compile(
+        r"(?<![\d.:-])0(?:\.0+)?(?![\d.:])|[零〇]|免费|清空|静音|去掉|[移删]除|\b(?:zero|free|none|mute|rest|remove)\b"
+    ),
     re.compile(
         r"(?<![\d.:-])1(?:\.0+)?(?![\d.:])|一个?(?:[块元天晚夜周月年人位斤]|[美欧]元|小时|公斤)|[今明后昨]天|[周期][一二三四五六日]"
         r"|\b(?:one|an? (?:dollar|euro|pound|yuan|hour|day|night|week|month|year|kilo\w*)|overnight|tonight)\b"
@@ -99,7 +107,15 @@ class Grounding:
             return self._date_lack(text) or self._time_lack(text)
         if _NUMBER.fullmatch(text):
             return None if self._evidence.has(text) or self._is_known_number(name, float(text)) else Lack.DETAIL
+        if not self._reads and self._only_refers(name, text):
+            return Lack.DETAIL
         return None if self._is_known_text(str(value), text) else Lack.DETAIL
+
+    def _only_refers(self, name: str, text: str) -> bool:
+        """The user's "my brother" is no name, and 小王 is no phone number."""
+        if _CONTACT.search(words_of(name)):
+            return not re.search(r"[\d@]", text)
+        return bool(_RELATION.fullmatch(text)) and text not in self._evidence.found
 
     def _is_a_made_up_query(self, query: str) -> bool:
         """A search may be in the model's own words, unless what it finds would then be changed."""

@@ -10,6 +10,7 @@ from toolbind.models.guided.evidence import Evidence, plain, stands_in
 from toolbind.models.guided.reading.dates import dates_in
 from toolbind.models.guided.reading.kinds import is_identifier
 from toolbind.models.guided.reading.language import HAN
+from toolbind.models.guided.reading.preferences import preferred, states_a_preference
 from toolbind.models.guided.reading.requests import SEVERAL
 from toolbind.models.guided.reading.results import Listed, entries_in
 from toolbind.tools.search.words import tokens, words
@@ -27,23 +28,34 @@ class Pick:
     def __init__(self, evidence: Evidence, identifier: str, translate: Callable[[str], str]) -> None:
         self._evidence, self._translate = evidence, translate
         self._chosen, self._others = _choice(evidence, identifier)
+        self._is_from_this_turn = any(identifier in done.result.text for done in evidence.done)
 
     def better_match(self) -> Listed | None:
-        """The entry that has all of the request's words that the chosen one has, and more."""
+        """An entry that has the request's words that the chosen one has, and more of them or what it prefers."""
         if not (self._chosen and self._others):
             return None
         has = _shared_terms(self._request, self._chosen)
         richer = [entry for entry in self._others if _shared_terms(self._request, entry) > has]
-        return max(richer, key=lambda entry: len(_shared_terms(self._request, entry)), default=None)
+        if richer:
+            most = max(len(_shared_terms(self._request, entry)) for entry in richer)
+            return self._preferred([entry for entry in richer if len(_shared_terms(self._request, entry)) == most])[0]
+        equals = [entry for entry in self._others if _shared_terms(self._request, entry) == has]
+        best = self._preferred([self._chosen, *equals])
+        return None if self._chosen in best else best[0]
+
+    def _preferred(self, entries: list[Listed]) -> list[Listed]:
+        evidence = self._evidence
+        is_plain = len(evidence.plan) < 3 and not (evidence.has_a_condition or evidence.has_failed)
+        return preferred(plain(" ".join(evidence.request)), entries) if is_plain else entries
 
     def is_a_guess(self) -> bool:
         """Whether nothing in the request tells the entries apart: "cancel my order", with three orders."""
         said = plain(" ".join(self._evidence.questions))
-        if not (self._chosen and self._others):
+        if not (self._chosen and self._others) or not self._is_from_this_turn:
             return False
         if _ANY_ONE.search(plain(self._evidence.question)) or self._evidence.is_vague:
             return True
-        if _PICKS_ONE.search(said):
+        if _PICKS_ONE.search(said) or states_a_preference(said):
             return False
         if HAN.search(self._chosen.text) and not HAN.search(said):
             return False  # A translation seldom hits the very characters.
@@ -95,7 +107,7 @@ def _choice(evidence: Evidence, identifier: str) -> tuple[Listed | None, list[Li
         return None, []
     changes = [done.call for done in evidence.done if done.call.name in evidence.writes]
     handled = {str(value) for call in changes for name, value in call.args.items() if is_identifier(name)}
-    for done in reversed(evidence.done):
+    for done in reversed([*evidence.earlier, *evidence.done]):
         entries = entries_in(done.result.text)
         chosen = [entry for entry in entries if entry.id == identifier]
         if len(chosen) == 1:

@@ -23,7 +23,7 @@ class Tries:
     def __init__(self, evidence: Evidence, tools: Mapping[str, Spec], asides: Asides) -> None:
         self.evidence, self.tools, self.asides = evidence, tools, asides
         self.objections: list[Objection] = []
-        self._doubted: set[str] = set()
+        self._doubted: set[object] = set()
         self._question = ""  # For the user, about the first detail that was missing.
 
     def to_the_user(self, thought: str) -> Objection:
@@ -41,12 +41,17 @@ class Tries:
         others = frozenset(self.tools) - searchers
         return Objection(f"I know nothing about {code} yet, so I search for it.", others, must_call=True)
 
+    def is_new(self, doubt: object) -> bool:
+        """True the first time that it is asked in a step."""
+        is_new = doubt not in self._doubted
+        self._doubted.add(doubt)
+        return is_new
+
     def once_more(self, tool: str, thought: str) -> Objection:
         """The tool may be right and only its arguments wrong, so it is barred the second time."""
-        if tool in self._doubted:
-            return Objection(thought, frozenset([tool]))
-        self._doubted.add(tool)
-        return Objection(thought, must_call=thought.endswith("."))
+        if self.is_new(tool):
+            return Objection(thought, must_call=thought.endswith("."))
+        return Objection(thought, frozenset([tool]))
 
     def for_a_lack(self, tool: str, parameter: str, value: object, lack: Lack) -> Objection:
         evidence = self.evidence
@@ -64,6 +69,9 @@ class Tries:
         if isinstance(value, int | float) and evidence.was_asked_back and tool not in self._doubted:
             return self.once_more(tool, f"The {parameter} is just what the user said: {quoted([evidence.question])}.")
         barred = evidence.writes if tool in evidence.writes else frozenset([tool])
+        if listers := [name for name in evidence.listers if len(parameter) > 3 and parameter in name]:
+            thought = f"{tool} needs the {parameter}, so I look it up."
+            return Objection(thought, frozenset(self.tools) - set(listers), must_call=True)
         if lack is Lack.IDENTIFIER and evidence.unused_readers:
             thought = f"{tool} needs the {parameter}, which I do not know yet, so I look it up with another tool."
             return Objection(thought, barred | set(evidence.clocks), must_call=len(self.objections) < 2)

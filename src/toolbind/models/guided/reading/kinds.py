@@ -58,6 +58,7 @@ _AHEAD = re.compile(
     r"\b(?:book|reserve|(?:re)?schedule|appointment|leave|remind\w*|start|due|deadline|check ?in|depart\w*)\b"
     r"|预[订定约]|订[票房]|挂号|请假|提醒|改期"
 )
+_SETS = re.compile(r"^(?:set|change|update)\b|\bSet\b|设[置定为]|[修更]改")
 _PROGRAM = re.compile(r"\b(?:expression|formula|equation|function|sql|script|command|pattern|regex|code|prompt)$")
 _MEASURE = re.compile(
     r"\b(?:amount|price|cost|fee|total|minutes|hours|days|nights|weeks|months|years|duration|guests|people|size|"
@@ -94,6 +95,8 @@ def effect_of(tool: Spec) -> Effect:
         return Effect.READS
     if _NAMES_DATA.search(" ".join(name)) and (_A_THING.match(description + " ") or name[0] in _ALSO_NOUNS):
         return Effect.CHANGES if _opens_with_a_change(description) else Effect.READS
+    if description.startswith(("The ", "All ")) and not tool.get("parameters", {}).get("required"):
+        return Effect.READS
     if _CHANGING.intersection(name) or re.search(CHANGING_IN_CHINESE, tool["name"] + description[:12]):
         return Effect.CHANGES
     for word in re.findall("[a-z]+", description.lower())[:12]:
@@ -176,6 +179,10 @@ def plans_ahead(tool: Spec) -> bool:
     names = [tool["name"], *tool["parameters"].get("required", ())]
     is_ahead = _AHEAD.search(" ".join([*map(words_of, names), tool.get("description", "")[:12].lower()]))
     return bool(is_ahead) and not only_reads(tool)
+
+
+def sets_a_value(tool: Spec) -> bool:
+    return bool(_SETS.search(f"{words_of(tool['name'])} {tool.get('description', '')[:8]}"))
 
 
 def required_numbers(tool: Spec) -> list[str]:

@@ -36,6 +36,11 @@ _WANTS_TO_KNOW = re.compile(
 _FOLLOW_UP = re.compile(
     r".{1,14}(?:呢|也是|也一样)\W?|(?:and|what about|how about|same for) .{1,30}|.{1,20} (?:too|as well)\W?", re.I
 )
+_DIFFERENCE = re.compile(
+    r"(?:再[加添来买要]|[增添多]加|减[少掉]|[调提升降][高低大小]|延长|缩短|[多少][住买要订])"
+    r" ?([\d一两二三四五六七八九十百]+)"
+    r"|\b(\w+) (?:more|fewer|less|extra)\b|\b(?:by|another) (\w+)"
+)
 _YES = re.compile(r"批准|同意|通过|[打开]开|开[启了]|启用|\b(?:approve|accept|enable|activate|allow|on)\b", re.I)
 _NO = re.compile(r"驳回|拒绝|关[闭掉了上]|[禁停]用|\b(?:reject|deny|decline|refuse|disable|deactivate|off)\b", re.I)
 _NEGATION = re.compile(r"[不别没]|n't\b|\b(?:not|never)\b", re.IGNORECASE)
@@ -112,9 +117,19 @@ def first_choice_in(text: str) -> str:
     return head if _IF.search(text) and names_a_change(head) else ""
 
 
+def differences_in(text: str) -> set[float]:
+    """The 3 of "three more" and of 调高 3 度."""
+    return numbers_in(" ".join(word for found in _DIFFERENCE.findall(text) for word in found))
+
+
+def is_unconditional(text: str) -> bool:
+    """Whether its words can be taken as they stand, with no "if" or "not"."""
+    return not (_NEGATION.search(text) or _IF.search(text))
+
+
 def says_no(text: str) -> bool:
     """Whether it rejects something or turns it off, beyond doubt."""
-    return bool(_NO.search(text)) and not (_YES.search(text) or _NEGATION.search(text) or _IF.search(text))
+    return bool(_NO.search(text)) and not _YES.search(text) and is_unconditional(text)
 
 
 def asks_for_a_sum(text: str, used: Collection[float]) -> bool:
