@@ -175,3 +175,9 @@ def test_a_place_that_is_only_referred_to_is_looked_up_or_asked_for(question, pl
     shipping, listing = ("ship", {"address": place}), ("saved_addresses", {})
     assert calls_of([ship, saved_addresses], [question], shipping, listing) == [listing]
     assert calls_of([ship], [question], shipping, shipping) == []
+
+
+def test_a_new_time_does_not_pick_the_entry():
+    history = ["我的车票", *called("list_trips", {}, TRIPS), AIMessage("最早的是八点。"), "把它改到下午"]
+    booking = ("book_seat", {"trip_id": "T11"})
+    assert calls_of([book_seat], history, booking) == [booking]

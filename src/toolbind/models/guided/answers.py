@@ -78,7 +78,7 @@ class AnswerCritic:
     def _owes_a_call(self) -> bool:
         evidence = self._evidence
         is_first_try = not (evidence.done or self._tries.objections)
-        is_planned = any(part.tool in evidence.changers for part in self._plan)
+        is_planned = evidence.was_asked_back and any(part.tool in evidence.changers for part in self._plan)
         names_one = evidence.may_act and (is_planned or names_a_change(evidence.question))
         return is_first_try and names_one and self._tries.asides.wants_an_action()
 

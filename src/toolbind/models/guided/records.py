@@ -28,7 +28,6 @@ class Pick:
     def __init__(self, evidence: Evidence, identifier: str, translate: Callable[[str], str]) -> None:
         self._evidence, self._translate = evidence, translate
         self._chosen, self._others = _choice(evidence, identifier)
-        self._is_from_this_turn = any(identifier in done.result.text for done in evidence.done)
 
     def better_match(self) -> Listed | None:
         """An entry that has the request's words that the chosen one has, and more of them or what it prefers."""
@@ -51,7 +50,7 @@ class Pick:
     def is_a_guess(self) -> bool:
         """Whether nothing in the request tells the entries apart: "cancel my order", with three orders."""
         said = plain(" ".join(self._evidence.questions))
-        if not (self._chosen and self._others) or not self._is_from_this_turn:
+        if not (self._chosen and self._others):
             return False
         if _ANY_ONE.search(plain(self._evidence.question)) or self._evidence.is_vague:
             return True
@@ -107,7 +106,9 @@ def _choice(evidence: Evidence, identifier: str) -> tuple[Listed | None, list[Li
         return None, []
     changes = [done.call for done in evidence.done if done.call.name in evidence.writes]
     handled = {str(value) for call in changes for name, value in call.args.items() if is_identifier(name)}
-    for done in reversed([*evidence.earlier, *evidence.done]):
+    # In a later turn, "give it to Ann" names a new value, and not the entry that is Ann's.
+    picks_anew = states_a_preference(plain(evidence.question))
+    for done in reversed([*evidence.earlier, *evidence.done] if picks_anew else evidence.done):
         entries = entries_in(done.result.text)
         chosen = [entry for entry in entries if entry.id == identifier]
         if len(chosen) == 1:

@@ -15,6 +15,7 @@ _HOURS = {
     re.compile(r"下午|\bafternoon\b"): range(12, 18),
     re.compile(r"[傍今明]晚|晚上|\b(?:evening|tonight)\b"): range(17, 24),
 }
+_NEW_TIME = re.compile(r"[改挪移推调提][到至成]|[推延]迟到|提前到|\b(?:move|reschedule|change)\b")
 _FURTHER_DEMAND = re.compile(r"至少|以[上后前]|之[后前]|[能带有不]|第|\b(?:least|after|before|with|that|not|second)\b")
 
 
@@ -37,13 +38,18 @@ _EXTREMES: dict[re.Pattern[str], tuple[Callable[[Listed], float | None], int]] =
 
 
 def states_a_preference(request: str) -> bool:
-    return any(wording.search(request) for wording in (*_HOURS, *_EXTREMES))
+    return bool(_parts_of_the_day(request)) or any(wording.search(request) for wording in _EXTREMES)
+
+
+def _parts_of_the_day(request: str) -> list[range]:
+    """Not the one that something is moved to."""
+    return [hours for wording, hours in _HOURS.items() if wording.search(_NEW_TIME.split(request)[0])]
 
 
 def preferred(request: str, entries: Sequence[Listed]) -> list[Listed]:
     """All of them, unless the request and every entry speak of the same thing."""
     kept = list(entries)
-    parts = [hours for wording, hours in _HOURS.items() if wording.search(request)]
+    parts = _parts_of_the_day(request)
     if len(parts) == 1:
         kept = [each for each in kept if (time := _minutes(each)) is None or time // 60 in parts[0]] or kept
     days = {day for each in kept for day in re.findall(r"\d{4}-\d\d-\d\d", each.text)}
