@@ -150,7 +150,7 @@ def test_each_conversation_keeps_its_own_draft(visit):
 
 
 def test_a_chinese_phone_gets_formulas_wide_tables_and_errors_in_its_own_words(visit):
-    table = "|" + "城市名称|" * 9 + "\n|" + "-|" * 9 + "\n|" + "乌鲁木齐市天山区|" * 9
+    table = "|" + "城市名称|" * 16 + "\n|" + "-|" * 16 + "\n|" + "乌鲁木齐市天山区|" * 16
     answer = f"单价*数量*折扣 = $2\\frac{{1}}{{2}}$\n\n{table}\n\n{'x' * 300}\n```\n{'y' * 300}\n```"
     page = visit(create_agent(ScriptedModel([answer, RateLimitError("429 from upstream")]), [get_weather]), **PHONE)
     box = page.get_by_label("输入消息")
