@@ -18,7 +18,7 @@ from toolbind.schema.nodes import Schema
 from toolbind.schema.strict import grammar_schema
 
 _MESSAGES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
-_DECISION_TOKENS = 1024  # Room for a model that thinks first.
+_DECISION_TOKENS = 4 * LONGEST_THOUGHT + 512  # A rare character takes a token for each of its bytes.
 
 
 Send = Callable[[Request, OnDelta], Reply]
