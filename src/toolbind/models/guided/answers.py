@@ -73,7 +73,7 @@ class AnswerCritic:
         if not (only_reads and latest.failed and evidence.listers and evidence.takes_an_identifier(latest.call.name)):
             return None
         lead = f"That id was wrong, so I look for the right one with {' or '.join(evidence.listers)}."
-        return Objection(lead, frozenset(self._tries.tools) - set(evidence.listers), must_call=True)
+        return self._tries.to_one_of(evidence.listers, lead)
 
     def _owes_a_call(self) -> bool:
         evidence = self._evidence

@@ -64,6 +64,7 @@ class Asides:
     def __init__(self, writer: Writer, evidence: Evidence) -> None:
         self._writer, self._evidence = writer, evidence
         self._sources: dict[str, str] = {}
+        self._translations: dict[str, str] = {}
 
     @cached_property
     def wish(self) -> str:
@@ -91,7 +92,10 @@ class Asides:
     def in_english(self, text: str) -> str:
         if not HAN.search(text):
             return text
-        return self._ask(_TRANSLATION, _TRANSLATION_EXAMPLES, text[-_LONGEST_TRANSLATED:], "[ -.0-;=?-~]{1,400}")
+        if text not in self._translations:
+            ending = text[-_LONGEST_TRANSLATED:]
+            self._translations[text] = self._ask(_TRANSLATION, _TRANSLATION_EXAMPLES, ending, "[ -.0-;=?-~]{1,400}")
+        return self._translations[text]
 
     def _source_of(self, value: str) -> str:
         """`value` as the user would write it, such as 北京 for Beijing. Asked whether they did, a model says no."""

@@ -8,11 +8,7 @@ from typing import TypeGuard
 from toolbind.models.guided.evidence import Done, Evidence, stands_in
 from toolbind.models.guided.reading.kinds import REMOVES, is_identifier, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
-from toolbind.models.guided.reading.requests import (
-    SEVERAL,
-    allows_another_value,
-    clauses_of,
-)
+from toolbind.models.guided.reading.requests import SEVERAL, allows_another_value, clauses_of
 from toolbind.models.transcript import Call
 
 _JOINS = re.compile(r"[和与跟及、并再两俩]|然后|\b(?:and|then|two|three)\b", re.IGNORECASE)

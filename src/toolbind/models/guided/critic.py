@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from toolbind.models.guided.consent import (
-    goes_beyond_the_plan,
-    nearer_limit,
-    only_wants_a_removal,
-    replaced_value,
-)
+from toolbind.models.guided.consent import goes_beyond_the_plan, nearer_limit, only_wants_a_removal, replaced_value
 from toolbind.models.guided.doubts import doubt_about
 from toolbind.models.guided.grounding import Grounding, Lack, translated_value
 from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to, quoted

@@ -34,11 +34,12 @@ class Pick:
         if not (self._chosen and self._others):
             return None
         has = _shared_terms(self._request, self._chosen)
-        richer = [entry for entry in self._others if _shared_terms(self._request, entry) > has]
+        shared = [(entry, _shared_terms(self._request, entry)) for entry in self._others]
+        richer = [(entry, len(terms)) for entry, terms in shared if terms > has]
         if richer:
-            most = max(len(_shared_terms(self._request, entry)) for entry in richer)
-            return self._preferred([entry for entry in richer if len(_shared_terms(self._request, entry)) == most])[0]
-        equals = [entry for entry in self._others if _shared_terms(self._request, entry) == has]
+            most = max(count for _, count in richer)
+            return self._preferred([entry for entry, count in richer if count == most])[0]
+        equals = [entry for entry, terms in shared if terms == has]
         best = self._preferred([self._chosen, *equals])
         return None if self._chosen in best else best[0]
 

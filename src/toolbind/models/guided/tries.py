@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from toolbind.models.guided.asides import Asides
 from toolbind.models.guided.evidence import Evidence, without_examples
@@ -29,17 +29,18 @@ class Tries:
     def to_the_user(self, thought: str) -> Objection:
         return Objection(thought, frozenset(self.tools))
 
+    def to_one_of(self, tools: Collection[str], thought: str) -> Objection:
+        return Objection(thought, frozenset(self.tools).difference(tools), must_call=True)
+
     def to_the_clock(self) -> Objection:
-        others = frozenset(self.tools) - set(self.evidence.clocks)
-        return Objection("I must first find out today's date.", others, must_call=True)
+        return self.to_one_of(self.evidence.clocks, "I must first find out today's date.")
 
     def to_a_search(self, proposed: list[Call]) -> Objection | None:
         code = self.evidence.unused_code(proposed)
         searchers = {tool["name"] for tool in self.evidence.unused_readers if searches(tool)}
         if not (code and searchers) or self.objections:
             return None
-        others = frozenset(self.tools) - searchers
-        return Objection(f"I know nothing about {code} yet, so I search for it.", others, must_call=True)
+        return self.to_one_of(searchers, f"I know nothing about {code} yet, so I search for it.")
 
     def is_new(self, doubt: object) -> bool:
         """True the first time that it is asked in a step."""
@@ -70,8 +71,7 @@ class Tries:
             return self.once_more(tool, f"The {parameter} is just what the user said: {quoted([evidence.question])}.")
         barred = evidence.writes if tool in evidence.writes else frozenset([tool])
         if listers := [name for name in evidence.listers if len(parameter) > 3 and parameter in name]:
-            thought = f"{tool} needs the {parameter}, so I look it up."
-            return Objection(thought, frozenset(self.tools) - set(listers), must_call=True)
+            return self.to_one_of(listers, f"{tool} needs the {parameter}, so I look it up.")
         if lack is Lack.IDENTIFIER and evidence.unused_readers:
             thought = f"{tool} needs the {parameter}, which I do not know yet, so I look it up with another tool."
             return Objection(thought, barred | set(evidence.clocks), must_call=len(self.objections) < 2)
