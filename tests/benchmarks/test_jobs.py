@@ -83,5 +83,5 @@ def test_held_out_jobs_are_only_counted(capsys):
     with ChatServer(lambda body: "我不知道。") as server:
         main(["--split", "held_out", "--model", "mock", "--base-url", server.url])
     printed = "".join(capsys.readouterr())
-    assert "on held_out: 0 of 28" in printed
+    assert "on held_out: 0 of 36" in printed
     assert not any(solved.job.turns[0].question in printed for each in toolsets("held_out") for solved in each.jobs)
