@@ -1,11 +1,10 @@
-"""Numbers, days and the kinds of tools, as guidance reads them."""
+"""Numbers and days, as guidance reads them."""
 
 from datetime import date
 
 import pytest
 
 from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.reading.kinds import only_reads
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 
 WEDNESDAY = date(2026, 12, 30)
@@ -62,18 +61,3 @@ def test_months_and_whole_dates():
     assert relative_months("上个月和下月", WEDNESDAY) == {"上个月": "2026-11", "下月": "2027-01"}
     assert set(dates_in("2026年3月5日, 2026/3/5, March 5th, 2026, 20260305")) == {date(2026, 3, 5)}
     assert relative_days("2月30号", WEDNESDAY) == {}
-
-
-@pytest.mark.parametrize(
-    ("name", "description", "reads"),
-    [
-        ("getUser", "", True),
-        ("weather", "查询天气", True),
-        ("add", "Add two numbers.", True),
-        ("add_to_list", "Add an item.", False),
-        ("mark_read", "", False),
-        ("frobnicate", "", False),
-    ],
-)
-def test_whether_a_tool_only_reads(name, description, reads):
-    assert only_reads({"name": name, "description": description}) == reads

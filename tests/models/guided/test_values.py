@@ -4,9 +4,8 @@ from typing import Literal
 
 import pytest
 
-from tests.support.scripted_writer import called, calls_of, thinking
+from tests.support.scripted_writer import called, calls_of, guide, thinking
 from toolbind import AIMessage, SystemMessage, tool
-from toolbind.models.guided.reading.kinds import Effect, effect_of
 
 
 @tool
@@ -117,21 +116,6 @@ def test_today_goes_without_saying_for_a_record_but_not_for_a_booking(question, 
     assert bool(calls_of([book_table, log_run], history, *[(name, {"day": "2026-03-11"})] * 5)) == runs
 
 
-@pytest.mark.parametrize(
-    ("name", "description", "effect"),
-    [
-        ("leave_balance", "Days of leave that are left.", Effect.READS),
-        ("order_status", "查询订单状态", Effect.READS),
-        ("book_search", "Search the catalogue.", Effect.READS),
-        ("schedule_check", "Schedule an inspection.", Effect.CHANGES),
-        ("log_weather", "记录今天的天气", Effect.CHANGES),
-        ("update_status", "The new status replaces the old.", Effect.CHANGES),
-    ],
-)
-def test_a_name_may_open_with_a_noun_that_is_also_a_verb(name, description, effect):
-    assert effect_of({"name": name, "description": description}) is effect
-
-
 TRIPS = "T11 08:00 price 90\nT12 13:30 price 70\nT13 19:00 price 80\nT14 21:00 price 60, seats=0"
 
 
@@ -181,3 +165,35 @@ def test_a_new_time_does_not_pick_the_entry():
     history = ["我的车票", *called("list_trips", {}, TRIPS), AIMessage("最早的是八点。"), "把它改到下午"]
     booking = ("book_seat", {"trip_id": "T11"})
     assert calls_of([book_seat], history, booking) == [booking]
+
+
+def test_a_count_of_another_part_is_not_asked_of_this_one():
+    booking = ("book_seat", {"trip_id": "T11", "count": 1})
+    step = thinking("a seat on T11 [book_seat]; the stock of shelf 3 [get_stock].", booking)
+    reply, _, _ = guide([book_seat, get_stock], ["Book a seat on T11, and tell me the stock of shelf 3"], step)
+    assert [call.arguments for call in reply.calls] == [booking[1]]
+    assert "objections" not in reply.metadata
+
+
+def test_a_change_that_the_plan_lacks_is_refused_in_the_first_step_too():
+    planned = ("set_volume", {"level": 4})
+    step = thinking("volume 4 [set_volume].", ("add_todo", {"title": "volume"}))
+    assert calls_of([set_volume, add_todo], ["Set the volume to 4"], step, planned) == [planned]
+
+
+def test_chinese_stays_chinese_after_another_objection():
+    translated, kept = (("add_todo", {"title": title}) for title in ("buy milk", "买牛奶"))
+    assert calls_of([add_todo], ["添加待办：买牛奶"], "已添加。", translated, kept) == [kept]
+
+
+@pytest.mark.parametrize(
+    ("question", "start", "runs"),
+    [("现在订个 10 人的桌", "10:00", False), ("现在订个 10 人的桌", "18:00", True), ("订 10 点的桌", "10:00", True)],
+)
+def test_now_is_the_time_that_a_clock_gives(question, start, runs):
+    @tool
+    def book_slot(start: str) -> str:
+        """Book a table."""
+
+    history = [SystemMessage("It is 18:00."), question]
+    assert bool(calls_of([book_slot], history, *[("book_slot", {"start": start})] * 5)) == runs

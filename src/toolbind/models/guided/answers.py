@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from toolbind.models.guided.claims import asks_or_declines
 from toolbind.models.guided.evidence import asks_for_a_detail, plain, stands_in
 from toolbind.models.guided.leads import STILL_TO_DO, as_fields
-from toolbind.models.guided.reading.kinds import names_a_change
+from toolbind.models.guided.reading.effects import names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
-from toolbind.models.guided.reading.plan import Part
 from toolbind.models.guided.tries import Tries
 from toolbind.models.guided.writer import Objection
 
@@ -21,11 +19,11 @@ _FIGURE = re.compile(r"(?<![\d.])\d++(?:\.\d+)?(?![.、)] )")  # Not the number 
 
 
 class AnswerCritic:
-    def __init__(self, tries: Tries, plan: Sequence[Part]) -> None:
-        self._tries, self._evidence, self._plan = tries, tries.evidence, plan
+    def __init__(self, tries: Tries) -> None:
+        self._tries, self._evidence, self._plan = tries, tries.evidence, tries.evidence.plan
         called = {done.call.name for done in self._evidence.done}
-        self._skips_the_plan = bool(plan) and not called
-        self._skips_a_lookup = any(part.tool not in called | self._evidence.changers for part in plan)
+        self._skips_the_plan = bool(self._plan) and not called
+        self._skips_a_lookup = any(part.tool not in called | self._evidence.changers for part in self._plan)
 
     def against_answering(self, thought: str) -> Objection | None:
         """Asked before the answer is written."""

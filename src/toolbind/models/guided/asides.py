@@ -8,7 +8,7 @@ from functools import cached_property
 
 from toolbind.models.guided.evidence import Evidence, stands_in
 from toolbind.models.guided.grounding import is_a_name
-from toolbind.models.guided.reading.kinds import names_a_change
+from toolbind.models.guided.reading.effects import names_a_change
 from toolbind.models.guided.reading.language import HAN, WANTS_ENGLISH
 from toolbind.models.guided.reading.requests import (
     has_a_command,

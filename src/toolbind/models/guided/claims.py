@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE
+from toolbind.models.guided.reading.effects import CHANGING_IN_CHINESE
 
 _SENTENCE = re.compile(r"\s*\S.*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
 _DEED = f"{CHANGING_IN_CHINESE}|生成|完成"

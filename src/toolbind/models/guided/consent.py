@@ -6,7 +6,8 @@ import re
 from typing import TypeGuard
 
 from toolbind.models.guided.evidence import Done, Evidence, stands_in
-from toolbind.models.guided.reading.kinds import REMOVES, is_identifier, names_a_change
+from toolbind.models.guided.reading.effects import REMOVES, names_a_change
+from toolbind.models.guided.reading.kinds import is_identifier
 from toolbind.models.guided.reading.numbers import numbers_in
 from toolbind.models.guided.reading.requests import SEVERAL, allows_another_value, clauses_of
 from toolbind.models.transcript import Call

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from toolbind.models.guided.consent import goes_beyond_the_plan, nearer_limit, only_wants_a_removal, replaced_value
 from toolbind.models.guided.doubts import doubt_about
 from toolbind.models.guided.grounding import Grounding, Lack, translated_value
 from toolbind.models.guided.leads import IT_NEEDS, RESULT_SHOWS, STILL_TO_DO, WORK_IT_OUT, pointing_to, quoted
 from toolbind.models.guided.mending import as_named, mended
-from toolbind.models.guided.reading.kinds import date_parameters, is_an_answer, opposite_of, parameter_of, wants_a_code
-from toolbind.models.guided.reading.plan import Part
+from toolbind.models.guided.reading.effects import opposite_of
+from toolbind.models.guided.reading.kinds import date_parameters, is_an_answer, parameter_of, wants_a_code
 from toolbind.models.guided.records import Pick
 from toolbind.models.guided.tries import WHICH_ONE, Tries
 from toolbind.models.guided.writer import Objection
@@ -45,16 +43,16 @@ class Critic:
             return Objection(f"{name} has found nothing, so I stop using it. {STILL_TO_DO}", barred)
         return None
 
-    def checked(self, call: Call, plan: Sequence[Part]) -> Call | Objection:
+    def checked(self, call: Call) -> Call | Objection:
         """The call without the optional values that were made up, or what is wrong with it."""
         evidence, tool = self._evidence, self._tools[call.name]
         is_write = call.name in evidence.writes
         if self._is_forced and (is_an_answer(tool) or (len(self._tools) == 1 and not is_write)):
             return call
-        if not self._tries.objections and (name := translated_value(evidence, tool, call)):
+        if (name := translated_value(evidence, tool, call)) and self._tries.is_new(translated_value):
             thought = f"The {name} must be in Chinese, copied from {quoted(evidence.request)}."
             return Objection(thought, must_call=True)
-        changes = [part.tool for part in plan if part.tool in evidence.changers]
+        changes = [part.tool for part in evidence.plan if part.tool in evidence.changers]
         grounding = Grounding(evidence, tool, self._asides.is_meant, leads_to_a_change=bool(changes))
         args = {}
         for name, written in call.args.items():
@@ -70,7 +68,7 @@ class Critic:
                 return search or self._tries.for_a_lack(call.name, name, value, lack)
         call = Call(call.name, args)
         if any(call == done.call for done in evidence.done):
-            return self._against_a_repeat(call, plan)
+            return self._against_a_repeat(call)
         return self._against_the_choice(call) or call
 
     def _against_changing_for_a_question(self) -> Objection:
@@ -80,9 +78,9 @@ class Critic:
         used = {done.call.name for done in evidence.done}
         return Objection(f"{reason} The tool that only tells them is", evidence.changers | used, must_call=bool(used))
 
-    def _against_a_repeat(self, call: Call, plan: Sequence[Part]) -> Objection:
+    def _against_a_repeat(self, call: Call) -> Objection:
         evidence = self._evidence
-        if plan and not evidence.has_failed and all(part.tool == call.name for part in evidence.parts_left):
+        if evidence.plan and not evidence.has_failed and all(part.tool == call.name for part in evidence.parts_left):
             if call.name not in evidence.changers:
                 barred = frozenset([] if evidence.parts_left and not self._tries.objections else [call.name])
                 return Objection(f"I have that result already. {RESULT_SHOWS}", barred)

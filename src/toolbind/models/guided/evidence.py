@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.reading.kinds import Effect, effect_of, only_reads, takes_an_identifier, tells_the_date
+from toolbind.models.guided.reading.effects import Effect, effect_of, only_reads
+from toolbind.models.guided.reading.kinds import takes_an_identifier, tells_the_date
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 from toolbind.models.guided.reading.plan import Part, left_after, plan_in
 from toolbind.models.guided.reading.requests import has_a_condition, has_a_fallback, is_a_follow_up, is_only_courtesy
@@ -60,7 +61,8 @@ class Evidence:
         """Whether the latest message replies to a question of the model's."""
         self.request = self.questions[-2:] if self.was_asked_back else [self.question]
         thoughts = (each.response_metadata.get("thought", "") for each in messages[turn:] if each.type == "ai")
-        self._first_thought = str(next(thoughts, ""))
+        self.plan: list[Part] = plan_in(str(next(thoughts, "")), [tool["name"] for tool in tools])
+        """From the turn's first thought. In the first step, the guide sets it once that is written."""
         self.clocks = [tool["name"] for tool in tools if tells_the_date(tool)]
         self.writes = frozenset(tool["name"] for tool in tools if not only_reads(tool))
         self.changers = frozenset(tool["name"] for tool in tools if effect_of(tool) is Effect.CHANGES)
@@ -77,10 +79,6 @@ class Evidence:
         self._tools = tools
         used = {done.call.name for done in self.done} | self.writes | set(self.clocks)
         self.unused_readers = [tool for tool in tools if tool["name"] not in used]
-
-    @cached_property
-    def plan(self) -> list[Part]:
-        return plan_in(self._first_thought, [tool["name"] for tool in self._tools])
 
     @cached_property
     def tool_words(self) -> set[str]:

@@ -10,21 +10,27 @@ from typing import Any
 
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
 from toolbind.models.guided.reading.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.effects import only_reads
 from toolbind.models.guided.reading.kinds import (
     date_parameters,
     is_a_measure,
     is_a_query,
     is_for_a_machine,
     is_free_text,
-    only_reads,
     parameter_of,
     plans_ahead,
     required_numbers,
     shows_a_code,
     wants_a_code,
+)
+from toolbind.models.guided.reading.language import (
+    CHINESE,
+    HAN,
+    WANTS_ENGLISH,
+    language_label,
+    names_a_language,
     words_of,
 )
-from toolbind.models.guided.reading.language import CHINESE, HAN, WANTS_ENGLISH, language_label, names_a_language
 from toolbind.models.guided.reading.numbers import follows_from
 from toolbind.models.guided.reading.requests import RELATIVE
 from toolbind.models.guided.records import is_related
@@ -33,7 +39,8 @@ from toolbind.models.transcript import Call, as_json
 from toolbind.schema.nodes import Schema, choices_of, options_of
 
 _CLOCK_TIME = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::\d\d)?(?: ?[ap]m)?")
-_TIME_OF_DAY = re.compile(r"[点时:午]|现在|马上|分钟|\d ?[ap]\.?m|\b(?:at|now|hours?|minutes?|noon|clock)\b")
+_TIME_OF_DAY = re.compile(r"[点时:午]|\d ?[ap]\.?m|\b(?:at|hours?|noon|clock)\b")
+_FROM_NOW = re.compile(r"现在|马上|分钟|\b(?:now|minutes?)\b")
 _MONTH = re.compile(r"\d{4}[-/年]\d\d?月?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _HAS_CODE = re.compile(r"\S*(?:\d{3}|[a-z][-_]?\d|@)\S*")
@@ -187,7 +194,9 @@ class Grounding:
         evidence = self._evidence
         named_now = set(evidence.days_named.values())
         named = set(relative_days(evidence.said, today).values())
-        is_today_implied = not plans_ahead(self._tool) or _TIME_OF_DAY.search(evidence.said)
+        is_today_implied = not plans_ahead(self._tool) or any(
+            wording.search(evidence.said) for wording in (_TIME_OF_DAY, _FROM_NOW)
+        )
         known = (set(dates_in(evidence.found)) - {today}) | (named or ({today} if is_today_implied else set()))
         if set(days) & (named_now or known) or (evidence.has_failed and set(days) & known):
             return None
@@ -212,9 +221,10 @@ class Grounding:
         time = _CLOCK_TIME.search(text)
         if not time or self._reads or time[0].startswith(("00:00", "23:59")) or evidence.has(f"{time[1]}:{time[2]}"):
             return None
-        said = evidence.numbers_said
-        if not (_TIME_OF_DAY.search(evidence.said) or stands_in("from", evidence.said)):
+        names_a_time = _TIME_OF_DAY.search(evidence.said) or stands_in("from", evidence.said)
+        if not (names_a_time or _FROM_NOW.search(evidence.said)):
             return Lack.DETAIL
+        said = evidence.numbers_said if names_a_time else set()  # Otherwise only a clock can give the hour.
         hours = {int(time[1]), int(time[1]) - 12, int(time[1]) - 1, int(time[1]) - 13}
         found = {int(hour) for hour, _ in _CLOCK_TIME.findall(evidence.found)}
         return None if any(follows_from(hour, said, found) for hour in hours) else Lack.DETAIL

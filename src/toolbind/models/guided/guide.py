@@ -17,7 +17,7 @@ from toolbind.models.guided.planning import review
 from toolbind.models.guided.prompt import guided_passages
 from toolbind.models.guided.reading.kinds import is_an_answer
 from toolbind.models.guided.reading.language import CHINESE, UNKNOWN, language_label, names_a_language
-from toolbind.models.guided.reading.plan import Part, plan_in
+from toolbind.models.guided.reading.plan import plan_in
 from toolbind.models.guided.tries import Tries
 from toolbind.models.guided.writer import MOST_CALLS, Choices, CutOff, Decision, Objection, Writer
 from toolbind.models.request import OnDelta, Reply, Request
@@ -83,13 +83,11 @@ class _Guide:
         may_answer = not (names and (self._is_forced or must_call))
         return Choices(names, may_answer, self._several, lead)
 
-    def _parts(self) -> list[Part]:
-        return self._evidence.plan or plan_in(self._plan, self._tools)
-
     def _against_the_plan(self, decision: Decision) -> Objection | None:
         if self._tries.objections or self._evidence.done or self._is_forced:
             return None
         self._plan, objection = review(self._evidence, self._tools, decision)
+        self._evidence.plan = plan_in(self._plan, self._tools)
         return objection
 
     def _calls(self, decision: Decision) -> Reply | Objection:
@@ -103,7 +101,7 @@ class _Guide:
                 objections.append(objection)
                 break
             written.append(Call(name, self._writer.arguments(self._tools[name], written)))
-            checked = self._critic.checked(written[-1], self._parts())
+            checked = self._critic.checked(written[-1])
             if isinstance(checked, Objection):
                 objections.append(checked)
             elif checked not in kept:
@@ -132,11 +130,11 @@ class _Guide:
         if may_change or len(written) >= MOST_CALLS or self._critic.against_tool(name):
             return None
         written.append(Call(name, self._writer.arguments(self._tools[name], written)))
-        checked = self._critic.checked(written[-1], self._parts())
+        checked = self._critic.checked(written[-1])
         return None if isinstance(checked, Objection) else checked
 
     def _answer(self) -> Reply | Objection:
-        critic = AnswerCritic(self._tries, self._parts())
+        critic = AnswerCritic(self._tries)
         if objection := critic.against_answering(self._thought):
             return objection
         held: list[str] = []

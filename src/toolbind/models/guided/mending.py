@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from toolbind.models.guided.evidence import Evidence, codes_in
-from toolbind.models.guided.reading.kinds import shows_a_code, wants_a_code, words_of
+from toolbind.models.guided.reading.kinds import shows_a_code, wants_a_code
+from toolbind.models.guided.reading.language import words_of
 from toolbind.models.guided.reading.requests import says_no
 from toolbind.schema.nodes import Schema
 

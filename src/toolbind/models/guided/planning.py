@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from toolbind.models.guided.evidence import Evidence
 from toolbind.models.guided.leads import quoted
-from toolbind.models.guided.reading.kinds import REMOVES, opposite_of
+from toolbind.models.guided.reading.effects import REMOVES, opposite_of
 from toolbind.models.guided.reading.plan import plan_in, up_to_the_plan
 from toolbind.models.guided.writer import Decision, Objection, Spec
 

@@ -9,7 +9,7 @@ from toolbind.models.guided.asides import Asides
 from toolbind.models.guided.evidence import Evidence, without_examples
 from toolbind.models.guided.grounding import Lack
 from toolbind.models.guided.leads import STILL_TO_DO, pointing_to, quoted
-from toolbind.models.guided.reading.kinds import searches
+from toolbind.models.guided.reading.kinds import parameter_of, searches
 from toolbind.models.guided.records import entry_described, id_named
 from toolbind.models.guided.writer import Objection, Spec
 from toolbind.models.transcript import Call, as_json
@@ -90,7 +90,7 @@ class Tries:
 
     def _to_a_question(self, tool: str, parameter: str, barred: frozenset[str]) -> Objection:
         evidence = self.evidence
-        schema = self.tools[tool]["parameters"].get("properties", {}).get(parameter, {})
+        schema = parameter_of(self.tools[tool], parameter)
         meaning = without_examples(schema.get("description", "")).strip(" ,，.。")[:_LONGEST_MEANING]
         need = f"{tool} needs the {parameter}, which I must not guess."
         ask = f'I ask the user for "{parameter}: {meaning}".' if meaning else f"I ask the user for the {parameter}."

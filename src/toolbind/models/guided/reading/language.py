@@ -1,4 +1,4 @@
-"""The language that an answer should be in."""
+"""The language that an answer should be in, and the words of a name."""
 
 from __future__ import annotations
 
@@ -35,3 +35,8 @@ def language_label(questions: Sequence[str]) -> str:
 
 def names_a_language(text: str) -> bool:
     return bool(_NAMES_A_LANGUAGE.search(text))
+
+
+def words_of(name: str) -> str:
+    """`getUser_ID` gives "get user id"."""
+    return " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)).lower().strip()

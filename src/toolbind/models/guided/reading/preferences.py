@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from toolbind.models.guided.reading.dates import dates_in
 from toolbind.models.guided.reading.results import Listed
 
 _TIME = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(?! ?[ap]m)", re.IGNORECASE)
@@ -52,7 +53,7 @@ def preferred(request: str, entries: Sequence[Listed]) -> list[Listed]:
     parts = _parts_of_the_day(request)
     if len(parts) == 1:
         kept = [each for each in kept if (time := _minutes(each)) is None or time // 60 in parts[0]] or kept
-    days = {day for each in kept for day in re.findall(r"\d{4}-\d\d-\d\d", each.text)}
+    days = {day for each in kept for day in dates_in(each.text)}
     for wording, (measure, sign) in _EXTREMES.items():
         if not wording.search(request) or _FURTHER_DEMAND.search(request) or (measure is _minutes and len(days) > 1):
             continue

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from itertools import takewhile
 
-from toolbind.models.guided.reading.kinds import CHANGING_IN_CHINESE, names_a_change
+from toolbind.models.guided.reading.effects import CHANGING_IN_CHINESE, names_a_change
 from toolbind.models.guided.reading.numbers import numbers_in
 
 SEVERAL = re.compile(r"除了|其[他它余]|别的|所有|全部|都|每|\b(?:except|other|others|rest|all|every|each|both)\b", re.I)
