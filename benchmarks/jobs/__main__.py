@@ -13,6 +13,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from benchmarks.jobs.checks import CHECKS, without
 from benchmarks.jobs.suite import SPLITS, play, toolsets
 from toolbind import init_chat_model
 from toolbind.events import listen
@@ -27,6 +28,7 @@ def parse_options(arguments):
     parser.add_argument("--model", default="local")
     parser.add_argument("--base-url")
     parser.add_argument("--tool-calling", help="guided or prompted; by default the model's own way")
+    parser.add_argument("--without", nargs="+", choices=CHECKS, default=[], help="checks of guidance to turn off")
     parser.add_argument("--max-tokens", type=int, default=512, help="of one reply")
     parser.add_argument("--langchain", action="store_true", help="use LangChain's agent; needs langchain-openai")
     parser.add_argument("--server-pid", type=int, help="also print the peak memory of this process (Linux)")
@@ -74,7 +76,7 @@ def show_memory(server_pid):
 def main(arguments=None):
     options = parse_options(arguments)
     chosen = toolsets(options.split, [name for name in options.only.split(",") if name])
-    with listen(show_progress):
+    with listen(show_progress), without(options.without):
         report = play(chosen, player_maker(options), options.journal)
     if options.split == "practice":
         print(report, "\n\nBy tag:")

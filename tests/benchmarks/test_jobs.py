@@ -5,9 +5,12 @@ import json
 import pytest
 
 from benchmarks.jobs.__main__ import main
+from benchmarks.jobs.checks import CHECKS, without
 from benchmarks.jobs.notation import TAGS
 from benchmarks.jobs.suite import SPLITS, run, toolsets
 from tests.support.chat_server import ChatServer
+from tests.support.scripted_writer import called, guide, thinking
+from toolbind import tool
 from toolbind.quality import evaluate_jobs
 from toolbind.testing import ScriptedModel
 
@@ -85,3 +88,36 @@ def test_held_out_jobs_are_only_counted(capsys):
     printed = "".join(capsys.readouterr())
     assert "on held_out: 0 of 36" in printed
     assert not any(solved.job.turns[0].question in printed for each in toolsets("held_out") for solved in each.jobs)
+
+
+@tool
+def cancel_order(order_id: str) -> str:
+    """Cancel an order."""
+
+
+@tool
+def find_order(order_id: str) -> str:
+    """Find an order."""
+
+
+ORDERS = called("list_orders", {}, "A101 a lamp\nA102 a chair")
+
+
+@pytest.mark.parametrize(
+    ("group", "history", "fault"),
+    [
+        ("plan", ["Where is A101?"], thinking("where A101 is [find_order].", "Is it lost?")),
+        ("consent", ["Where is A101?"], ("cancel_order", {"order_id": "A101"})),
+        ("values", ["Cancel my order"], ("cancel_order", {"order_id": "A999"})),
+        ("choice", ["Cancel the chair", *ORDERS], ("cancel_order", {"order_id": "A101"})),
+        ("answer", ["Cancel A101"], "I have cancelled it."),
+    ],
+)
+def test_a_group_of_checks_is_turned_off_alone(group, history, fault):
+    def is_objected_to(groups):
+        with without(groups):
+            reply, _, _ = guide([cancel_order, find_order], history, fault)
+        return "objections" in reply.metadata
+
+    assert not is_objected_to([group])
+    assert is_objected_to(CHECKS.keys() - {group})
