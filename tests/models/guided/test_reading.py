@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.language import CHINESE, ENGLISH, UNKNOWN, language_label
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 
 WEDNESDAY = date(2026, 12, 30)
@@ -61,3 +62,16 @@ def test_months_and_whole_dates():
     assert relative_months("上个月和下月", WEDNESDAY) == {"上个月": "2026-11", "下月": "2027-01"}
     assert set(dates_in("2026年3月5日, 2026/3/5, March 5th, 2026, 20260305")) == {date(2026, 3, 5)}
     assert relative_days("2月30号", WEDNESDAY) == {}
+
+
+@pytest.mark.parametrize(
+    ("questions", "language"),
+    [
+        (["Close APP-9."], ENGLISH),
+        (["Weather in Paris?", "OK"], ENGLISH),
+        (["有哪些问题", "close APP-9"], CHINESE),
+        (["Ferme APP-9."], UNKNOWN),
+    ],
+)
+def test_terse_english_counts_only_where_no_message_shows_a_language(questions, language):
+    assert language_label(questions) == language

@@ -197,3 +197,19 @@ def test_now_is_the_time_that_a_clock_gives(question, start, runs):
 
     history = [SystemMessage("It is 18:00."), question]
     assert bool(calls_of([book_slot], history, *[("book_slot", {"start": start})] * 5)) == runs
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "runs"),
+    [
+        ("帮我同事订一张", "同事", False),
+        ("Book one for my brother", "brother", False),
+        ("帮我同事何俊订一张", "何俊", True),
+    ],
+)
+def test_a_relation_is_no_name(question, name, runs):
+    @tool
+    def book_ticket(passenger: str) -> str:
+        """Book a ticket."""
+
+    assert bool(calls_of([book_ticket], [question], *[("book_ticket", {"passenger": name})] * 5)) == runs

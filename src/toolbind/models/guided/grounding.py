@@ -119,10 +119,12 @@ class Grounding:
         return None if self._is_known_text(str(value), text) else Lack.DETAIL
 
     def _only_refers(self, name: str, text: str) -> bool:
-        """The user's "my brother" is no name, and 小王 is no phone number."""
+        """The user's "my brother" is no name, nor is its "brother", and 小王 is no phone number."""
         if _CONTACT.search(words_of(name)):
             return not re.search(r"[\d@]", text)
-        return bool(_RELATION.fullmatch(text)) and text not in self._evidence.found
+        evidence = self._evidence
+        as_said = re.findall(rf"(?:my |我们?的?){re.escape(text)}", evidence.said)
+        return any(map(_RELATION.fullmatch, [text, *as_said])) and text not in evidence.found
 
     def _is_a_made_up_query(self, query: str) -> bool:
         """A search may be in the model's own words, unless what it finds would then be changed."""

@@ -15,6 +15,11 @@ _ENGLISH = re.compile(
     r"\b(?:the|and|is|are|it|to|of|for|what|which|who|how|my|me|I|you|please|thanks|that|this|with|on|at|hello|hi)\b",
     re.IGNORECASE,
 )
+_TERSE_ENGLISH = re.compile(
+    r"^(?:add|book|cancel|check|close|create|delete|find|get|list|open|order|pay|remove|renew|search|send|set|show|"
+    r"track|turn|update) |\b(?:all|can|does|from|today|tomorrow|weather|when|where|why)\b",
+    re.IGNORECASE,
+)
 _NAMES_A_LANGUAGE = re.compile(
     r"(?:用|成|为|以)[英日法德韩俄][文语]|\b(?:in|into|to) (?:English|Chinese|Japanese|French|German|Spanish|Korean)\b"
 )
@@ -30,7 +35,8 @@ def language_label(questions: Sequence[str]) -> str:
             return CHINESE
         if is_english:
             return ENGLISH
-    return UNKNOWN
+    # Speakers of any language type "close APP-9", so it counts only where nothing else does.
+    return ENGLISH if any(map(_TERSE_ENGLISH.search, questions)) else UNKNOWN
 
 
 def names_a_language(text: str) -> bool:
