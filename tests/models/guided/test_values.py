@@ -213,3 +213,26 @@ def test_a_relation_is_no_name(question, name, runs):
         """Book a ticket."""
 
     assert bool(calls_of([book_ticket], [question], *[("book_ticket", {"passenger": name})] * 5)) == runs
+
+
+@tool
+def book_court(start: str, end: str) -> str:
+    """Book a court."""
+
+
+@pytest.mark.parametrize("question", ["订下午两点到三点", "订下午2-3点", "Book it from 2 to 3pm", "订 14:00-15:00"])
+def test_a_span_of_time_ends_when_the_user_said(question):
+    wrong, right = (("book_court", {"start": "14:00", "end": end}) for end in ("16:00", "15:00"))
+    assert calls_of([book_court], [question], wrong, right) == [right]
+
+
+@pytest.mark.parametrize("question", ["两点到三点的那场改到三点开始", "把两点到三点的推迟一小时", "订下午三点，一小时"])
+def test_a_time_may_be_worked_out_from_a_shift_or_a_duration(question):
+    call = ("book_court", {"start": "15:00", "end": "16:00"})
+    assert calls_of([book_court], [question], call) == [call]
+
+
+@pytest.mark.parametrize(("question", "is_shown"), [("音量多少", False), ("老秦在吗", True)])
+def test_an_answer_that_is_copied_from_the_worked_example_is_withheld(question, is_shown):
+    _, shown, _ = guide([get_volume], [question], "老秦在休假。", "我不知道。")
+    assert shown == ("老秦在休假。" if is_shown else "我不知道。")

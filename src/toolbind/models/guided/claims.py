@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from toolbind.models.guided.evidence import Evidence
+from toolbind.models.guided.prompt import EXAMPLE_WORDS
 from toolbind.models.guided.reading.effects import CHANGING_IN_CHINESE
 
 _SENTENCE = re.compile(r"\s*\S.*?(?:[。！？\n]|[.!?](?=\s))", re.DOTALL)
@@ -39,14 +41,15 @@ def asks_or_declines(answer: str) -> bool:
 
 
 class FalseClaim(Exception):
-    """The answer says that something was done, or is under way, and it is not."""
+    """The answer says that something was done, or is under way, and it is not; or it is the worked example's."""
 
 
 class Gate:
-    """`results` is what the tools have said, which an answer may repeat."""
+    """An answer may repeat what the tools have said."""
 
-    def __init__(self, on_text: Callable[[str], None], results: str, *, has_acted: bool) -> None:
-        self._on_text, self._results, self._has_acted = on_text, results, has_acted
+    def __init__(self, on_text: Callable[[str], None], evidence: Evidence, *, has_acted: bool) -> None:
+        self._on_text, self._results, self._has_acted = on_text, evidence.found, has_acted
+        self._foreign = [name for name in EXAMPLE_WORDS if not evidence.has(name)]
         self._held = ""
 
     def take(self, text: str) -> None:
@@ -59,7 +62,7 @@ class Gate:
         self._let_through(self._held.rstrip())
 
     def _let_through(self, sentence: str) -> None:
-        if _PROMISE.search(sentence):
+        if _PROMISE.search(sentence) or any(name in sentence for name in self._foreign):
             raise FalseClaim
         claims = () if self._has_acted or _DENIAL.search(sentence) else _CLAIM.finditer(sentence)
         if not all(map(self._is_quoted, claims)):

@@ -17,6 +17,7 @@ from toolbind.models.transcript import Call
 UNASKED = "The user has not asked me to change anything"
 
 _MOST_EMPTY_RESULTS = 3
+_NEVER_LEFT_OUT = (Lack.TODAY, Lack.RIGHT_DATE, Lack.RIGHT_TIME)
 
 
 class Critic:
@@ -63,7 +64,7 @@ class Critic:
                 args[name] = self._asides.as_the_user_wrote(value, schema) if is_write else value
             elif lack is Lack.DETAIL and (shorter := as_named(evidence, value)):
                 args[name] = shorter
-            elif name in tool["parameters"].get("required", ()) or lack in (Lack.TODAY, Lack.RIGHT_DATE):
+            elif name in tool["parameters"].get("required", ()) or lack in _NEVER_LEFT_OUT:
                 search = None if is_write else self._tries.to_a_search([call])
                 return search or self._tries.for_a_lack(call.name, name, value, lack)
         call = Call(call.name, args)

@@ -9,7 +9,13 @@ from enum import Enum, auto
 from typing import Any
 
 from toolbind.models.guided.evidence import Evidence, plain, stands_in
-from toolbind.models.guided.reading.dates import MENTIONS_A_PERIOD, dates_in, relative_days, relative_months
+from toolbind.models.guided.reading.dates import (
+    MENTIONS_A_PERIOD,
+    dates_in,
+    hours_of_spans,
+    relative_days,
+    relative_months,
+)
 from toolbind.models.guided.reading.effects import only_reads
 from toolbind.models.guided.reading.kinds import (
     date_parameters,
@@ -74,6 +80,7 @@ class Lack(Enum):
     QUERY = auto()
     TODAY = auto()
     RIGHT_DATE = auto()
+    RIGHT_TIME = auto()
 
 
 class Grounding:
@@ -223,6 +230,8 @@ class Grounding:
         time = _CLOCK_TIME.search(text)
         if not time or self._reads or time[0].startswith(("00:00", "23:59")) or evidence.has(f"{time[1]}:{time[2]}"):
             return None
+        if (span := hours_of_spans(plain(" ".join(evidence.request)))) and not evidence.has_a_condition:
+            return None if int(time[1]) % 12 in span else Lack.RIGHT_TIME
         names_a_time = _TIME_OF_DAY.search(evidence.said) or stands_in("from", evidence.said)
         if not (names_a_time or _FROM_NOW.search(evidence.said)):
             return Lack.DETAIL

@@ -140,7 +140,7 @@ class _Guide:
         held: list[str] = []
         is_doubtful = critic.is_doubtful()
         has_acted = critic.may_claim_an_action()
-        gate = Gate(held.append if is_doubtful else self._show, self._evidence.found, has_acted=has_acted)
+        gate = Gate(held.append if is_doubtful else self._show, self._evidence, has_acted=has_acted)
         try:
             is_whole = self._writer.answer(self._language, gate.take)
             gate.close()

@@ -14,10 +14,13 @@ from toolbind.models.prompted import neutralise, paragraphs, system_text
 from toolbind.models.transcript import Call, Notation, PlainTurn, calls_in, joined, passage_of, spoken, tool_list
 
 ANSWER = "answer"
-NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "\nAnswer (", "\n\nWait,", "<tool_call>")
+NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "\nAnswer (", "\n\nWait,", "<tool_call>", "# Your tools")
 """An answer ends where the model would go on in the manner of the example, or think aloud."""
 TOOLS_HEADING = "\n\n# Your tools\n\n"
 """What stands before this is the same for every set of tools."""
+
+EXAMPLE_WORDS = ("那棵白玉兰", "浇多少升", "老秦", "P71", "P86")
+"""A model that is lost answers with these, from the worked example."""
 
 _LONGEST_SUMMARY = 120
 

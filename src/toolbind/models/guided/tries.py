@@ -61,6 +61,8 @@ class Tries:
         if lack is Lack.RIGHT_DATE:
             meanings = ", ".join(f"{phrase} = {day}" for phrase, day in evidence.days_named.items())
             return self.once_more(tool, f"The {parameter} must be right: {meanings}.")
+        if lack is Lack.RIGHT_TIME:
+            return self.once_more(tool, f"The user said {quoted(evidence.request)}, so the {parameter} is")
         if lack is Lack.QUERY:
             if tool in self._doubted:
                 return self.to_the_user(WHICH_ONE)

@@ -1,4 +1,4 @@
-"""The days that a text names. Small models miscount them, so they are worked out here."""
+"""The days and hours that a text names. Small models miscount them, so they are worked out here."""
 
 from __future__ import annotations
 
@@ -40,6 +40,12 @@ MENTIONS_A_PERIOD = re.compile(
     r"|\b(?:days?|weeks?|weekend|months?|years?|quarter|nights?|recent\w*)\b",
     re.IGNORECASE,
 )
+_HOUR = rf"(?<![\d:/-])(\d\d?|{CHINESE_NUMBER})"
+_SPAN = re.compile(
+    rf"{_HOUR} ?(?:点|:\d\d)?(?:半| ?[ap]m)? ?(?:[到至~-]|to|until) ?(?:[上中下]午|晚上)?"
+    rf"(\d\d?|{CHINESE_NUMBER}) ?(?:点|:\d\d|[ap]m)"
+)
+_ANOTHER_TIME = re.compile(rf"{_HOUR} ?(?:点|:\d|[ap]m)|小时|钟|\b(?:hours?|minutes?|at \d|noon)\b")
 _THIS_MONTH = re.compile(r"(上|这|本|下)个?月(?![\d底末初])|\b(last|this|next) month\b", re.IGNORECASE)
 
 
@@ -73,6 +79,13 @@ def relative_months(text: str, today: date) -> dict[str, str]:
     """Each phrase such as 上个月, with its month as YYYY-MM."""
     steps = {match[0]: _STEPS[(match[1] or match[2]).lower()] for match in _THIS_MONTH.finditer(text)}
     return {phrase: f"{_in_month(today, step, 1):%Y-%m}" for phrase, step in steps.items()}
+
+
+def hours_of_spans(text: str) -> set[int]:
+    """The 2 and 3 of 两点到三点 and "2-3pm", if the text names no other time or duration."""
+    if _ANOTHER_TIME.search(_SPAN.sub(" ", text)):
+        return set()
+    return {number_of(hour) % 12 for span in _SPAN.findall(text) for hour in span}
 
 
 def _phrases(today: date) -> Iterator[tuple[str, Callable[..., date]]]:
