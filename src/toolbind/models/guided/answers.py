@@ -20,10 +20,11 @@ _FIGURE = re.compile(r"(?<![\d.])\d++(?:\.\d+)?(?![.、)] )")  # Not the number 
 
 class AnswerCritic:
     def __init__(self, tries: Tries) -> None:
-        self._tries, self._evidence, self._plan = tries, tries.evidence, tries.evidence.plan
-        called = {done.call.name for done in self._evidence.done}
-        self._skips_the_plan = bool(self._plan) and not called
-        self._skips_a_lookup = any(part.tool not in called | self._evidence.changers for part in self._plan)
+        evidence = tries.evidence
+        self._tries, self._evidence = tries, evidence
+        called = {done.call.name for done in evidence.done}
+        self._skips_the_plan = bool(evidence.plan) and not called
+        self._skips_a_lookup = any(part.tool not in called | evidence.changers for part in evidence.plan)
 
     def against_answering(self, thought: str) -> Objection | None:
         """Asked before the answer is written."""
@@ -67,7 +68,7 @@ class AnswerCritic:
     def _to_a_list(self) -> Objection | None:
         """A model that has looked up the wrong kind of id concludes that the thing does not exist."""
         evidence, latest = self._evidence, self._evidence.done[-1]
-        only_reads = bool(self._plan) and not any(part.tool in evidence.writes for part in self._plan)
+        only_reads = bool(evidence.plan) and not any(part.tool in evidence.writes for part in evidence.plan)
         if not (only_reads and latest.failed and evidence.listers and evidence.takes_an_identifier(latest.call.name)):
             return None
         lead = f"That id was wrong, so I look for the right one with {' or '.join(evidence.listers)}."
@@ -76,7 +77,7 @@ class AnswerCritic:
     def _owes_a_call(self) -> bool:
         evidence = self._evidence
         is_first_try = not (evidence.done or self._tries.objections)
-        is_planned = evidence.was_asked_back and any(part.tool in evidence.changers for part in self._plan)
+        is_planned = evidence.was_asked_back and any(part.tool in evidence.changers for part in evidence.plan)
         names_one = evidence.may_act and (is_planned or names_a_change(evidence.question))
         return is_first_try and names_one and self._tries.asides.wants_an_action()
 
@@ -91,7 +92,7 @@ class AnswerCritic:
             evidence.listers
             and not evidence.is_vague
             and _AN_ID.search(answer)
-            and evidence.takes_an_identifier(self._plan[0].tool)
+            and evidence.takes_an_identifier(evidence.plan[0].tool)
         ):
             return Objection("I look the id up.", evidence.writes, must_call=True)
         return None
@@ -103,7 +104,7 @@ class AnswerCritic:
         is_made_up = not known.issuperset(map(float, _FIGURE.findall(answer)))
         if not is_made_up or len(self._tries.objections) > 1:
             return None
-        if all(part.tool in evidence.changers for part in self._plan):
+        if all(part.tool in evidence.changers for part in evidence.plan):
             return None if self._tries.objections else NOT_YET
         if evidence.unused_readers:
             return Objection("I must get the figures from a tool.", evidence.changers, must_call=True)

@@ -48,8 +48,7 @@ class Gate:
     """An answer may repeat what the tools have said."""
 
     def __init__(self, on_text: Callable[[str], None], evidence: Evidence, *, has_acted: bool) -> None:
-        self._on_text, self._results, self._has_acted = on_text, evidence.found, has_acted
-        self._foreign = [name for name in EXAMPLE_WORDS if not evidence.has(name)]
+        self._on_text, self._evidence, self._has_acted = on_text, evidence, has_acted
         self._held = ""
 
     def take(self, text: str) -> None:
@@ -62,7 +61,8 @@ class Gate:
         self._let_through(self._held.rstrip())
 
     def _let_through(self, sentence: str) -> None:
-        if _PROMISE.search(sentence) or any(name in sentence for name in self._foreign):
+        copies_the_example = any(each in sentence and not self._evidence.has(each) for each in EXAMPLE_WORDS)
+        if copies_the_example or _PROMISE.search(sentence):
             raise FalseClaim
         claims = () if self._has_acted or _DENIAL.search(sentence) else _CLAIM.finditer(sentence)
         if not all(map(self._is_quoted, claims)):
@@ -74,4 +74,4 @@ class Gate:
         words = claim[0].casefold()
         if words.endswith("已") and not words.startswith("我"):
             words = "已" + claim.string[claim.end() :].removeprefix("经")[:2]
-        return words.replace("已经", "已") in self._results
+        return words.replace("已经", "已") in self._evidence.found

@@ -6,7 +6,7 @@ import re
 
 from toolbind.models.guided.consent import is_number
 from toolbind.models.guided.evidence import plain, stands_in
-from toolbind.models.guided.leads import quoted
+from toolbind.models.guided.leads import going_by, quoted
 from toolbind.models.guided.reading.kinds import is_identifier, parameter_of, sets_a_value
 from toolbind.models.guided.reading.numbers import numbers_in
 from toolbind.models.guided.reading.requests import differences_in, first_choice_in, is_unconditional
@@ -63,7 +63,7 @@ def _count_ignored(tries: Tries, call: Call, request: str) -> Objection | None:
     [(name, value)] = amounts.items()
     is_stale = value == 1 or value in evidence.numbers_said
     if is_stale and is_unconditional(request) and not counts & numbers_in(str(call.args)):
-        return Objection(f"The user said {quoted(evidence.request)}, so the {name} is", must_call=True)
+        return Objection(going_by(evidence.request, name), must_call=True)
     return None
 
 
@@ -80,7 +80,7 @@ def _other_choice_named(tries: Tries, call: Call, request: str) -> Objection | N
         said = tries.asides.in_english(said) if choices[0].isascii() else said
         named = [each for each in choices if set(words(said)).issuperset(words(each))]
         if len(named) == 1 and named[0] not in [call.args.get(name, schema.get("default")), *call.args.values()]:
-            return Objection(f"The user said {quoted([said])}, so the {name} is", must_call=True)
+            return Objection(going_by([said], name), must_call=True)
     return None
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from toolbind.messages import AIMessage, BaseMessage, ToolMessage
 from toolbind.models.guided.reading.dates import dates_in, relative_days, relative_months
-from toolbind.models.guided.reading.effects import Effect, effect_of, only_reads
+from toolbind.models.guided.reading.effects import Effect, effect_of
 from toolbind.models.guided.reading.kinds import takes_an_identifier, tells_the_date
 from toolbind.models.guided.reading.numbers import numbers_in, sum_asked_for
 from toolbind.models.guided.reading.plan import Part, left_after, plan_in
@@ -64,8 +64,9 @@ class Evidence:
         self.plan: list[Part] = plan_in(str(next(thoughts, "")), [tool["name"] for tool in tools])
         """From the turn's first thought. In the first step, the guide sets it once that is written."""
         self.clocks = [tool["name"] for tool in tools if tells_the_date(tool)]
-        self.writes = frozenset(tool["name"] for tool in tools if not only_reads(tool))
-        self.changers = frozenset(tool["name"] for tool in tools if effect_of(tool) is Effect.CHANGES)
+        effects = [(tool["name"], effect_of(tool)) for tool in tools]
+        self.writes = frozenset(name for name, effect in effects if effect is not Effect.READS)
+        self.changers = frozenset(name for name, effect in effects if effect is Effect.CHANGES)
         """The `writes` that surely change something."""
         self.today = self._stated_today()
         """None while a tool could tell it, and has not."""

@@ -94,6 +94,10 @@ def pointing_to(entry: Listed) -> str:
     return f"{THE_ENTRY} id={entry.id}, which has"
 
 
+def going_by(said: list[str], parameter: str) -> str:
+    return f"The user said {quoted(said)}, so the {parameter} is"
+
+
 def quoted(texts: list[str]) -> str:
     shortened = (neutralise(" ".join(text.split())[:_LONGEST_QUOTE]) for text in texts)
     return " and ".join(f'"{text}"' for text in shortened)

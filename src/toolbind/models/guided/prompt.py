@@ -14,10 +14,10 @@ from toolbind.models.prompted import neutralise, paragraphs, system_text
 from toolbind.models.transcript import Call, Notation, PlainTurn, calls_in, joined, passage_of, spoken, tool_list
 
 ANSWER = "answer"
-NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "\nAnswer (", "\n\nWait,", "<tool_call>", "# Your tools")
-"""An answer ends where the model would go on in the manner of the example, or think aloud."""
 TOOLS_HEADING = "\n\n# Your tools\n\n"
 """What stands before this is the same for every set of tools."""
+NEXT_TURN = ("\nUser:", "\nThought:", "\nNext:", "\nAnswer (", "\n\nWait,", "<tool_call>", TOOLS_HEADING.strip())
+"""An answer ends where the model would go on in the manner of the example, or think aloud."""
 
 EXAMPLE_WORDS = ("那棵白玉兰", "浇多少升", "老秦", "P71", "P86")
 """A model that is lost answers with these, from the worked example."""

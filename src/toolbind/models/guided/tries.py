@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from toolbind.models.guided.asides import Asides
 from toolbind.models.guided.evidence import Evidence, without_examples
 from toolbind.models.guided.grounding import Lack
-from toolbind.models.guided.leads import STILL_TO_DO, pointing_to, quoted
+from toolbind.models.guided.leads import STILL_TO_DO, going_by, pointing_to, quoted
 from toolbind.models.guided.reading.kinds import parameter_of, searches
 from toolbind.models.guided.records import entry_described, id_named
 from toolbind.models.guided.writer import Objection, Spec
@@ -62,7 +62,7 @@ class Tries:
             meanings = ", ".join(f"{phrase} = {day}" for phrase, day in evidence.days_named.items())
             return self.once_more(tool, f"The {parameter} must be right: {meanings}.")
         if lack is Lack.RIGHT_TIME:
-            return self.once_more(tool, f"The user said {quoted(evidence.request)}, so the {parameter} is")
+            return self.once_more(tool, going_by(evidence.request, parameter))
         if lack is Lack.QUERY:
             if tool in self._doubted:
                 return self.to_the_user(WHICH_ONE)

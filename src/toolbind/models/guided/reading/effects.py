@@ -32,6 +32,8 @@ _ALSO_NOUNS = _set_of(
     "archive book charge deposit file issue leave log mark order post purchase record refund request run schedule "
     "ship stop top transfer"
 )
+_SURELY_CHANGING = _CHANGING - _ALSO_NOUNS
+_VERBS = _READING | _CHANGING
 _READING_IN_CHINESE = re.compile(r"查|搜|检索|获取|得到|列出|读取|计算|返回|显示|换算|翻译|统计")
 CHANGING_IN_CHINESE = (
     "预[订定约]|订(?!单)|取消|删|添加|加入|创建|新建|记[录账入下住]|保存|发送|提交|支付|付款|转账|退|关闭|关[掉了]|打开|开启|"
@@ -88,14 +90,20 @@ def _by_the_name(name: str, description: str) -> Effect | None:
 
 
 def _by_the_opening(description: str) -> Effect | None:
-    if HAN.match(description):
-        clause = re.split(r"[，。：；（(,.\s]", description)[0]
-        if _READING_IN_CHINESE.match(clause):
-            return Effect.READS
-        may_name_data = _DATA_IN_CHINESE.search(clause) or _READING_IN_CHINESE.search(clause)
-        opens_with_a_verb = re.match(f"(?:[把将].*)?(?:{CHANGING_IN_CHINESE})", clause)
-        has_an_object = re.match(rf"删|(?:{CHANGING_IN_CHINESE})[一某]", clause)
-        return Effect.CHANGES if opens_with_a_verb and (has_an_object or not may_name_data) else None
+    return _by_a_chinese_opening(description) if HAN.match(description) else _by_an_english_opening(description)
+
+
+def _by_a_chinese_opening(description: str) -> Effect | None:
+    clause = re.split(r"[，。：；（(,.\s]", description)[0]
+    if _READING_IN_CHINESE.match(clause):
+        return Effect.READS
+    may_name_data = _DATA_IN_CHINESE.search(clause) or _READING_IN_CHINESE.search(clause)
+    opens_with_a_verb = re.match(f"(?:[把将].*)?(?:{CHANGING_IN_CHINESE})", clause)
+    has_an_object = re.match(rf"删|(?:{CHANGING_IN_CHINESE})[一某]", clause)
+    return Effect.CHANGES if opens_with_a_verb and (has_an_object or not may_name_data) else None
+
+
+def _by_an_english_opening(description: str) -> Effect | None:
     first, second, *rest = [*words_of(description[:60]).split(), "", ""]
     verb = _as_a_verb(first)
     if verb in _READING:
@@ -106,7 +114,7 @@ def _by_the_opening(description: str) -> Effect | None:
 
 def _by_any_word(tool: Spec, name: str, description: str) -> Effect:
     words = name.split() or [""]
-    if words[0] not in _READING and words[-1] in _CHANGING - _ALSO_NOUNS:
+    if words[0] not in _READING and words[-1] in _SURELY_CHANGING:
         return Effect.CHANGES  # As in `shopping_list_add`.
     if _READING.intersection(words) or _READING_IN_CHINESE.search(tool["name"] + description[:8]):
         return Effect.READS
@@ -127,7 +135,7 @@ def _by_any_word(tool: Spec, name: str, description: str) -> Effect:
 def _as_a_verb(word: str) -> str:
     """The "fetch" of "fetches"."""
     forms = (word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word))
-    return next((form for form in forms if form in _READING | _CHANGING), word)
+    return next((form for form in forms if form in _VERBS), word)
 
 
 def _has_a_second_verb(words: list[str]) -> bool:
