@@ -84,9 +84,17 @@ def _by_the_name(name: str, description: str) -> Effect | None:
         is_told = not description.lower().startswith(("return ", "check in", "check out"))
         return (_by_the_opening(description) if is_told else None) or Effect.CHANGES
     may_name_data = words[-1] in _READING or _NAMES_DATA.search(name)  # As `order_status` does.
-    if words[0] in _CHANGING and not (words[0] in _ALSO_NOUNS and may_name_data and description):
-        return Effect.CHANGES
-    return None
+    is_a_noun = words[0] in _ALSO_NOUNS and may_name_data and description and not _may_command(name, description)
+    return Effect.CHANGES if words[0] in _CHANGING and not is_a_noun else None
+
+
+def _may_command(name: str, description: str) -> bool:
+    """A name that could be data's is not trusted if its description could open with a change, as 修改用户信息 does."""
+    opening = words_of(description[:60])
+    if opening.startswith((f"{name} by ", f"{name} of ")):
+        return False
+    is_chinese_change = re.search(CHANGING_IN_CHINESE, description[:4]) and not _READING_IN_CHINESE.match(description)
+    return _as_a_verb(opening.partition(" ")[0]) in _CHANGING or bool(is_chinese_change)
 
 
 def _by_the_opening(description: str) -> Effect | None:
@@ -119,7 +127,7 @@ def _by_any_word(tool: Spec, name: str, description: str) -> Effect:
     if _READING.intersection(words) or _READING_IN_CHINESE.search(tool["name"] + description[:8]):
         return Effect.READS
     if _NAMES_DATA.search(name) and (_A_THING.match(description + " ") or words[0] in _ALSO_NOUNS):
-        return Effect.READS
+        return Effect.CHANGES if _may_command(name, description) else Effect.READS
     if description.startswith(("The ", "All ")) and not tool.get("parameters", {}).get("required"):
         return Effect.READS
     if _CHANGING.intersection(words) or re.search(CHANGING_IN_CHINESE, tool["name"] + description[:12]):
